@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+VERSION := 2.0.0
+
+prefix ?= /usr/local
+bindir ?= $(prefix)/bin
+O ?= build
+KDIR ?= /lib/modules/$(shell uname -r)/build
+KERNEL_RELEASE = $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+MODULE_DIR ?= build/modules/$(KERNEL_RELEASE)
+
+CFLAGS ?= -O2 -g
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	    $(if $(WERROR),-Werror)
+OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude
+COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
+LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -liberty -lz -lm
+
+objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
+LIBRARY := $(O)/liboprofile.a
+PROGRAMS := $(addprefix $(O)/bin/,oprofiled opcontrol opreport)
+
+.PHONY: all programs modules install modules_install clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all: programs
+ifneq ($(wildcard $(KDIR)/Makefile),)
+all: modules
+else
+all:
+	@echo "No kernel headers in $(KDIR), so no module was built."
+	@echo "Install them, or run: make modules KDIR=/path/to/kernel/build"
+endif
+
+programs: $(PROGRAMS)
+
+$(O)/obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+$(LIBRARY): $(call objects,lib/*/*.c libdb/*.c)
+	rm -f $@
+	$(AR) rcs $@ $^
+
+$(O)/bin/oprofiled: $(call objects,daemon/*.c)
+$(O)/bin/opcontrol: $(call objects,tools/opcontrol/*.c)
+$(O)/bin/opreport: $(call objects,tools/opreport.c)
+
+$(PROGRAMS): $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) $(LDLIBS)
+
+# Kbuild writes beside the sources, so each kernel gets a folder of links to them.
+modules:
+	@test -f $(KDIR)/Makefile || { echo "No kernel headers in $(KDIR); set KDIR." >&2; exit 1; }
+	@mkdir -p $(MODULE_DIR)/kmod
+	@ln -sfr Kbuild include $(MODULE_DIR)
+	@ln -sfr kmod/*.[ch] $(MODULE_DIR)/kmod
+	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules
+
+install: programs
+	install -D -t $(DESTDIR)$(bindir) $(PROGRAMS)
+
+modules_install: modules
+	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_DIR)/oprofile.ko
+	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
+
+clean:
+	rm -rf build
+
+include tests/tests.mk
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2154
+# Unpack Debian packages into the cache. Apt gets a private state, so this needs
+# no root rights and installs nothing on the host.
+
+# The host's own Debian sources, as one-line entries.
+debian_host_sources() {
+	# shellcheck disable=SC2016
+	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' \
+		'Created-By: Packages' | sort -u |
+		awk '$2 ~ /^bookworm(-updates|-security)?$/ && $3 == "main" { print "deb", $0 }'
+}
+
+# debian_select ARCH [SUITE]: choose what the functions below work on.
+debian_select() {
+	local arch=$1 suite=${2:-} state sources
+	state=$cache/apt/$arch${suite:+-$suite}
+	mkdir -p "$state/lists/partial" "$state/archives/partial" "$state/none"
+	sources=$(debian_host_sources)
+	[ -n "$sources" ] ||
+		die "apt has no Debian 12 source; give --kernel a kernel build tree instead"
+	[ -z "$suite" ] ||
+		sources=$(awk -v suite="$suite" '$3 == "bookworm" { $3 = suite; print; exit }' \
+			<<<"$sources")
+	sed 's|^deb |deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] |' \
+		<<<"$sources" >"$state/sources.list"
+	: >"$state/status"
+	apt_options=(
+		-o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"
+		-o "Dir::Etc::sourcelist=$state/sources.list" -o "Dir::Etc::sourceparts=$state/none"
+		-o "APT::Architecture=$arch" -o "APT::Architectures=$arch"
+		-o "APT::Sandbox::User=$(id -un)" -o APT::Install-Recommends=false
+	)
+	quietly "read Debian's $arch package lists" \
+		apt-get "${apt_options[@]}" -o APT::Update::Error-Mode=any update
+}
+
+# debian_dependency PACKAGE REGEX: the first dependency of PACKAGE that matches.
+debian_dependency() {
+	apt-cache "${apt_options[@]}" depends "$1" |
+		awk -v want="$2" '/Depends:/ && $2 ~ want && !found++ { print $2 }
+				  END { exit !found }' ||
+		die "Debian's package $1 does not depend on $2"
+}
+
+# debian_newest REGEX: the matching package name with the highest version in it.
+debian_newest() {
+	apt-cache "${apt_options[@]}" pkgnames | grep -E "$1" | sort -V | tail -n 1
+}
+
+# debian_closure PACKAGE...: these packages and all they need, one a line.
+debian_closure() {
+	apt-get "${apt_options[@]}" --simulate install "$@" | awk '$1 == "Inst" { print $2 }'
+}
+
+# debian_unpack DIR PACKAGE...
+debian_unpack() {
+	local dir=$1 deb
+	shift
+	mkdir -p "$dir/.debs"
+	quietly "download $*" env -C "$dir/.debs" apt-get "${apt_options[@]}" download "$@"
+	for deb in "$dir"/.debs/*.deb; do
+		dpkg -x "$deb" "$dir"
+	done
+	rm -r "$dir/.debs"
+}

@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2034
+# The Debian packages that each job needs, and how to get the missing ones.
+
+# The programs link against these. The arm64 guest's root holds them too.
+library_packages=(libc6-dev libsqlite3-dev libelf-dev libdw-dev libkmod-dev libjansson-dev
+	libiberty-dev zlib1g-dev)
+build_packages=(gcc make "${library_packages[@]}")
+guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd debian-archive-keyring)
+arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
+kernel_build_packages=(flex bison bc libssl-dev openssl perl)
+demo_packages=(fio)
+test_packages=(bats jq sqlite3 libcriterion-dev libfuse3-dev clang libclang-rt-14-dev
+	linux-perf procps)
+lint_packages=(clang-format clang-tidy sparse shellcheck git)
+
+# packages_install PACKAGE...: install those that are missing, through sudo if need be.
+packages_install() {
+	local missing=() as_root=() installed package
+	command -v dpkg-query >/dev/null || return 0
+	installed=$(dpkg-query -W -f '${db:Status-Status} ${Package}\n' "$@" 2>/dev/null || true)
+	for package; do
+		grep -qxF "installed $package" <<<"$installed" || missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	say "installing ${missing[*]}"
+	[ "$(id -u)" = 0 ] || as_root=(sudo)
+	quietly "read the package lists" "${as_root[@]}" apt-get update
+	quietly "install ${missing[*]}" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y --no-install-recommends "${missing[@]}"
+}
