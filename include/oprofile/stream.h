@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The stream of native 64-bit words that /dev/oprofile/buffer delivers.
+ * docs/stream.md describes it. Values never change; new ones are added at the end.
+ */
+#ifndef OPROFILE_STREAM_H
+#define OPROFILE_STREAM_H
+
+#include <linux/types.h>
+
+#define OP_STREAM_VERSION 1
+
+/* Introduces a code. Any other word starts an (address, counter) pair. */
+#define OP_ESCAPE (~0ULL)
+
+enum op_code {
+	OP_CODE_TASK = 1, /* thread ID, cookie of the executable */
+	OP_CODE_CPU = 2, /* CPU number; starts a batch */
+	OP_CODE_COOKIE = 3, /* cookie */
+	OP_CODE_KERNEL_ENTER = 4,
+	OP_CODE_KERNEL_EXIT = 5,
+	OP_CODE_MODULE = 6,
+	OP_CODE_TGID = 7, /* process ID */
+	OP_CODE_TRACE_BEGIN = 8,
+
+	/* Sent to readers of version 1 only. */
+	OP_CODE_TIME = 15, /* CLOCK_MONOTONIC in nanoseconds */
+	OP_CODE_COMM = 16, /* two words: the command name */
+	OP_CODE_CONTEXT = 17, /* enum op_context and OP_SAMPLE_* flags */
+	OP_CODE_LOSS = 18, /* enum op_loss, number of samples */
+	OP_CODE_IMAGE = 19, /* a cookie that OP_IOC_IMAGE can now identify */
+	OP_CODE_EPOCH = 20, /* number of module changes before the sample */
+};
+
+#define OP_COOKIE_NONE 0ULL /* a mapping without a file; the address is absolute */
+#define OP_COOKIE_VDSO 1ULL
+#define OP_COOKIE_VDSO32 2ULL
+#define OP_COOKIE_FIRST_FILE 16ULL
+/* The address could not be resolved. Never sent as such to readers of version 0. */
+#define OP_COOKIE_INVALID (~0ULL)
+
+enum op_context {
+	OP_CONTEXT_TASK,
+	OP_CONTEXT_SOFTIRQ,
+	OP_CONTEXT_HARDIRQ,
+	OP_CONTEXT_IDLE,
+	OP_NR_CONTEXTS
+};
+
+#define OP_CONTEXT_MASK 0x03
+#define OP_SAMPLE_IRQS_OFF 0x04
+#define OP_SAMPLE_PACER 0x08 /* nmi-timer's pacer took it, by its maskable timer */
+#define OP_SAMPLE_CUT 0x10 /* the stack goes on beyond the last frame */
+#define OP_SAMPLE_TARGET 0x20 /* the task is target_pid or descends from it */
+
+enum op_loss {
+	OP_LOSS_CPU_BUFFER, /* the CPU's ring was full */
+	OP_LOSS_INVALID, /* no usable registers */
+	OP_NR_LOSSES
+};
+
+#define OP_COMM_SIZE 16
+#define OP_MAX_DEPTH 127 /* caller frames of one sample */
+#define OP_MAX_COUNTERS 8
+#define OP_MAX_FREQUENCY 100000
+#define OP_MAX_SAMPLE_WORDS 672 /* in the stream, with all the codes before it */
+#define OP_MIN_BUFFER_SIZE 1024 /* words */
+#define OP_MAX_BUFFER_SIZE (1 << 26)
+#define OP_MAX_CPU_BUFFER_SIZE (1 << 22)
+
+#endif

@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Turn a user address into a cookie and an offset, in the sampled task's own address space and
+ * at the time of the sample. All but op_mappings_sync() runs in NMI context.
+ *
+ * The mapping is looked up under mmap_lock if that is free. If not, the page at the address
+ * tells its file and its place in it.
+ */
+#include <linux/irq_work.h>
+#include <linux/mm.h>
+#include <linux/pagemap.h>
+#include <linux/sched/task_stack.h>
+#include <oprofile/stream.h>
+
+#include "compat.h"
+#include "cookie.h"
+#include "mapping.h"
+
+#define MAX_VDSO_SIZE (4 * PAGE_SIZE)
+
+/*
+ * Releasing mmap_lock may wake a writer, which takes locks that code with interrupts off may
+ * hold. As in BPF's stack maps, an irq_work releases it then.
+ */
+struct late_unlock {
+	struct irq_work work;
+	struct mm_struct *mm; /* non-NULL while in use */
+};
+
+static void unlock_now(struct irq_work *work)
+{
+	struct late_unlock *unlock = container_of(work, struct late_unlock, work);
+
+	mmap_read_unlock_non_owner(unlock->mm);
+	WRITE_ONCE(unlock->mm, NULL);
+}
+
+static DEFINE_PER_CPU(struct late_unlock, late_unlocks) = {
+	.work = IRQ_WORK_INIT_HARD(unlock_now),
+};
+
+/* Context: process. No sampler runs. */
+void op_mappings_sync(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(&late_unlocks, cpu)->work);
+}
+
+static bool try_lock(struct op_mappings *mappings)
+{
+	if (mappings->lock != OP_MMAP_LOCK_UNTRIED)
+		return mappings->lock == OP_MMAP_LOCK_HELD;
+	mappings->lock = OP_MMAP_LOCK_BUSY;
+	if (mappings->unlock_later && this_cpu_cmpxchg(late_unlocks.mm, NULL, mappings->mm))
+		return false;
+	if (!mmap_read_trylock(mappings->mm)) {
+		if (mappings->unlock_later)
+			this_cpu_write(late_unlocks.mm, NULL);
+		return false;
+	}
+	mappings->lock = OP_MMAP_LOCK_HELD;
+	return true;
+}
+
+/* Returns false if the task runs no program. @irqs_off is that of the sampled code. */
+bool op_mappings_begin(struct op_mappings *mappings, bool irqs_off, bool name_vdso)
+{
+	mappings->mm = current->mm;
+	if (!mappings->mm || (current->flags & PF_KTHREAD))
+		return false;
+	mappings->lock = OP_MMAP_LOCK_UNTRIED;
+	mappings->unlock_later = irqs_off || in_nmi();
+	mappings->name_vdso = name_vdso;
+	mappings->start = 0;
+	mappings->end = 0;
+	return true;
+}
+
+void op_mappings_end(struct op_mappings *mappings)
+{
+	if (mappings->lock != OP_MMAP_LOCK_HELD)
+		return;
+	if (!mappings->unlock_later) {
+		mmap_read_unlock(mappings->mm);
+		return;
+	}
+	rwsem_release(&mappings->mm->mmap_lock.dep_map, _RET_IP_);
+	irq_work_queue(this_cpu_ptr(&late_unlocks.work));
+}
+
+u64 op_mappings_executable(struct op_mappings *mappings)
+{
+	struct mm_struct *mm = mappings->mm;
+	struct file *file = rcu_dereference_sched(mm->exe_file);
+	struct op_cookie *cookie;
+	struct inode *inode;
+
+	if (!file)
+		return OP_COOKIE_NONE;
+	inode = READ_ONCE(file->f_inode);
+	/* RCU keeps an inode, but a file's memory can be reused. Pairs with the final fput(). */
+	smp_rmb();
+	if (file != rcu_access_pointer(mm->exe_file))
+		return OP_COOKIE_NONE;
+	cookie = op_cookie_get(inode);
+	if (!cookie)
+		return OP_COOKIE_NONE;
+	if (op_cookie_wants_file(cookie) && try_lock(mappings) &&
+	    file == rcu_access_pointer(mm->exe_file))
+		op_cookie_offer_file(cookie, file);
+	return cookie->value;
+}
+
+static struct op_place fileless_place(const struct op_mappings *mappings, unsigned long address,
+				      bool is_vdso)
+{
+	if (!is_vdso || !mappings->name_vdso)
+		return (struct op_place){ OP_COOKIE_NONE, address };
+	return (struct op_place){
+		.cookie = TASK_SIZE <= SZ_4G ? OP_COOKIE_VDSO32 : OP_COOKIE_VDSO,
+		.offset = address - (unsigned long)mappings->mm->context.vdso,
+	};
+}
+
+static bool remember_mapping(struct op_mappings *mappings, unsigned long address)
+{
+	struct vm_area_struct *vma = vma_lookup(mappings->mm, address);
+	struct op_cookie *cookie;
+
+	if (!vma || !(vma->vm_flags & VM_EXEC))
+		return false;
+	mappings->start = vma->vm_start;
+	mappings->end = vma->vm_end;
+	if (!vma->vm_file) {
+		mappings->first =
+			fileless_place(mappings, vma->vm_start,
+				       vma->vm_start == (unsigned long)mappings->mm->context.vdso);
+		return true;
+	}
+	cookie = op_cookie_get(vma->vm_file->f_mapping->host);
+	if (!cookie) {
+		mappings->first = (struct op_place){ .cookie = OP_COOKIE_INVALID };
+		return true;
+	}
+	op_cookie_note_code(cookie, vma->vm_pgoff, vma->vm_pgoff + vma_pages(vma));
+	if (op_cookie_wants_file(cookie))
+		op_cookie_offer_file(cookie, vma->vm_file);
+	mappings->first = (struct op_place){ cookie->value, (u64)vma->vm_pgoff << PAGE_SHIFT };
+	return true;
+}
+
+/*
+ * A page does not say whether it is mapped executable. The PC must be; a return address counts
+ * only if its part of the file has been seen in an executable mapping.
+ */
+static bool place_of_page(struct op_mappings *mappings, struct page *page, unsigned long address,
+			  bool is_pc, struct op_place *ret)
+{
+	struct folio *folio = page_folio(page);
+	struct address_space *mapping = READ_ONCE(folio->mapping);
+	struct op_cookie *cookie;
+	struct inode *inode;
+	pgoff_t index;
+
+	if (folio_test_anon(folio)) {
+		*ret = fileless_place(mappings, address, false);
+		return is_pc;
+	}
+	if (!mapping) {
+		*ret = fileless_place(mappings, address, true);
+		return address - (unsigned long)mappings->mm->context.vdso < MAX_VDSO_SIZE;
+	}
+	/* RCU keeps the inode if the page is truncated now, as in get_futex_key(). */
+	inode = READ_ONCE(mapping->host);
+	if (!inode || folio_test_hugetlb(folio))
+		return false;
+	index = folio->index + folio_page_idx(folio, page);
+	cookie = is_pc ? op_cookie_get(inode) : op_cookie_find(inode);
+	if (!cookie || !(is_pc || op_cookie_has_code_at(cookie, index)))
+		return false;
+	*ret = (struct op_place){ cookie->value, (index << PAGE_SHIFT) + offset_in_page(address) };
+	return true;
+}
+
+static bool resolve_by_page(struct op_mappings *mappings, unsigned long address, bool is_pc,
+			    struct op_place *ret)
+{
+	struct page *page;
+	bool found;
+
+	if (address >= TASK_SIZE || !get_user_page_fast_only(address & PAGE_MASK, 0, &page))
+		return false;
+	found = place_of_page(mappings, page, address, is_pc, ret);
+	put_page(page);
+	return found;
+}
+
+/* Returns false unless @address is known to be in executable memory. */
+bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address, bool is_pc,
+			 struct op_place *ret)
+{
+	if (address < mappings->start || address >= mappings->end) {
+		if (!try_lock(mappings))
+			return resolve_by_page(mappings, address, is_pc, ret);
+		if (!remember_mapping(mappings, address))
+			return false;
+	}
+	*ret = mappings->first;
+	if (ret->cookie != OP_COOKIE_INVALID)
+		ret->offset += address - mappings->start;
+	return true;
+}

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef OP_MAPPING_H
+#define OP_MAPPING_H
+
+#include <linux/mm_types.h>
+
+struct op_place {
+	u64 cookie;
+	u64 offset;
+};
+
+/* A view of the current task's address space, for the length of one sample. */
+struct op_mappings {
+	struct mm_struct *mm;
+	enum {
+		OP_MMAP_LOCK_UNTRIED,
+		OP_MMAP_LOCK_HELD,
+		OP_MMAP_LOCK_BUSY
+	} lock;
+	bool unlock_later;
+	bool name_vdso;
+	/* The mapping of the last address, which the next one is likely to share. */
+	unsigned long start, end;
+	struct op_place first;
+};
+
+bool op_mappings_begin(struct op_mappings *mappings, bool irqs_off, bool name_vdso);
+void op_mappings_end(struct op_mappings *mappings);
+u64 op_mappings_executable(struct op_mappings *mappings);
+bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address, bool is_pc,
+			 struct op_place *ret);
+void op_mappings_sync(void);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* When a timer takes its next sample. Context of all: NMI. */
+#ifndef OP_PACE_H
+#define OP_PACE_H
+
+#include <linux/hash.h>
+#include <linux/minmax.h>
+#include <linux/time64.h>
+
+/* One outlier, such as a virtual CPU that was not running, must not slow the rate for long. */
+#define OP_MAX_SAMPLE_COST (2 * NSEC_PER_MSEC)
+#define OP_MIN_GAP (5 * NSEC_PER_USEC)
+
+/* Fold the nanoseconds that a sample took into a moving average. */
+static inline u32 op_pace_average(u32 average, u64 cost)
+{
+	return average - average / 16 + min_t(u64, cost, OP_MAX_SAMPLE_COST) / 16;
+}
+
+/*
+ * From half a period to one and a half after @due. With that spread, the phase against work
+ * that repeats at the period is even after one step.
+ */
+static inline u64 op_pace_next(u64 due, u64 now, u32 period, u32 average_cost)
+{
+	u64 interval = period / 2 + (((u64)hash_64(now, 32) * period) >> 32);
+
+	/* Sampling may take a quarter of the CPU. Ticks that were missed are not made up for. */
+	if (due + interval < now)
+		due = now;
+	return max(due + interval, now + OP_MIN_GAP + 3ULL * average_cost);
+}
+
+#endif

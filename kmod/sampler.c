@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Choose a sampler, and run it on the chosen CPUs as they come and go. */
+#include <linux/cpu.h>
+#include <linux/cpuhotplug.h>
+#include <linux/delay.h>
+#include <linux/moduleparam.h>
+
+#include "cpu_buffer.h"
+#include "nmi.h"
+#include "sampler.h"
+#include "session.h"
+
+#define FIRST_TICK_TIMEOUT (5 * HZ)
+
+static bool force_timer;
+module_param_named(timer, force_timer, bool, 0444);
+MODULE_PARM_DESC(timer, "Leave the hardware counters out of the automatic choice");
+
+/* In order of preference. */
+static const struct op_sampler *const samplers[] = {
+	&op_pmu_sampler,
+#ifdef CONFIG_X86_LOCAL_APIC
+	&op_nmi_sampler,
+#endif
+	&op_timer_sampler,
+};
+
+static const struct op_sampler *chosen;
+static const struct op_settings *settings;
+static int hotplug_state;
+
+/* Changed under the session's mutex and the hotplug read lock, or by hotplug itself. */
+static struct {
+	bool running;
+	unsigned int nr_cpus;
+	u64 since;
+	u64 enabled_ns;
+	u64 cpu_ns;
+} run;
+
+bool op_samplers_timer_forced(void)
+{
+	return force_timer;
+}
+
+static void account_time(void)
+{
+	u64 now = ktime_get_ns();
+
+	if (run.running) {
+		run.enabled_ns += now - run.since;
+		run.cpu_ns += (now - run.since) * run.nr_cpus;
+	}
+	run.since = now;
+}
+
+static int cpu_came(unsigned int cpu)
+{
+	if (run.running && cpumask_test_cpu(cpu, &settings->cpus)) {
+		account_time();
+		run.nr_cpus++;
+		chosen->cpu_start(cpu);
+	}
+	return 0;
+}
+
+static int cpu_goes(unsigned int cpu)
+{
+	if (run.running && cpumask_test_cpu(cpu, &settings->cpus)) {
+		chosen->cpu_stop(cpu);
+		account_time();
+		run.nr_cpus--;
+	}
+	return 0;
+}
+
+static enum op_sampler_id wanted_sampler(void)
+{
+	if (settings->sampler != OP_SAMPLER_AUTO)
+		return settings->sampler;
+	if (op_settings_use_counters(settings))
+		return OP_SAMPLER_PMU;
+	return settings->pacer_cpu >= 0 ? OP_SAMPLER_NMI_TIMER : OP_SAMPLER_AUTO;
+}
+
+int op_sampler_choose(const struct op_settings *session_settings)
+{
+	enum op_sampler_id wanted;
+	unsigned int i;
+	int err;
+
+	settings = session_settings;
+	wanted = wanted_sampler();
+	if (wanted != OP_SAMPLER_PMU && op_settings_use_counters(settings))
+		return op_session_fail(-EINVAL, "events need the pmu sampler, not %s",
+				       op_sampler_names[wanted]);
+	if (wanted != OP_SAMPLER_NMI_TIMER && settings->pacer_cpu >= 0)
+		return op_session_fail(-EINVAL, "only nmi-timer has a pacer, not %s",
+				       op_sampler_names[wanted]);
+
+	err = op_session_fail(-EOPNOTSUPP, "this architecture has no %s", op_sampler_names[wanted]);
+	for (i = 0; err && i < ARRAY_SIZE(samplers); i++) {
+		chosen = samplers[i];
+		if (wanted == chosen->id ||
+		    (wanted == OP_SAMPLER_AUTO && !(force_timer && chosen->id == OP_SAMPLER_PMU)))
+			err = chosen->prove(settings);
+	}
+	cpus_read_lock();
+	run.enabled_ns = 0;
+	run.cpu_ns = 0;
+	cpus_read_unlock();
+	return err;
+}
+
+static unsigned long count_ticks(void)
+{
+	unsigned long ticks = 0;
+	int cpu;
+
+	for_each_cpu(cpu, &settings->cpus)
+		ticks += local_read(&per_cpu_ptr(&op_cpu_buffers, cpu)->interrupts[0]);
+	return ticks;
+}
+
+static int wait_for_tick(unsigned long ticks_before)
+{
+	unsigned long deadline = jiffies + FIRST_TICK_TIMEOUT;
+
+	while (count_ticks() == ticks_before) {
+		if (time_after(jiffies, deadline))
+			return op_session_fail(-ETIMEDOUT, "the timer does not tick");
+		usleep_range(500, 1000);
+	}
+	return 0;
+}
+
+/* op_sampler_stop() must follow, also after a failure. */
+int op_sampler_start(void)
+{
+	unsigned long ticks_before = count_ticks();
+	int cpu;
+
+	cpus_read_lock();
+	account_time();
+	run.running = true;
+	for_each_online_cpu(cpu)
+		cpu_came(cpu);
+	cpus_read_unlock();
+	/* An event may be rare, so there the proof at the open has to do. */
+	return chosen->start ? chosen->start() : wait_for_tick(ticks_before);
+}
+
+void op_sampler_stop(void)
+{
+	int cpu;
+
+	cpus_read_lock();
+	for_each_online_cpu(cpu)
+		cpu_goes(cpu);
+	account_time();
+	run.running = false;
+	cpus_read_unlock();
+	if (chosen->stop)
+		chosen->stop();
+}
+
+void op_sampler_status(struct op_status *status)
+{
+	cpus_read_lock();
+	account_time();
+	status->enabled_ns = run.enabled_ns;
+	status->cpu_ns = run.cpu_ns;
+	cpus_read_unlock();
+	status->sampler = chosen->id;
+	if (!op_settings_use_counters(settings)) {
+		status->frequency = settings->frequency;
+		status->counters[0].period = NSEC_PER_SEC / settings->frequency;
+	}
+	if (chosen->status)
+		chosen->status(status);
+}
+
+int op_samplers_init(void)
+{
+	int err = op_nmi_register();
+
+	if (err)
+		return err;
+	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "oprofile:online", cpu_came,
+						  cpu_goes);
+	if (hotplug_state < 0) {
+		op_nmi_unregister();
+		return hotplug_state;
+	}
+	return 0;
+}
+
+void op_samplers_deinit(void)
+{
+	cpuhp_remove_state_nocalls(hotplug_state);
+	op_nmi_unregister();
+}

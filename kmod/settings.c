@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The settings' defaults and limits. */
+#include <linux/perf_event.h>
+
+#include "session.h"
+#include "settings.h"
+
+struct op_settings op_settings;
+const char *const op_sampler_names[OP_NR_SAMPLERS] = OP_SAMPLER_NAMES;
+
+void op_settings_reset(void)
+{
+	int i;
+
+	lockdep_assert_held(&op_session_mutex);
+	memset(&op_settings, 0, sizeof(op_settings));
+	op_settings.buffer_size = 131072;
+	op_settings.buffer_watershed = 32768;
+	op_settings.cpu_buffer_size = 8192;
+	op_settings.frequency = 1000;
+	op_settings.pacer_cpu = -1;
+	cpumask_copy(&op_settings.cpus, cpu_possible_mask);
+	for (i = 0; i < OP_MAX_COUNTERS; i++)
+		op_settings.counters[i].type = PERF_TYPE_RAW;
+}
+
+bool op_settings_use_counters(const struct op_settings *settings)
+{
+	int i;
+
+	for (i = 0; i < OP_MAX_COUNTERS; i++) {
+		if (settings->counters[i].enabled)
+			return true;
+	}
+	return false;
+}
+
+static int check_buffers(const struct op_settings *settings)
+{
+	if (settings->buffer_watershed >= settings->buffer_size)
+		return op_session_fail(-EINVAL, "the watershed (%lu) must be below the size (%lu)",
+				       settings->buffer_watershed, settings->buffer_size);
+	if (settings->buffer_size < OP_MIN_BUFFER_SIZE)
+		return op_session_fail(-EINVAL, "the buffer needs at least %d words",
+				       OP_MIN_BUFFER_SIZE);
+	if (settings->buffer_size > OP_MAX_BUFFER_SIZE)
+		return op_session_fail(-ENOMEM, "the buffer can have at most %d words",
+				       OP_MAX_BUFFER_SIZE);
+	if (settings->stream_version > OP_STREAM_VERSION)
+		return op_session_fail(-EINVAL, "this module knows stream versions up to %d",
+				       OP_STREAM_VERSION);
+	return 0;
+}
+
+int op_settings_check(const struct op_settings *settings)
+{
+	int pacer = settings->pacer_cpu;
+
+	if (!settings->frequency || settings->frequency > OP_MAX_FREQUENCY)
+		return op_session_fail(-EINVAL, "the frequency must be from 1 to %d",
+				       OP_MAX_FREQUENCY);
+	if (!cpumask_intersects(&settings->cpus, cpu_online_mask))
+		return op_session_fail(-ENODEV, "none of the CPUs %*pbl is online",
+				       cpumask_pr_args(&settings->cpus));
+	if (pacer >= 0 && !(cpu_online(pacer) && cpumask_test_cpu(pacer, &settings->cpus)))
+		return op_session_fail(-ENODEV, "the pacer, CPU %d, must be online and sampled",
+				       pacer);
+	return check_buffers(settings);
+}
