@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Asks the running kernel what is at an address. Unlike /proc/kallsyms, this costs nothing at the
+ * start, and works under kptr_restrict=2.
+ */
+#ifndef OP_DAEMON_KALLSYMS_H
+#define OP_DAEMON_KALLSYMS_H
+
+#include <oprofile/ioctl.h>
+
+#include "lib/base/util.h"
+
+struct op_kallsym {
+	u64 epoch;
+	u64 start;
+	u64 size;
+	const char *name;
+	const char *module; /* empty for the kernel itself and for BPF programs */
+	struct op_symbol_query query; /* holds the text */
+};
+
+/* Returns false if nothing is there; the epoch is valid even then. */
+bool op_kallsyms_find(int buffer, u64 address, struct op_kallsym *ret);
+bool op_kallsym_is_bpf(const struct op_kallsym *symbol);
+/* The kernel's own image, around the address @inside. It starts at _stext. */
+void op_kallsyms_kernel_range(int buffer, u64 inside, u64 *start, u64 *end);
+u64 op_kallsyms_module_start(int buffer, u64 inside, const char *module);
+
+#endif

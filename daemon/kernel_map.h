@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What was at a kernel address when a sample was taken. */
+#ifndef OP_DAEMON_KERNEL_MAP_H
+#define OP_DAEMON_KERNEL_MAP_H
+
+#include "daemon/kallsyms.h"
+#include "lib/collect/recording.h"
+
+/* Code of a module. It was there from the epoch @since up to, but not in, the epoch @until. */
+struct op_module_range {
+	u64 start;
+	u64 end;
+	u64 since;
+	u64 until;
+	u64 image_address; /* of @start */
+	struct op_image *image;
+};
+
+struct op_kernel_map {
+	int buffer;
+	struct op_recording *recording;
+	struct op_image *kernel;
+	u64 kernel_start;
+	u64 kernel_end;
+	OP_ARRAY(struct op_module_range) ranges;
+	size_t last_hit;
+	u64 epoch; /* the last change that we know of */
+	bool missed_a_change;
+	struct op_kallsym answer; /* holds the name that the namer gave last */
+};
+
+/* @name is what reports call the kernel's image. */
+struct op_error *op_kernel_map_init(struct op_kernel_map *map, int buffer,
+				    struct op_recording *recording, u64 kernel_address,
+				    const char *name);
+void op_kernel_map_deinit(struct op_kernel_map *map);
+/* Fetches the module changes that are waiting. */
+struct op_error *op_kernel_map_update(struct op_kernel_map *map);
+struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address, u64 epoch,
+				    struct op_frame *ret);
+
+#endif

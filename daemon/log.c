@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <stdarg.h>
+
+#include "daemon/log.h"
+
+static FILE *log_file;
+
+struct op_error *op_log_open(struct op_layout *layout)
+{
+	int fd;
+	struct op_error *err = op_layout_open_log(layout, &fd);
+
+	if (err)
+		return err;
+	op_fclose_at(&log_file);
+	log_file = fdopen(fd, "a");
+	if (!log_file) {
+		close(fd);
+		return op_error_no_memory();
+	}
+	setlinebuf(log_file);
+	return NULL;
+}
+
+void op_log(const char *format, ...)
+{
+	va_list arguments;
+
+	if (!log_file)
+		return;
+	va_start(arguments, format);
+	vfprintf(log_file, format, arguments);
+	va_end(arguments);
+	fputc('\n', log_file);
+}
+
+void op_log_event(const char *what)
+{
+	time_t now = time(NULL);
+	struct tm fields;
+	char date[64];
+
+	strftime(date, sizeof(date), "%a %b %e %T %Y", localtime_r(&now, &fields));
+	op_log("%s %s", what, date);
+}
+
+void op_log_error(const struct op_error *error)
+{
+	if (log_file)
+		op_error_print(error, "oprofiled", log_file);
+}

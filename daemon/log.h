@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* samples/oprofiled.log. Until it is open, lines go nowhere. */
+#ifndef OP_DAEMON_LOG_H
+#define OP_DAEMON_LOG_H
+
+#include "libdb/layout.h"
+
+/* Opens it again if it is open. */
+struct op_error *op_log_open(struct op_layout *layout);
+_printf_(1, 2) void op_log(const char *format, ...);
+/* Appends the date. */
+void op_log_event(const char *what);
+void op_log_error(const struct op_error *error);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The daemon's one loop. It sleeps unless there are samples, a request or a signal. */
+#ifndef OP_DAEMON_LOOP_H
+#define OP_DAEMON_LOOP_H
+
+#include "daemon/daemon.h"
+
+struct op_loop {
+	struct op_daemon *daemon;
+	int signals;
+	int timer;
+	int listener;
+	int requester; /* who asked for the shutdown, or -1 */
+	bool timer_runs;
+	bool stopping;
+};
+
+struct op_error *op_loop_init(struct op_loop *loop, struct op_daemon *daemon);
+/* Returns when the daemon is to end. */
+struct op_error *op_loop_run(struct op_loop *loop);
+/* Tells whoever asked last how the daemon ended. Returns false if nobody is waiting for that. */
+bool op_loop_report_end(struct op_loop *loop, const struct op_error *error);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Typed arrays that grow. A zeroed one is empty; free(array.items) ends it. */
+#ifndef OP_BASE_ARRAY_H
+#define OP_BASE_ARRAY_H
+
+#include "lib/base/util.h"
+
+#define OP_ARRAY(type)           \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+/* Returns the new storage, or @items with *@capacity unchanged if there is no memory. */
+void *op_array_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
+
+/* Appends @n zeroed items and returns the first, or NULL. Earlier pointers become stale. */
+#define op_array_extend(array, n)                                                       \
+	({                                                                              \
+		typeof(array) _array = (array);                                         \
+		typeof(_array->items) _first = NULL;                                    \
+		size_t _n = (n), _size = sizeof(typeof(*_first));                       \
+		if (_array->count + _n >= _array->capacity)                             \
+			_array->items = op_array_grow(_array->items, &_array->capacity, \
+						      _array->count + _n + 1, _size);   \
+		if (_array->count + _n < _array->capacity) {                            \
+			_first = memset(_array->items + _array->count, 0, _n * _size);  \
+			_array->count += _n;                                            \
+		}                                                                       \
+		_first;                                                                 \
+	})
+
+#define op_array_add(array) op_array_extend(array, 1)
+
+/* Returns false without memory. */
+#define op_array_push(array, value)                                 \
+	({                                                          \
+		typeof(*(array)->items) _value = (value);           \
+		typeof((array)->items) _slot = op_array_add(array); \
+		if (_slot)                                          \
+			*_slot = _value;                            \
+		_slot != NULL;                                      \
+	})
+
+#define op_array_for_each(item, array)                       \
+	for (typeof(*(array)->items) *item = (array)->items; \
+	     item && item < (array)->items + (array)->count; item++)
+
+#define op_array_sort(array, compare, context)                                                   \
+	({                                                                                       \
+		if ((array)->count)                                                              \
+			qsort_r((array)->items, (array)->count, sizeof(typeof(*(array)->items)), \
+				compare, (void *)(context));                                     \
+	})
+
+#endif

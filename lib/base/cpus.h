@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Sets of CPUs, written as the kernel writes them: "0,2-5". */
+#ifndef OP_BASE_CPUS_H
+#define OP_BASE_CPUS_H
+
+#include <sched.h>
+
+#include "lib/base/util.h"
+
+#define OP_MAX_CPUS 8192
+
+struct op_cpus {
+	cpu_set_t sets[OP_MAX_CPUS / CPU_SETSIZE];
+};
+
+bool op_cpus_parse(struct op_cpus *cpus, const char *list);
+/* @which is "possible" or "online". */
+bool op_cpus_read(struct op_cpus *cpus, const char *which);
+void op_cpus_format(const struct op_cpus *cpus, char *list, size_t size);
+/* Lists the online CPUs that are not in @some. Returns whether there are any. */
+bool op_cpus_online_but(const char *some, char *list, size_t size);
+bool op_cpus_has(const struct op_cpus *cpus, u64 cpu);
+bool op_cpus_contain(const struct op_cpus *cpus, const struct op_cpus *part);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "lib/base/dir.h"
+#include "lib/base/text.h"
+
+#define MAX_LINKS 16
+#define MAX_TREE_DEPTH 256
+#define OPEN_DIR (O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)
+
+struct op_owner op_invoking_user(void)
+{
+	const char *uid_text = getenv("SUDO_UID"), *gid_text = getenv("SUDO_GID");
+	u64 uid, gid;
+
+	if (geteuid() == 0 && uid_text && gid_text && op_parse_number(uid_text, &uid) &&
+	    op_parse_number(gid_text, &gid) && uid < UINT32_MAX && gid < UINT32_MAX)
+		return (struct op_owner){ (uid_t)uid, (gid_t)gid };
+	return (struct op_owner){ geteuid(), getegid() };
+}
+
+/* Filesystems without owners, such as FAT, refuse; the data is no worse for that. */
+static void give(int fd, const struct op_owner *owner)
+{
+	int result _unused_ = fchownat(fd, "", owner->uid, owner->gid, AT_EMPTY_PATH);
+}
+
+static int open_or_make(int parent, const char *name, int flags, mode_t mode,
+			const struct op_owner *creator)
+{
+	int fd = openat(parent, name, flags);
+
+	if (fd >= 0 || errno != ENOENT || !creator)
+		return fd;
+	if (mkdirat(parent, name, mode) < 0)
+		return errno == EEXIST ? openat(parent, name, flags) : -1;
+	fd = openat(parent, name, OPEN_DIR);
+	if (fd >= 0)
+		give(fd, creator);
+	return fd;
+}
+
+static struct op_error *walk(int *dir, const char *path, const char *whole,
+			     const struct op_owner *creator, int links);
+
+static struct op_error *step(int *dir, const char *name, const char *whole,
+			     const struct op_owner *creator, int links)
+{
+	_cleanup_close_ int fd =
+		open_or_make(*dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC, 0755, creator);
+	char target[PATH_MAX] = "";
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return op_error_os(errno, "cannot open %s", whole);
+	if (!S_ISLNK(status.st_mode)) {
+		close(*dir);
+		*dir = op_take_fd(&fd);
+		return NULL;
+	}
+	if (status.st_uid != 0 && status.st_uid != op_invoking_user().uid)
+		return op_error_hint(
+			op_error_new("%s leads through '%s', a symbolic link of user %u", whole,
+				     name, status.st_uid),
+			"remove the link, or name the real folder with --session-dir");
+	if (links >= MAX_LINKS || readlinkat(fd, "", target, sizeof(target) - 1) < 0)
+		return op_error_os(ELOOP, "cannot open %s", whole);
+	return walk(dir, target, whole, NULL, links + 1);
+}
+
+static struct op_error *walk(int *dir, const char *path, const char *whole,
+			     const struct op_owner *creator, int links)
+{
+	_cleanup_free_ char *copy = strdup(path);
+	struct op_error *err = NULL;
+	char *rest = copy, *name;
+
+	if (!copy)
+		return op_error_no_memory();
+	if (path[0] == '/')
+		err = step(dir, "/", whole, NULL, links);
+	while (!err && (name = strsep(&rest, "/"))) {
+		if (name[0])
+			err = step(dir, name, whole, creator, links);
+	}
+	return err;
+}
+
+struct op_error *op_dir_open(const char *path, const struct op_owner *creator, int *ret)
+{
+	_cleanup_close_ int dir = open(path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+	struct op_error *err = walk(&dir, path, path, creator, 0);
+
+	if (err)
+		return err;
+	*ret = openat(dir, ".", OPEN_DIR);
+	return *ret < 0 ? op_error_os(errno, "cannot open %s", path) : NULL;
+}
+
+static struct op_error *open_failed(int parent, const char *shown, const char *name)
+{
+	int errnum = errno;
+	struct stat status;
+
+	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
+		return op_error_hint(op_error_new("%s/%s is a symbolic link", shown, name),
+				     "remove it: no link in a session directory is followed");
+	return op_error_os(errnum, "cannot open %s/%s", shown, name);
+}
+
+struct op_error *op_dir_open_child(int parent, const char *shown, const char *name, mode_t mode,
+				   const struct op_owner *creator, int *ret)
+{
+	*ret = open_or_make(parent, name, OPEN_DIR, mode, creator);
+	return *ret < 0 ? open_failed(parent, shown, name) : NULL;
+}
+
+struct op_error *op_dir_open_file(int parent, const char *shown, const char *name, int flags,
+				  const struct op_owner *owner, int *ret)
+{
+	_cleanup_close_ int fd =
+		openat(parent, name,
+		       flags | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return open_failed(parent, shown, name);
+	if (!S_ISREG(status.st_mode) || status.st_nlink != 1)
+		return op_error_hint(
+			op_error_new("%s/%s is not a regular file with one name", shown, name),
+			"move it out of the session directory");
+	give(fd, owner);
+	fchmod(fd, 0600);
+	*ret = op_take_fd(&fd);
+	return NULL;
+}
+
+static int remove_tree(int parent, const char *name, int depth)
+{
+	_cleanup_closedir_ DIR *dir = NULL;
+	struct dirent *entry;
+	int fd;
+
+	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)
+		return 0;
+	if (errno != EISDIR || depth > MAX_TREE_DEPTH)
+		return -1;
+	fd = openat(parent, name, OPEN_DIR);
+	dir = fd < 0 ? NULL : fdopendir(fd);
+	if (!dir) {
+		op_close_at(&fd);
+		return -1;
+	}
+	while ((entry = readdir(dir))) {
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0 &&
+		    remove_tree(fd, entry->d_name, depth + 1) < 0)
+			return -1;
+	}
+	return unlinkat(parent, name, AT_REMOVEDIR);
+}
+
+struct op_error *op_dir_remove(int parent, const char *shown, const char *name)
+{
+	if (remove_tree(parent, name, 0) < 0)
+		return op_error_os(errno, "cannot remove %s/%s", shown, name);
+	return NULL;
+}
+
+bool op_dir_has(int parent, const char *name)
+{
+	struct stat status;
+
+	return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
+}

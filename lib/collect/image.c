@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/auxv.h>
+
+#include "lib/collect/image.h"
+
+struct anonymous_entry {
+	u64 key;
+	struct op_image *image;
+};
+
+static void drop_symtab(struct op_image *image)
+{
+	if (image->symtab && !image->borrows_symtab) {
+		op_symtab_deinit(image->symtab);
+		free(image->symtab);
+	}
+}
+
+void op_images_deinit(struct op_images *images)
+{
+	op_array_for_each(image, &images->all) {
+		drop_symtab(*image);
+		free((*image)->segments);
+		free(*image);
+	}
+	free(images->all.items);
+	op_table_clear(&images->anonymous);
+	op_strings_deinit(&images->strings);
+	*images = (struct op_images){};
+}
+
+struct op_image *op_image_create(struct op_images *images, enum op_image_kind kind,
+				 const char *path)
+{
+	struct op_image *image = calloc(1, sizeof(*image));
+
+	if (!image)
+		return NULL;
+	image->number = (u32)images->all.count;
+	image->row.kind = kind;
+	image->row.path = path ? op_strings_add(&images->strings, path) : NULL;
+	if (image->row.path && op_array_push(&images->all, image))
+		return image;
+	free(image);
+	return NULL;
+}
+
+static struct op_image *create_by_name(struct op_images *images, enum op_image_kind kind,
+				       const char *name)
+{
+	struct op_image *image = op_image_create(images, kind, name);
+
+	if (image)
+		image->row.identity = image->row.path;
+	return image;
+}
+
+struct op_image *op_image_special(struct op_images *images, enum op_image_kind kind)
+{
+	static const char *const names[OP_NR_IMAGE_KINDS] = {
+		[OP_IMAGE_KERNEL_DYNAMIC] = "[unknown-kernel]",
+		[OP_IMAGE_VDSO] = "[vdso32]",
+		[OP_IMAGE_UNKNOWN] = "[unknown]",
+		[OP_IMAGE_CUT] = "[cut]",
+	};
+
+	if (!images->special[kind])
+		images->special[kind] = create_by_name(images, kind, names[kind]);
+	return images->special[kind];
+}
+
+struct op_image *op_image_anonymous(struct op_images *images, u32 tgid)
+{
+	struct anonymous_entry *entry;
+	u64 key = tgid;
+
+	if (!images->anonymous.entry_size)
+		images->anonymous = OP_TABLE(struct anonymous_entry);
+	entry = op_table_get(&images->anonymous, &key);
+	if (entry && !entry->image)
+		entry->image =
+			create_by_name(images, OP_IMAGE_ANONYMOUS,
+				       op_strings_format(&images->strings, "anon (tgid:%u)", tgid));
+	return entry ? entry->image : NULL;
+}
+
+/* Every 64-bit process has the same vDSO as this one. */
+struct op_image *op_image_vdso(struct op_images *images)
+{
+	struct op_image *image = create_by_name(images, OP_IMAGE_VDSO, "[vdso]");
+	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
+	_cleanup_free_ void *copy = NULL;
+	_cleanup_elf_ struct op_elf file = {};
+	struct op_segments segments;
+	size_t size;
+
+	if (!image || !header)
+		return image;
+	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	copy = malloc(size);
+	if (!copy || !op_elf_open_memory(&file, memcpy(copy, header, size), size))
+		return image;
+	op_segments_read(&segments, &file);
+	op_error_destroy(op_elf_add_symbols(&symtab, &file, &segments));
+	op_symtab_sort(&symtab);
+	if (op_image_identify(images, image, file.build_id.hex, image->row.path) &&
+	    op_image_set_segments(image, &segments) && op_image_set_symtab(images, image, &symtab))
+		return image;
+	return NULL;
+}
+
+bool op_image_identify(struct op_images *images, struct op_image *image, const char *build_id,
+		       const char *fallback)
+{
+	image->row.build_id = op_strings_add(&images->strings, build_id);
+	image->row.identity = op_strings_add(&images->strings, build_id[0] ? build_id : fallback);
+	image->changed = true;
+	return image->row.build_id && image->row.identity;
+}
+
+bool op_image_set_symtab(struct op_images *images, struct op_image *image, struct op_symtab *symtab)
+{
+	if (image->symtab) {
+		op_symtab_deinit(symtab);
+		return true;
+	}
+	image->changed = true;
+	op_array_for_each(other, &images->all) {
+		if ((*other)->symtab && (*other)->row.identity == image->row.identity &&
+		    (*other)->symtab->symbols.count >= symtab->symbols.count) {
+			image->symtab = (*other)->symtab;
+			image->borrows_symtab = true;
+			op_symtab_deinit(symtab);
+			return true;
+		}
+	}
+	image->symtab = malloc(sizeof(*image->symtab));
+	if (!image->symtab)
+		return false;
+	*image->symtab = *symtab;
+	*symtab = (struct op_symtab){};
+	return true;
+}
+
+bool op_image_set_segments(struct op_image *image, const struct op_segments *segments)
+{
+	free(image->segments);
+	image->segments = malloc(sizeof(*segments));
+	if (image->segments)
+		*image->segments = *segments;
+	return image->segments;
+}
+
+bool op_image_find_symbol(struct op_image *image, u64 address, struct op_symbol_row *ret)
+{
+	const struct op_symbol *symbol;
+
+	/* The namer may learn that the code has gone, and give the image a table instead. */
+	if (!image->symtab && image->namer && image->namer(image, address, ret))
+		return true;
+	symbol = image->symtab ? op_symtab_find(image->symtab, address) : NULL;
+	if (!symbol)
+		return false;
+	ret->address = symbol->address;
+	ret->size = symbol->size;
+	ret->name = op_symbol_name(image->symtab, symbol);
+	return true;
+}

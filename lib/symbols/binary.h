@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * The files of an image, for a report. A "vma" is an address in their own terms; the sections of
+ * a module, which have none, are given some.
+ */
+#ifndef OP_SYMBOLS_BINARY_H
+#define OP_SYMBOLS_BINARY_H
+
+#include <elfutils/libdwfl.h>
+
+#include "lib/symbols/elf_symbols.h"
+#include "lib/symbols/finder.h"
+
+struct op_binary {
+	struct op_found files;
+	enum op_image_kind kind;
+	Dwfl *dwfl; /* NULL if neither file was found */
+	Dwfl_Module *module;
+	struct op_segments segments;
+	struct op_symtab symbols; /* by vma */
+	u64 kernel_start;
+	struct op_table units; /* see source.c */
+};
+
+/* A part of a section, as the code file has it. */
+struct op_machine_code {
+	const u8 *bytes;
+	size_t size;
+	Elf_Scn *section;
+	u64 address; /* as objdump shows it */
+};
+
+/* It is no error if no file is found. Deinit must follow in any case. */
+struct op_error *op_binary_init(struct op_binary *binary, const struct op_search *search,
+				const struct op_wanted *wanted, const struct op_segments *segments);
+void op_binary_deinit(struct op_binary *binary);
+
+/* @function, which may be NULL, is the one that the session says @address lies in. */
+bool op_binary_locate(const struct op_binary *binary, const struct op_symbol_row *function,
+		      u64 address, u64 *vma);
+/* The address that objdump shows for @vma. */
+u64 op_binary_shown_address(const struct op_binary *binary, u64 vma);
+bool op_binary_code(const struct op_binary *binary, u64 vma, size_t size,
+		    struct op_machine_code *ret);
+
+#endif

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* Find the file that holds the names and lines of a stripped binary. */
+#include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <zlib.h>
+
+#include "lib/base/text.h"
+#include "lib/symbols/debug_file.h"
+
+static bool open_with_id(struct op_elf *ret, const char *path, const char *build_id)
+{
+	if (op_elf_open(ret, path) && strcmp(ret->build_id.hex, build_id) != 0)
+		op_elf_close(ret);
+	return ret->elf;
+}
+
+bool op_debug_file_by_id(struct op_elf *ret, const char *build_id, char found[PATH_MAX])
+{
+	char own[PATH_MAX], *path = found ?: own;
+
+	if (strlen(build_id) <= 2)
+		return false;
+	snprintf(path, PATH_MAX, OP_DEBUG_ROOT "/.build-id/%.2s/%s.debug", build_id, build_id + 2);
+	return open_with_id(ret, path, build_id);
+}
+
+static bool has_checksum(const struct op_elf *file, GElf_Word checksum)
+{
+	size_t size;
+	const char *bytes = elf_rawfile(file->elf, &size);
+
+	return bytes && crc32_z(0, (const Bytef *)bytes, size) == checksum;
+}
+
+bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *path,
+			char found[PATH_MAX])
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug/" },
+						 { OP_DEBUG_ROOT, "" } };
+	int dir_length = (int)(op_base_name(path) - path);
+	char own[PATH_MAX], *candidate = found ?: own;
+	GElf_Word checksum;
+	const char *link;
+
+	if (op_debug_file_by_id(ret, binary->build_id.hex, found))
+		return true;
+	link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
+	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++) {
+		snprintf(candidate, PATH_MAX, "%s%.*s%s%s", places[i][0], dir_length, path,
+			 places[i][1], link);
+		if (!strcmp(candidate, path) || !open_with_id(ret, candidate, binary->build_id.hex))
+			continue;
+		if (binary->build_id.hex[0] || has_checksum(ret, checksum))
+			return true;
+		op_elf_close(ret);
+	}
+	return false;
+}

@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/symbols/debug_file.h"
+#include "lib/symbols/elf_symbols.h"
+
+void op_segments_read(struct op_segments *segments, const struct op_elf *binary)
+{
+	GElf_Phdr header;
+
+	segments->count = 0;
+	for (int i = 0; gelf_getphdr(binary->elf, i, &header); i++) {
+		if (header.p_type == PT_LOAD && (header.p_flags & PF_X) &&
+		    segments->count < ARRAY_SIZE(segments->items))
+			segments->items[segments->count++] =
+				(struct op_segment){ header.p_offset, header.p_filesz,
+						     header.p_vaddr };
+	}
+}
+
+bool op_segments_to_address(const struct op_segments *segments, u64 offset, u64 *ret)
+{
+	for (u32 i = 0; i < segments->count; i++) {
+		const struct op_segment *segment = &segments->items[i];
+
+		if (offset - segment->offset < segment->size) {
+			*ret = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool op_segments_to_offset(const struct op_segments *segments, u64 address, u64 *ret)
+{
+	for (u32 i = 0; i < segments->count; i++) {
+		const struct op_segment *segment = &segments->items[i];
+
+		if (address - segment->address < segment->size) {
+			*ret = address - segment->address + segment->offset;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool op_elf_is_code_symbol(const struct op_elf *file, const GElf_Sym *symbol, const char *name,
+			   GElf_Shdr *section)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+
+	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
+		return false;
+	/* "$x" and ".L1" are the assembler's marks. */
+	if (!name || !name[0] || name[0] == '$' || (name[0] == '.' && name[1] == 'L'))
+		return false;
+	return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
+	       gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), section) &&
+	       (section->sh_flags & SHF_EXECINSTR) &&
+	       symbol->st_value - section->sh_addr < section->sh_size;
+}
+
+bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const char *name,
+		       const GElf_Shdr *section, u64 offset)
+{
+	u64 room = section->sh_addr + section->sh_size - symbol->st_value;
+	int binding = GELF_ST_BIND(symbol->st_info);
+	unsigned int flags = symbol->st_size ? 0 : OP_SYMBOL_OPEN_ENDED;
+
+	if (binding != STB_LOCAL)
+		flags |= OP_SYMBOL_GLOBAL;
+	if (binding == STB_WEAK)
+		flags |= OP_SYMBOL_WEAK;
+	return op_symtab_add(symtab, offset, symbol->st_size ? MIN(symbol->st_size, room) : room,
+			     name, flags);
+}
+
+struct op_error *op_elf_add_symbols(struct op_symtab *symtab, const struct op_elf *file,
+				    const struct op_segments *segments)
+{
+	Elf_Scn *full = op_elf_section_of_type(file, SHT_SYMTAB);
+	Elf_Scn *table = full ?: op_elf_section_of_type(file, SHT_DYNSYM);
+	GElf_Shdr header, section;
+	GElf_Sym symbol;
+	Elf_Data *data;
+	u64 offset;
+
+	if (!table)
+		return NULL;
+	data = elf_getdata(table, NULL);
+	if (!data || !gelf_getshdr(table, &header) || !elf_strptr(file->elf, header.sh_link, 0))
+		return op_error_new("its symbol table is damaged (%s)", elf_errmsg(-1));
+	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		/* Where static functions are missing, a name without a size would cover them. */
+		if (!full && !symbol.st_size)
+			continue;
+		if (op_elf_is_code_symbol(file, &symbol, name, &section) &&
+		    op_segments_to_offset(segments, symbol.st_value, &offset) &&
+		    !op_elf_add_symbol(symtab, &symbol, name, &section, offset))
+			return op_error_no_memory();
+	}
+	return NULL;
+}
+
+static bool sections_are_missing(const struct op_elf *binary)
+{
+	GElf_Ehdr header;
+	size_t count;
+
+	return gelf_getehdr(binary->elf, &header) && header.e_shoff &&
+	       (elf_getshdrnum(binary->elf, &count) < 0 || !count);
+}
+
+struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_elf *binary,
+				     const char *path, const struct op_segments *segments)
+{
+	_cleanup_elf_ struct op_elf debug = {};
+	const struct op_elf *source = binary;
+	struct op_error *err;
+
+	if (!op_elf_section_of_type(binary, SHT_SYMTAB) &&
+	    op_debug_file_find(&debug, binary, path, NULL) &&
+	    op_elf_section_of_type(&debug, SHT_SYMTAB))
+		source = &debug;
+	else if (sections_are_missing(binary))
+		return op_error_new("it is truncated, or its section table is damaged");
+	err = op_elf_add_symbols(symtab, source, segments);
+	op_symtab_sort(symtab);
+	return err;
+}

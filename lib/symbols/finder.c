@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <dlfcn.h>
+#include <elfutils/debuginfod.h>
+#include <fts.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/progress.h"
+#include "lib/base/text.h"
+#include "lib/symbols/debug_file.h"
+#include "lib/symbols/finder.h"
+#include "libdb/reader.h"
+
+struct finder {
+	struct op_found *found;
+	const struct op_wanted *wanted;
+	const struct op_image_row *image;
+	const char *root;
+};
+
+bool op_is_module_file(const char *file_name, const char *name)
+{
+	for (; *name; name++, file_name++) {
+		if (*name != *file_name && !(*name == '_' && *file_name == '-'))
+			return false;
+	}
+	return op_list_has(".ko,.ko.gz,.ko.xz,.ko.zst,.ko.debug", file_name);
+}
+
+static bool is_done(const struct finder *finder)
+{
+	return finder->found->debug.elf.elf && finder->found->code.elf.elf;
+}
+
+static bool is_wanted_build(struct finder *finder, const struct op_elf *file, const char *path)
+{
+	const struct op_image_row *image = finder->image;
+	struct op_found *found = finder->found;
+	struct stat status;
+
+	if (image->build_id[0]) {
+		if (!strcmp(image->build_id, file->build_id.hex))
+			return true;
+		if (!found->mismatch && path)
+			found->mismatch =
+				op_format("%s is another build (build ID %s, samples have %s)",
+					  path, file->build_id.hex[0] ? file->build_id.hex : "none",
+					  image->build_id);
+		return false;
+	}
+	if (found->code.elf.elf || fstat(file->fd, &status) < 0)
+		return false;
+	if (op_starts_with(image->identity, OP_LEGACY_IDENTITY)) {
+		found->time_differs =
+			image->mtime_ns && status.st_mtime != image->mtime_ns / NSEC_PER_SEC;
+		return true;
+	}
+	if (status.st_size == image->size && op_nanoseconds(status.st_mtim) == image->mtime_ns)
+		return true;
+	if (!found->mismatch && path)
+		found->mismatch =
+			op_format("%s has no build ID, and is not the file that ran", path);
+	return false;
+}
+
+static void keep(struct op_found_file *kept, const struct op_elf *file, const char *path)
+{
+	if (!kept->elf.elf && op_elf_open_packed(&kept->elf, dup(file->fd)))
+		kept->path = path ? strdup(path) : NULL;
+}
+
+static void consider(struct finder *finder, const struct op_elf *file, const char *path)
+{
+	if (op_elf_has_section(file, ".text"))
+		keep(&finder->found->code, file, path);
+	if (op_elf_has_section(file, ".debug_info") || op_elf_has_section(file, ".zdebug_info"))
+		keep(&finder->found->debug, file, path);
+}
+
+static void try_fd(struct finder *finder, int fd, const char *path)
+{
+	_cleanup_elf_ struct op_elf file = {};
+
+	if (op_elf_open_packed(&file, fd) && is_wanted_build(finder, &file, path))
+		consider(finder, &file, path);
+}
+
+static _printf_(2, 3) void try_path(struct finder *finder, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(path, sizeof(path), format, arguments);
+	va_end(arguments);
+	if (!is_done(finder))
+		try_fd(finder, op_open_regular(path), path);
+}
+
+static bool has_wanted_name(const struct op_image_row *image, const char *name)
+{
+	const char *wanted = op_base_name(image->path);
+
+	if (image->kind == OP_IMAGE_MODULE && op_is_module_file(name, wanted))
+		return true;
+	if (image->kind == OP_IMAGE_KERNEL && image->build_id[0])
+		return !strcmp(name, "vmlinux") || op_starts_with(name, "vmlinux-") ||
+		       !strcmp(name, "vmlinux.debug");
+	return op_starts_with(name, wanted) && op_list_has(",.debug,.dbg", name + strlen(wanted));
+}
+
+static void try_tree(struct finder *finder, const char *prefix, const char *dir, const char *suffix)
+{
+	_cleanup_free_ char *top = op_format("%s%s%s", prefix, dir, suffix);
+	char *tops[] = { top, NULL };
+	FTS *walk = top && !is_done(finder) ?
+			    fts_open(tops, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
+				     NULL) :
+			    NULL;
+	const FTSENT *entry;
+
+	while (walk && !is_done(finder) && (entry = fts_read(walk))) {
+		if (entry->fts_info == FTS_D)
+			op_progress_show("looking in %s", entry->fts_path);
+		else if (has_wanted_name(finder->image, entry->fts_name))
+			try_path(finder, "%s", entry->fts_path);
+	}
+	if (walk)
+		fts_close(walk);
+}
+
+static void try_usual_places(struct finder *finder)
+{
+	const char *root = finder->root, *release = finder->wanted->release,
+		   *id = finder->image->build_id;
+	char modules[PATH_MAX];
+
+	if (finder->image->kind == OP_IMAGE_MODULE && id[0] && finder->wanted->session)
+		try_fd(finder, op_db_extract_file(finder->wanted->session, id), NULL);
+	if (finder->image->path[0] == '/')
+		try_path(finder, "%s%s", root, finder->image->path);
+	if (strlen(id) > 2) {
+		try_path(finder, "%s" OP_DEBUG_ROOT "/.build-id/%.2s/%s.debug", root, id, id + 2);
+		try_path(finder, "%s" OP_DEBUG_ROOT "/.build-id/%.2s/%s", root, id, id + 2);
+		try_path(finder, OP_DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
+	}
+	if (!release[0] || !finder->wanted->thorough)
+		return;
+	snprintf(modules, sizeof(modules), "/lib/modules/%s", release);
+	if (finder->image->kind == OP_IMAGE_KERNEL) {
+		try_path(finder, "%s" OP_DEBUG_ROOT "/boot/vmlinux-%s", root, release);
+		try_path(finder, "%s" OP_DEBUG_ROOT "%s/vmlinux", root, modules);
+		try_path(finder, "%s%s/build/vmlinux", root, modules);
+		try_path(finder, "%s/boot/vmlinux-%s", root, release);
+		try_path(finder, "vmlinux");
+	} else if (finder->image->kind == OP_IMAGE_MODULE) {
+		try_tree(finder, root, OP_DEBUG_ROOT, modules);
+		try_tree(finder, root, modules, "");
+		try_tree(finder, root, modules, "/build");
+	}
+}
+
+static void try_debuglink(struct finder *finder)
+{
+	struct op_found *found = finder->found;
+	_cleanup_elf_ struct op_elf file = {};
+	char path[PATH_MAX];
+
+	if (!found->debug.elf.elf && found->code.path &&
+	    op_debug_file_find(&file, &found->code.elf, found->code.path, path)) {
+		/* Even one with no more than symbols is worth having. */
+		keep(&found->debug, &file, path);
+	}
+}
+
+static int show_download(debuginfod_client *client _unused_, long done, long total)
+{
+	op_progress_show("downloading debug information: %ld of %ld KiB", done / 1024,
+			 total / 1024);
+	return 0;
+}
+
+/* Loaded only when asked for: it brings libcurl, which would slow the start of every report. */
+static void try_debuginfod(struct finder *finder)
+{
+	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
+	void *library =
+		urls && urls[0] && !is_done(finder) ? dlopen(DEBUGINFOD_SONAME, RTLD_LAZY) : NULL;
+	const unsigned char *id = (const unsigned char *)finder->image->build_id;
+	debuginfod_client *client;
+
+#define CALL(name, ...) ((typeof(name) *)dlsym(library, #name))(__VA_ARGS__)
+	client = library && id[0] ? CALL(debuginfod_begin) : NULL;
+	if (!client)
+		return;
+	CALL(debuginfod_set_progressfn, client, show_download);
+	for (int want_code = 0; want_code <= 1; want_code++) {
+		_cleanup_free_ char *path = NULL;
+		int fd = -1;
+
+		if (!want_code && !finder->found->debug.elf.elf)
+			fd = CALL(debuginfod_find_debuginfo, client, id, 0, &path);
+		else if (want_code && !finder->found->code.elf.elf)
+			fd = CALL(debuginfod_find_executable, client, id, 0, &path);
+		try_fd(finder, MAX(fd, -1), path);
+	}
+	CALL(debuginfod_end, client);
+#undef CALL
+}
+
+void op_find_files(struct op_found *found, const struct op_search *search,
+		   const struct op_wanted *wanted)
+{
+	struct finder finder = { found, wanted, wanted->image, search->root ?: "" };
+	_cleanup_free_ char *dirs = search->image_path ? strdup(search->image_path) : NULL;
+	char *rest = dirs, *dir;
+
+	*found = (struct op_found){};
+	if (search->vmlinux && wanted->image->kind == OP_IMAGE_KERNEL)
+		try_path(&finder, "%s", search->vmlinux);
+	try_usual_places(&finder);
+	try_debuglink(&finder);
+	while ((dir = strsep(&rest, ",")))
+		try_tree(&finder, "", dir, "");
+	try_debuglink(&finder);
+	if (wanted->thorough)
+		try_debuginfod(&finder);
+}
+
+void op_found_deinit(struct op_found *found)
+{
+	op_elf_close(&found->code.elf);
+	op_elf_close(&found->debug.elf);
+	free(found->code.path);
+	free(found->debug.path);
+	free(found->mismatch);
+	*found = (struct op_found){};
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/symbols/kallsyms_file.h"
+
+bool op_kallsyms_file_next(struct op_kallsyms_file *file)
+{
+	if (!file->file)
+		file->file = fopen(file->path, "re");
+	while (file->file && fgets(file->line, sizeof(file->line), file->file)) {
+		char *at, *module;
+
+		file->address = strtoull(file->line, &at, 16);
+		if (!file->address || strlen(at) < 4 || !strchr("tTwW", at[1]))
+			continue;
+		file->flags = OP_SYMBOL_OPEN_ENDED | (at[1] == 't' ? 0 : OP_SYMBOL_GLOBAL) |
+			      (strchr("wW", at[1]) ? OP_SYMBOL_WEAK : 0);
+		file->name = at + 3;
+		module = strchr(at, '[');
+		file->module = module ? strsep(&module, "]") + 1 : "";
+		at[3 + strcspn(file->name, "\t\n ")] = '\0';
+		return true;
+	}
+	op_fclose_at(&file->file);
+	file->file = NULL;
+	return false;
+}
+
+bool op_kallsyms_file_read_kernel(struct op_kallsyms_file *file, struct op_symtab *symtab)
+{
+	u64 start = 0, end = 0;
+	bool whole = true;
+	size_t kept = 0;
+
+	while (op_kallsyms_file_next(file)) {
+		if (!strcmp(file->name, "_stext"))
+			start = file->address;
+		else if (!strcmp(file->name, "_etext"))
+			end = file->address;
+		else if (!file->module[0])
+			whole &= op_symtab_add(symtab, file->address, 0, file->name, file->flags);
+	}
+	op_array_for_each(symbol, &symtab->symbols) {
+		if (symbol->address < start || symbol->address >= end)
+			continue;
+		symbol->size = (u32)(end - symbol->address);
+		symbol->address -= start;
+		symtab->symbols.items[kept++] = *symbol;
+	}
+	symtab->symbols.count = kept;
+	op_symtab_sort(symtab);
+	return whole && kept;
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <dwarf.h>
+
+#include "lib/symbols/source.h"
+
+#define MAX_NESTING 256
+
+struct range {
+	u64 start;
+	u64 end;
+	Dwarf_Die die;
+};
+
+/*
+ * The ranges of the functions in one compilation unit, or under the key 0 those of all units.
+ * libdw would walk a unit for each address, and it knows only the units in .debug_aranges.
+ */
+struct unit {
+	u64 key;
+	bool indexed;
+	OP_ARRAY(struct range) ranges;
+};
+
+static Dwarf *dwarf_of(const struct op_binary *binary)
+{
+	Dwarf_Addr bias;
+
+	return binary->dwfl ? dwfl_module_getdwarf(binary->module, &bias) : NULL;
+}
+
+bool op_source_available(const struct op_binary *binary)
+{
+	return dwarf_of(binary);
+}
+
+void op_source_forget(struct op_binary *binary)
+{
+	for (u32 i = 0; i < binary->units.count; i++)
+		free(((struct unit *)op_table_at(&binary->units, i))->ranges.items);
+	op_table_clear(&binary->units);
+}
+
+static int add_ranges(Dwarf_Die *die, void *context)
+{
+	struct range range = { .die = *die };
+	struct unit *unit = context;
+	Dwarf_Addr base;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
+		if (range.start < range.end && !op_array_push(&unit->ranges, range))
+			return DWARF_CB_ABORT;
+	}
+	return DWARF_CB_OK;
+}
+
+static int compare_ranges(const void *left, const void *right, void *context _unused_)
+{
+	const struct range *a = left, *b = right;
+
+	return COMPARE(a->start, b->start) ?: COMPARE(a->end, b->end);
+}
+
+static void index_ranges(struct unit *unit, Dwarf *dwarf, Dwarf_Die *parent)
+{
+	Dwarf_CU *cu = NULL;
+	Dwarf_Die die;
+
+	if (parent)
+		dwarf_getfuncs(parent, add_ranges, unit, 0);
+	while (!parent && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0)
+		add_ranges(&die, unit);
+	op_array_sort(&unit->ranges, compare_ranges, NULL);
+	unit->indexed = true;
+}
+
+/* Finds the function of @parent at @vma or, with no @parent, the unit. */
+static bool find_die(struct op_binary *binary, Dwarf_Die *parent, u64 vma, Dwarf_Die *ret)
+{
+	u64 key = parent ? dwarf_dieoffset(parent) : 0;
+	Dwarf *dwarf = dwarf_of(binary);
+	size_t low = 0, high;
+	struct unit *unit;
+
+	if (!binary->units.entry_size)
+		binary->units = OP_TABLE(struct unit);
+	unit = dwarf ? op_table_get(&binary->units, &key) : NULL;
+	if (!unit)
+		return false;
+	if (!unit->indexed)
+		index_ranges(unit, dwarf, parent);
+	for (high = unit->ranges.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (unit->ranges.items[middle].start <= vma)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || vma >= unit->ranges.items[low - 1].end)
+		return false;
+	*ret = unit->ranges.items[low - 1].die;
+	return true;
+}
+
+static const char *full_path(Dwarf_Die *unit, const char *file, struct op_strings *strings)
+{
+	Dwarf_Attribute attribute;
+	const char *dir = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+
+	if (!file)
+		return NULL;
+	/* A relative directory is in the name already, unless the file has one of its own. */
+	if (file[0] == '/' || !dir || !strncmp(file, dir, strlen(dir)))
+		return op_strings_add(strings, file);
+	return op_strings_format(strings, "%s/%s", dir, file);
+}
+
+struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_strings *strings)
+{
+	Dwarf_Line *line;
+	Dwarf_Die unit;
+	int number;
+
+	line = find_die(binary, NULL, vma, &unit) ? dwarf_getsrc_die(&unit, vma) : NULL;
+	if (!line || dwarf_lineno(line, &number) < 0)
+		return (struct op_source){};
+	return (struct op_source){ full_path(&unit, dwarf_linesrc(line, NULL, NULL), strings),
+				   number };
+}
+
+static bool descend(Dwarf_Die *scope, u64 vma)
+{
+	Dwarf_Die child;
+
+	for (int end = dwarf_child(scope, &child); !end; end = dwarf_siblingof(&child, &child)) {
+		int tag = dwarf_tag(&child);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(&child, vma) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct op_inline describe(Dwarf_Die *unit, Dwarf_Die *scope, struct op_strings *strings)
+{
+	const char *name, *file = NULL;
+	Dwarf_Word index, line = 0;
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+
+	name = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)) ?:
+		       dwarf_diename(scope);
+	if (dwarf_formudata(dwarf_attr(scope, DW_AT_call_file, &attribute), &index) == 0 &&
+	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
+		file = dwarf_filesrc(files, index, NULL, NULL);
+	dwarf_formudata(dwarf_attr(scope, DW_AT_call_line, &attribute), &line);
+	return (struct op_inline){ name ? op_strings_add(strings, name) : NULL,
+				   { full_path(unit, file, strings), (u32)line } };
+}
+
+size_t op_source_inlines(struct op_binary *binary, u64 vma, struct op_strings *strings,
+			 struct op_inline ret[OP_MAX_INLINES])
+{
+	Dwarf_Die unit, scope;
+	size_t count = 0;
+
+	if (!find_die(binary, NULL, vma, &unit) || !find_die(binary, &unit, vma, &scope))
+		return 0;
+	for (int level = 0; level < MAX_NESTING && count < OP_MAX_INLINES && descend(&scope, vma);
+	     level++) {
+		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+			continue;
+		ret[count] = describe(&unit, &scope, strings);
+		count += ret[count].name != NULL;
+	}
+	return count;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Source lines and inlined functions, from DWARF. */
+#ifndef OP_SYMBOLS_SOURCE_H
+#define OP_SYMBOLS_SOURCE_H
+
+#include "lib/symbols/binary.h"
+
+#define OP_MAX_INLINES 64
+
+struct op_source {
+	const char *file; /* NULL if unknown */
+	u32 line;
+};
+
+/* A function that was inlined, and where it was called. */
+struct op_inline {
+	const char *name;
+	struct op_source call;
+};
+
+bool op_source_available(const struct op_binary *binary);
+/* The innermost line. File names are absolute where the build said so, and come from @strings. */
+struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_strings *strings);
+/* Outermost first. Returns their number. */
+size_t op_source_inlines(struct op_binary *binary, u64 vma, struct op_strings *strings,
+			 struct op_inline ret[OP_MAX_INLINES]);
+/* Frees what the two above have cached. */
+void op_source_forget(struct op_binary *binary);
+
+#endif
