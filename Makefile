@@ -13,7 +13,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prot
 	    $(if $(WERROR),-Werror)
 OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude
 COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
-LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -liberty -lz -lm
+LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lpfm -liberty -lz -lm
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(O)/liboprofile.a
@@ -44,7 +44,7 @@ $(LIBRARY): $(call objects,lib/*/*.c libdb/*.c)
 
 $(O)/bin/oprofiled: $(call objects,daemon/*.c)
 $(O)/bin/opcontrol: $(call objects,tools/opcontrol/*.c)
-$(O)/bin/opreport: $(call objects,tools/opreport.c)
+$(O)/bin/opreport: $(call objects,tools/opreport/*.c)
 
 $(PROGRAMS): $(LIBRARY)
 	@mkdir -p $(@D)

@@ -4,7 +4,7 @@
 
 # The programs link against these. The arm64 guest's root holds them too.
 library_packages=(libc6-dev libsqlite3-dev libelf-dev libdw-dev libkmod-dev libjansson-dev
-	libiberty-dev zlib1g-dev)
+	libiberty-dev libpfm4-dev libdebuginfod-dev zlib1g-dev)
 build_packages=(gcc make "${library_packages[@]}")
 guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd debian-archive-keyring)
 arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)

@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <glob.h>
+#include <signal.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "lib/base/cpus.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/driver/control.h"
+#include "lib/driver/setup.h"
+#include "libdb/session.h"
+
+#define DEFAULT_FREQUENCY 1000
+
+static struct op_error *check_event(const char *spec, FILE *notices)
+{
+	struct op_event event;
+	struct op_error *err = op_event_parse(&event, spec, true);
+	char left_out[256];
+
+	if (err)
+		return err;
+	if (op_event_type_is_hardware(event.type) && !op_events_have_counters()) {
+		err = op_error_verbatim("You cannot specify any performance counter events");
+		err = op_error_hint(
+			err,
+			"OProfile is in timer mode: this machine has no hardware counters for %s",
+			event.name);
+		return op_error_hint(err, "use --event=default, or a software event from ophelp");
+	}
+	if (event.cpus[0] && op_cpus_online_but(event.cpus, left_out, sizeof(left_out)))
+		fprintf(notices, "opcontrol: only CPUs %s have %s; CPUs %s are left out\n",
+			event.cpus, event.name, left_out);
+	return NULL;
+}
+
+static struct op_error *check_cpus(const struct op_setup *setup)
+{
+	struct op_cpus possible, sampled;
+	char list[256];
+
+	if (!op_cpus_read(&possible, "possible"))
+		return NULL;
+	op_cpus_format(&possible, list, sizeof(list));
+	sampled = possible;
+	if (setup->cpus &&
+	    (!op_cpus_parse(&sampled, setup->cpus) || !op_cpus_contain(&possible, &sampled)))
+		return op_error_hint(
+			op_error_new("--cpu=%s names CPUs that this machine does not have",
+				     setup->cpus),
+			"choose from %s, or say --cpu=all", list);
+	if (setup->pacer_cpu >= 0 && !op_cpus_has(&sampled, setup->pacer_cpu))
+		return op_error_hint(op_error_new("--pacer-cpu=%d is not among the sampled CPUs",
+						  setup->pacer_cpu),
+				     "choose from %s, or say --pacer-cpu=auto",
+				     setup->cpus ?: list);
+	return NULL;
+}
+
+struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
+{
+	struct op_error *err = check_cpus(setup);
+	bool is_timer =
+		setup->sampler == OP_SAMPLER_TIMER || setup->sampler == OP_SAMPLER_NMI_TIMER;
+
+	for (unsigned int i = 0; !err && i < setup->nr_events; i++)
+		err = check_event(setup->events[i], notices);
+	if (err)
+		return err;
+	if (setup->nr_events && is_timer)
+		return op_error_hint(op_error_new("the sampler %s cannot count events",
+						  op_sampler_names[setup->sampler]),
+				     "say --sampler=auto, or --event=default");
+	if (setup->pacer_cpu >= 0 && (setup->nr_events || setup->sampler == OP_SAMPLER_TIMER ||
+				      setup->sampler == OP_SAMPLER_PMU))
+		return op_error_hint(op_error_new("only the sampler nmi-timer has a pacer"),
+				     "say --pacer-cpu=auto");
+	if (setup->buffer_size && setup->buffer_watershed >= setup->buffer_size)
+		return op_error_hint(op_error_new("the watershed, %" PRIu64
+						  ", must be below the buffer size, %" PRIu64,
+						  setup->buffer_watershed, setup->buffer_size),
+				     "a quarter of the size is usual");
+	if (setup->nr_events && setup->frequency)
+		fprintf(notices,
+			"opcontrol: --frequency does not apply while events have counts\n");
+	return NULL;
+}
+
+static struct op_error *write_counter(unsigned int number, const struct op_event *event)
+{
+	const struct {
+		const char *name;
+		u64 value;
+	} files[] = {
+		{ "enabled", event->count != 0 }, { "count", event->count },
+		{ "kernel", event->kernel },	  { "user", event->user },
+		{ "type", event->type },	  { "config", event->config[0] },
+		{ "config1", event->config[1] },  { "config2", event->config[2] },
+	};
+	struct op_error *err = NULL;
+	char name[32];
+
+	for (size_t i = 0; !err && i < (event->count ? ARRAY_SIZE(files) : 1); i++) {
+		snprintf(name, sizeof(name), "events/%u/%s", number, files[i].name);
+		err = op_driver_write_number(name, files[i].value);
+	}
+	return err;
+}
+
+/* Also describes them to the daemon, on @option. */
+static struct op_error *write_events(const struct op_setup *setup, FILE *option)
+{
+	struct op_error *err = NULL;
+
+	for (unsigned int i = 0; !err && i < OP_MAX_COUNTERS; i++) {
+		struct op_event event = {};
+
+		err = i < setup->nr_events ? op_event_parse(&event, setup->events[i], true) : NULL;
+		err = err ?: write_counter(i, &event);
+		if (event.count)
+			fprintf(option, "%s:%" PRIu64 ":%u:%" PRIu64 ":%" PRIu64 ":%d:%d,",
+				event.name, event.code, i, event.count, event.unit_mask,
+				event.kernel, event.user);
+	}
+	return err;
+}
+
+/* A size of 0 leaves the driver's value alone. */
+static struct op_error *write_sizes(const struct op_setup *setup)
+{
+	u64 watershed = setup->buffer_watershed;
+	struct op_error *err;
+	char text[24];
+
+	err = op_driver_read("buffer_watershed", text, sizeof(text));
+	if (!err && !watershed && strtoull(text, NULL, 10) >= setup->buffer_size)
+		watershed = setup->buffer_size / 4;
+	if (!err && watershed)
+		err = op_driver_write_number("buffer_watershed", watershed);
+	if (!err && setup->buffer_size)
+		err = op_driver_write_number("buffer_size", setup->buffer_size);
+	if (!err && setup->cpu_buffer_size)
+		err = op_driver_write_number("cpu_buffer_size", setup->cpu_buffer_size);
+	return err;
+}
+
+static struct op_error *write_settings(const struct op_setup *setup)
+{
+	struct op_error *err = write_sizes(setup);
+	char pacer[16], possible[256];
+
+	snprintf(pacer, sizeof(pacer), "%d", setup->pacer_cpu);
+	op_read_line("/sys/devices/system/cpu/possible", possible, sizeof(possible));
+	err = err ?: op_driver_write_number("backtrace_depth", setup->callgraph);
+	err = err ?: op_driver_write_number("frequency", setup->frequency ?: DEFAULT_FREQUENCY);
+	err = err ?: op_driver_write_number("target_pid", setup->target);
+	err = err ?: op_driver_write_number("target_only", setup->target_only);
+	err = err ?: op_driver_write("sampler", op_sampler_names[setup->sampler]);
+	err = err ?: op_driver_write("pacer_cpu", pacer);
+	return err ?: op_driver_write("cpus", setup->cpus ?: possible);
+}
+
+/* Runs in the child, whose memory need not be freed. */
+static void exec_daemon(const struct op_setup *setup, const char *events, int lifeline)
+{
+	char *arguments[16], **next = arguments;
+
+	*next++ = op_sibling_program("oprofiled");
+	*next++ = op_format("--session-dir=%s", setup->session_dir);
+	*next++ = op_format("--separate-lib=%d", !!(setup->separate & OP_SEPARATE_LIBRARY));
+	*next++ = op_format("--separate-kernel=%d", !!(setup->separate & OP_SEPARATE_KERNEL));
+	*next++ = op_format("--separate-thread=%d", !!(setup->separate & OP_SEPARATE_THREAD));
+	*next++ = op_format("--separate-cpu=%d", !!(setup->separate & OP_SEPARATE_CPU));
+	*next++ = op_format("--events=%s", events);
+	*next++ = setup->vmlinux ? op_format("--vmlinux=%s", setup->vmlinux) : "--no-vmlinux";
+	if (setup->image_filter)
+		*next++ = op_format("--image=%s", setup->image_filter);
+	if (setup->image_path)
+		*next++ = op_format("--image-path=%s", setup->image_path);
+	if (setup->run_command)
+		*next++ = op_format("--run=%s", setup->run_command);
+	if (lifeline >= 0)
+		*next++ = op_format("--lifeline=%d", dup(lifeline));
+	if (setup->verbose)
+		*next++ = "--verbose";
+	*next = NULL;
+	for (char **argument = arguments; argument < next; argument++) {
+		if (!*argument)
+			return;
+	}
+	execv(arguments[0], arguments);
+	fprintf(stderr, "cannot run %s: %s\n", arguments[0], strerror(errno));
+}
+
+static struct op_error *spawn_daemon(const struct op_setup *setup, const char *events,
+				     int command_lock, int lifeline)
+{
+	int status = 0;
+	pid_t child;
+
+	fflush(NULL);
+	child = fork();
+	if (child == 0) {
+		/* If we are killed, the next command still waits until the daemon is up. */
+		fcntl(command_lock, F_SETFD, 0);
+		exec_daemon(setup, events, lifeline);
+		_exit(EXIT_FAILURE);
+	}
+	if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+		return op_error_os(errno, "cannot start oprofiled");
+	return status ? op_error_verbatim("Couldn't start oprofiled.") : NULL;
+}
+
+struct op_error *op_setup_start_daemon(const struct op_setup *setup, int command_lock, int lifeline)
+{
+	_cleanup_free_ char *events = NULL;
+	struct op_error *err = NULL;
+	size_t size;
+	FILE *option = open_memstream(&events, &size);
+
+	if (!option)
+		return op_error_no_memory();
+	/* With the buffer taken, the daemon will tell the terminal and its log by whom. */
+	if (!op_driver_in_use())
+		err = write_settings(setup) ?: write_events(setup, option);
+	if (fclose(option) != 0)
+		return err ?: op_error_no_memory();
+	return err ?: spawn_daemon(setup, events, command_lock, lifeline);
+}
+
+struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
+{
+	_cleanup_(globfree) glob_t paths = {};
+	struct op_error *err = NULL;
+	char value[4096];
+	size_t size;
+	FILE *out = open_memstream(&snapshot->text, &size);
+
+	if (!out)
+		return op_error_no_memory();
+	glob(OP_MOUNT_POINT
+	     "/{*buffer_*,backtrace_depth,frequency,target_*,sampler,pacer_cpu,cpus,events/*/*}",
+	     GLOB_BRACE, NULL, &paths);
+	for (size_t i = 0; !err && i < paths.gl_pathc; i++) {
+		const char *name = paths.gl_pathv[i] + strlen(OP_MOUNT_POINT "/");
+
+		err = op_driver_read(name, value, sizeof(value));
+		fprintf(out, "%s %s\n", name, value);
+	}
+	return fclose(out) == 0 || err ? err : op_error_no_memory();
+}
+
+struct op_error *op_driver_snapshot_restore(const struct op_driver_snapshot *snapshot)
+{
+	_cleanup_free_ char *copy = strdup(snapshot->text ?: "");
+	struct op_error *err = copy ? NULL : op_error_no_memory();
+	char *rest = copy;
+
+	while (!err && rest && *rest) {
+		const char *name = strsep(&rest, " ");
+
+		err = op_driver_write(name, strsep(&rest, "\n"));
+	}
+	return err;
+}

@@ -1,0 +1,301 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/sysinfo.h>
+
+#include "lib/base/progress.h"
+#include "lib/base/text.h"
+#include "lib/profile/files.h"
+#include "lib/profile/names.h"
+#include "lib/profile/stacks.h"
+#include "lib/symbols/debug_file.h"
+#include "lib/symbols/kallsyms_file.h"
+
+#define KALLSYMS "/proc/kallsyms"
+
+static void close_binary(struct op_profile_image *image)
+{
+	if (image->binary)
+		op_binary_deinit(image->binary);
+	free(image->binary);
+	image->binary = NULL;
+}
+
+void op_files_close(struct op_profile *profile)
+{
+	op_array_for_each(image, &profile->images)
+		close_binary(image);
+}
+
+static bool is_legacy(const struct op_profile_image *image)
+{
+	return op_starts_with(image->row.identity, OP_LEGACY_IDENTITY);
+}
+
+static const char *root_of(const struct op_profile *profile)
+{
+	return op_spec_archive(&profile->query->spec) ?: profile->query->search.root;
+}
+
+static void print_files(const struct op_profile_image *image)
+{
+	const struct op_found_file *code = &image->binary->files.code,
+				   *debug = &image->binary->files.debug;
+	_cleanup_free_ char *line =
+		op_format("%s: code from %s, debug information from %s", image->long_name,
+			  code->elf.elf ? code->path ?: "the session" : "nowhere",
+			  debug->elf.elf ? debug->path ?: "the session" : "nowhere");
+
+	op_progress_clear();
+	op_print_text(stderr, line ?: "");
+	fputc('\n', stderr);
+}
+
+struct op_binary *op_image_binary(struct op_profile *profile, u32 number, bool thorough)
+{
+	struct op_profile_image *image = &profile->images.items[number];
+	const struct op_run *run = &profile->session.runs.items[image->run];
+	struct op_wanted wanted = { &image->row, run->kernel, run->path, thorough };
+	struct op_search search = profile->query->search;
+	enum op_image_kind kind = image->row.kind;
+	struct op_error *err;
+
+	if (kind != OP_IMAGE_KERNEL && kind != OP_IMAGE_MODULE && kind != OP_IMAGE_FILE &&
+	    kind != OP_IMAGE_VDSO)
+		return NULL;
+	/* Its samples are addresses of a boot that nothing describes. */
+	if (is_legacy(image) && op_ends_with(image->row.path, "/no-vmlinux"))
+		return NULL;
+	if (image->binary && (image->searched_thoroughly || !thorough))
+		return image->binary;
+	close_binary(image);
+	search.root = root_of(profile);
+	image->searched_thoroughly = thorough;
+	image->binary = malloc(sizeof(*image->binary));
+	err = image->binary ? op_binary_init(image->binary, &search, &wanted, &image->segments) :
+			      op_error_no_memory();
+	profile->no_memory |= err != NULL;
+	op_error_destroy(err);
+	if (image->binary && profile->query->verbose)
+		print_files(image);
+	if (image->binary && image->binary->files.time_differs)
+		op_profile_warn(
+			profile,
+			"the last modified time of %s does not match that of the sample file; if it was built again, its names are wrong",
+			image->binary->files.code.path);
+	return image->binary;
+}
+
+void op_image_warn_missing(struct op_profile *profile, u32 number, const char *what)
+{
+	struct op_profile_image *image = &profile->images.items[number];
+	const char *release = profile->session.runs.items[image->run].kernel,
+		   *id = image->row.build_id;
+	_cleanup_free_ char *cure = NULL;
+
+	if (image->warned || !image->binary)
+		return;
+	image->warned = true;
+	if (image->row.kind == OP_IMAGE_KERNEL)
+		cure = op_format(
+			"install linux-image-%s-dbg (or kernel-debuginfo), or give --vmlinux=FILE",
+			release[0] ? release : "RELEASE");
+	else if (image->row.kind == OP_IMAGE_MODULE)
+		cure = op_format("give --image-path=DIR for its .ko, or install linux-image-%s-dbg",
+				 release[0] ? release : "RELEASE");
+	else if (strlen(id) > 2)
+		cure = op_format(
+			"build it with -g, give --image-path=DIR, or install the -dbgsym package with " OP_DEBUG_ROOT
+			"/.build-id/%.2s/%s.debug",
+			id, id + 2);
+	op_profile_warn(profile, "no %s for %s: %s%s%s", what, image->long_name,
+			image->binary->files.mismatch ?: "",
+			image->binary->files.mismatch ? "; " : "",
+			cure ?: "build it with -g, or give --image-path=DIR");
+}
+
+struct op_error *op_files_check_vmlinux(struct op_profile *profile)
+{
+	const char *path = profile->query->search.vmlinux, *wanted = NULL;
+	_cleanup_elf_ struct op_elf file = {};
+
+	if (!path)
+		return NULL;
+	if (!op_elf_open(&file, path))
+		return op_error_hint(op_error_new("%s cannot be read, or is no ELF file", path),
+				     "give the uncompressed vmlinux");
+	op_array_for_each(image, &profile->images) {
+		if (image->row.kind != OP_IMAGE_KERNEL || !image->row.build_id[0])
+			continue;
+		wanted = image->row.build_id;
+		if (!strcmp(wanted, file.build_id.hex))
+			return NULL;
+	}
+	if (!wanted)
+		return NULL;
+	return op_error_hint(
+		op_error_new("%s is not the profiled kernel (build ID %s, samples have %s)", path,
+			     file.build_id.hex[0] ? file.build_id.hex : "none", wanted),
+		"drop --vmlinux to use the names saved with the session");
+}
+
+struct op_binary *op_function_locate(struct op_profile *profile, u32 number, u64 address, u64 *vma)
+{
+	struct op_function *function = &profile->functions.items[number];
+	const struct op_symbol_row *symbol = &function->symbol;
+	struct op_binary *binary = op_image_binary(profile, symbol->image, true);
+
+	if (!binary || function->inlined)
+		return NULL;
+	if (!symbol->name)
+		return op_binary_locate(binary, NULL, address, vma) ? binary : NULL;
+	function->located = function->located ||
+			    op_binary_locate(binary, symbol, symbol->address, &function->vma);
+	*vma = function->vma + address - symbol->address;
+	return function->located ? binary : NULL;
+}
+
+u64 op_function_shown_address(struct op_profile *profile, u32 function, u64 address)
+{
+	struct op_profile_image *image =
+		op_function_image(profile, &profile->functions.items[function]);
+	struct op_binary *binary;
+	u64 vma;
+
+	if (op_segments_to_address(&image->segments, address, &vma))
+		return vma;
+	binary = op_function_locate(profile, function, address, &vma);
+	return binary ? op_binary_shown_address(binary, vma) : address;
+}
+
+static struct op_source source_at(struct op_profile *profile, u32 function, u64 address)
+{
+	u32 image = profile->functions.items[function].symbol.image;
+	u64 vma;
+	struct op_binary *binary = op_function_locate(profile, function, address, &vma);
+
+	op_progress_show("reading source lines: %s", profile->functions.items[function].name);
+	if (binary && op_source_available(binary))
+		return op_source_line(binary, vma, &profile->session.strings);
+	binary = profile->images.items[image].binary;
+	if (binary && !op_source_available(binary))
+		op_image_warn_missing(profile, image, "source lines");
+	return (struct op_source){};
+}
+
+struct op_source op_site_source(struct op_profile *profile, struct op_site *site)
+{
+	if (!site->has_source)
+		site->source = source_at(profile, site->host, site->address);
+	site->has_source = true;
+	return site->source;
+}
+
+struct op_source op_function_source(struct op_profile *profile, u32 number)
+{
+	struct op_function *function = &profile->functions.items[number];
+
+	if (!function->has_source && function->symbol.name && !function->inlined)
+		function->source = source_at(profile, number, function->symbol.address);
+	function->has_source = true;
+	return function->source;
+}
+
+/* operf 1.x left kernel names to /proc/kallsyms, which is right only until the next boot. */
+static void read_kallsyms(struct op_profile *profile, const struct op_profile_image *image,
+			  struct op_symtab *symtab)
+{
+	_cleanup_free_ char *path = op_format("%s" KALLSYMS, root_of(profile) ?: "");
+	struct op_kallsyms_file file = { .path = path };
+	struct sysinfo system;
+
+	sysinfo(&system);
+	if (path &&
+	    (root_of(profile) ||
+	     profile->session.runs.items[image->run].updated > time(NULL) - system.uptime) &&
+	    op_kallsyms_file_read_kernel(&file, symtab))
+		return;
+	op_profile_warn(
+		profile,
+		"this old session has no kernel names, and %s cannot supply them; give --vmlinux=FILE",
+		path ?: KALLSYMS);
+}
+
+static bool name_site(struct op_profile *profile, struct op_site *site,
+		      const struct op_symtab *symtab, u64 place)
+{
+	const struct op_symbol *found = op_symtab_find(symtab, place);
+	struct op_symbol_row symbol = profile->functions.items[site->function].symbol;
+
+	if (!found)
+		return true;
+	symbol.address = site->address - (place - found->address);
+	symbol.size = found->size;
+	symbol.name = op_strings_add(&profile->session.strings, op_symbol_name(symtab, found));
+	site->function = symbol.name ? op_names_function(profile, &symbol, false) : OP_NONE;
+	site->host = site->function;
+	return site->function != OP_NONE;
+}
+
+/* Opening the binary itself again would add nothing to what the recorder took from it. */
+static bool may_learn_names(const struct op_profile *profile, const struct op_profile_image *image)
+{
+	_cleanup_elf_ struct op_elf debug = {};
+
+	if (is_legacy(image) || profile->query->search.image_path || root_of(profile) ||
+	    profile->query->thorough)
+		return true;
+	if (image->row.kind != OP_IMAGE_FILE)
+		return image->row.kind == OP_IMAGE_KERNEL && profile->query->search.vmlinux;
+	return image->binary || op_debug_file_by_id(&debug, image->row.build_id, NULL);
+}
+
+static bool name_image(struct op_profile *profile, u32 number, const bool *used)
+{
+	struct op_profile_image *image = &profile->images.items[number];
+	_cleanup_(op_symtab_deinit) struct op_symtab kallsyms = {};
+	bool from_kallsyms = is_legacy(image) && !strcmp(image->row.path, KALLSYMS) &&
+			     !profile->query->search.vmlinux;
+	struct op_binary *binary =
+		from_kallsyms ? NULL : op_image_binary(profile, number, profile->query->thorough);
+
+	if (from_kallsyms)
+		read_kallsyms(profile, image, &kallsyms);
+	else if (is_legacy(image) && image->row.kind != OP_IMAGE_ANONYMOUS &&
+		 !(binary && binary->dwfl))
+		op_profile_warn(profile, "%s%s could not be found.", root_of(profile) ?: "",
+				image->row.path);
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		struct op_site *site = &profile->sites.items[i];
+		const struct op_symbol_row *symbol =
+			&profile->functions.items[site->function].symbol;
+		u64 place = site->address;
+
+		if (!used[i] || symbol->image != number || symbol->name)
+			continue;
+		if ((from_kallsyms ||
+		     (binary && op_binary_locate(binary, NULL, site->address, &place))) &&
+		    !name_site(profile, site, binary ? &binary->symbols : &kallsyms, place))
+			return false;
+	}
+	return true;
+}
+
+struct op_error *op_files_name_sites(struct op_profile *profile)
+{
+	_cleanup_free_ bool *used = op_stacks_used_sites(profile);
+	_cleanup_free_ bool *wanting = calloc(profile->images.count + 1, sizeof(bool));
+
+	if (!used || !wanting)
+		return op_error_no_memory();
+	for (size_t i = 0; i < profile->sites.count; i++) {
+		const struct op_symbol_row *symbol =
+			&profile->functions.items[profile->sites.items[i].function].symbol;
+
+		wanting[symbol->image] |= used[i] && !symbol->name;
+	}
+	for (u32 i = 0; i < profile->images.count; i++) {
+		if (wanting[i] && may_learn_names(profile, &profile->images.items[i]) &&
+		    !name_image(profile, i, used))
+			return op_error_no_memory();
+	}
+	return NULL;
+}

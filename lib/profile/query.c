@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/stat.h>
+
+#include "lib/base/text.h"
+#include "lib/profile/query.h"
+
+/* An option with a list may be given several times. */
+static struct op_error *append(struct op_query *query, const char **list, const char *items)
+{
+	*list = *list ? op_strings_format(&query->spec.strings, "%s,%s", *list, items) : items;
+	return *list ? NULL : op_error_no_memory();
+}
+
+static struct op_error *add_bits(unsigned int *bits, const struct op_argument *argument,
+				 const char *const *names, size_t count)
+{
+	unsigned int more = 0;
+	struct op_error *err = op_argument_set(argument, names, count, &more, NULL);
+
+	*bits |= more;
+	return err;
+}
+
+static struct op_error *set_merge(struct op_query *query, const struct op_argument *argument)
+{
+	static const char *const names[] = { "cpu", "lib", "tid", "tgid", "unitmask", "all" };
+	struct op_error *err = add_bits(&query->merge, argument, names, ARRAY_SIZE(names));
+
+	if (query->merge > OP_MERGE_ALL)
+		query->merge = OP_MERGE_ALL;
+	return err;
+}
+
+static struct op_error *check_dirs(const struct op_argument *argument)
+{
+	_cleanup_free_ char *copy = strdup(argument->value);
+	char *rest = copy, *dir;
+	struct stat status;
+
+	while ((dir = strsep(&rest, argument->key == 'p' ? "," : ""))) {
+		if (stat(dir, &status) < 0 || !S_ISDIR(status.st_mode))
+			return op_error_new("--%s needs a folder, and '%s' is none", argument->name,
+					    dir);
+	}
+	return NULL;
+}
+
+struct op_error *op_query_option(struct op_query *query, const struct op_argument *argument)
+{
+	static const char *const contexts[] = { "task", "softirq", "hardirq", "idle", "irqs-off" };
+	static const char *const demanglings[] = { "normal", "none", "smart" };
+	struct op_error *err = NULL;
+	int choice;
+
+	switch (argument->key) {
+	case OP_QUERY_SESSION_DIR:
+		query->session_dir = argument->value;
+		break;
+	case 'p':
+		return check_dirs(argument) ?:
+			       append(query, &query->search.image_path, argument->value);
+	case 'R':
+		query->search.root = argument->value;
+		return check_dirs(argument);
+	case OP_QUERY_VMLINUX:
+		query->search.vmlinux = argument->value;
+		break;
+	case 'V':
+		query->verbose = true;
+		break;
+	case OP_QUERY_CONTEXT:
+		return add_bits(&query->contexts, argument, contexts, ARRAY_SIZE(contexts));
+	case OP_QUERY_COMM:
+		return append(query, &query->commands, argument->value);
+	case OP_QUERY_UNDER:
+		query->under = argument->value;
+		break;
+	case 'i':
+		return append(query, &query->include_symbols, argument->value);
+	case 'e':
+		return append(query, &query->exclude_symbols, argument->value);
+	case 'm':
+		return set_merge(query, argument);
+	case 'D':
+		err = op_argument_choice(argument, demanglings, ARRAY_SIZE(demanglings), &choice);
+		query->demangling = choice;
+		break;
+	case OP_OPERAND:
+		return op_spec_add(&query->spec, argument->value);
+	default:
+		query->exclude_dependent |= argument->key == 'x';
+		query->kernel_only |= argument->key == OP_QUERY_KERNEL_ONLY;
+		query->no_idle |= argument->key == OP_QUERY_NO_IDLE;
+		query->workload_only |= argument->key == OP_QUERY_WORKLOAD;
+		query->inline_frames |= argument->key == OP_QUERY_INLINE;
+		query->fold_locks |= argument->key == OP_QUERY_FOLD_LOCKS;
+	}
+	return err;
+}
+
+void op_query_deinit(struct op_query *query)
+{
+	op_spec_deinit(&query->spec);
+}

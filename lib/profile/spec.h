@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A profile specification: which sessions, and which of their samples. */
+#ifndef OP_PROFILE_SPEC_H
+#define OP_PROFILE_SPEC_H
+
+#include "lib/base/array.h"
+#include "lib/base/error.h"
+#include "lib/base/strings.h"
+
+enum op_tag {
+	OP_TAG_ARCHIVE,
+	OP_TAG_SESSION,
+	OP_TAG_SESSION_EXCLUDE,
+	OP_TAG_IMAGE,
+	OP_TAG_LIB_IMAGE,
+	OP_TAG_IMAGE_EXCLUDE,
+	OP_TAG_EVENT,
+	OP_TAG_COUNT,
+	OP_TAG_UNIT_MASK,
+	OP_TAG_TGID,
+	OP_TAG_TID,
+	OP_TAG_CPU,
+	OP_TAG_ANY_IMAGE, /* a word without a tag */
+	OP_NR_TAGS
+};
+
+typedef OP_ARRAY(const char *) op_words;
+
+/* A zeroed one selects all of the current session. */
+struct op_spec {
+	op_words values[OP_NR_TAGS];
+	struct op_strings strings;
+};
+
+void op_spec_deinit(struct op_spec *spec);
+struct op_error *op_spec_add(struct op_spec *spec, const char *word);
+/* A session's name or path, which may hold commas. */
+struct op_error *op_spec_add_session(struct op_spec *spec, const char *session);
+const char *op_spec_archive(const struct op_spec *spec);
+
+/* Both are true if the tag was not given. */
+bool op_spec_has_number(const struct op_spec *spec, enum op_tag tag, s64 number);
+bool op_spec_has_name(const struct op_spec *spec, enum op_tag tag, const char *name);
+
+#endif

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/progress.h"
+#include "lib/base/text.h"
+#include "lib/events/sources.h"
+#include "lib/profile/overview.h"
+#include "lib/render/header.h"
+
+#define MAX_SESSIONS_SHOWN 8
+#define MAX_COMMAND_SHOWN 300
+
+static void print_age(s64 seconds, FILE *out)
+{
+	static const struct {
+		s64 seconds;
+		const char *name;
+	} units[] = { { 86400, "days" }, { 3600, "hours" }, { 60, "minutes" }, { 1, "seconds" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (seconds >= 2 * units[i].seconds) {
+			fprintf(out, "%" PRId64 " %s ago", seconds / units[i].seconds,
+				units[i].name);
+			return;
+		}
+	}
+	fputs("just now", out);
+}
+
+static void print_session(const struct op_run *run, size_t runs, const char *prefix, FILE *out)
+{
+	size_t length = strlen(run->command);
+
+	fprintf(out, "%sSession:  ", prefix);
+	op_print_text(out, run->path);
+	fputs(", recorded ", out);
+	print_age(time(NULL) - run->updated, out);
+	if (runs > 1)
+		fprintf(out, ", %zu runs", runs);
+	fprintf(out, "\n%sCommand:  ", prefix);
+	op_print_bytes(out, run->command, MIN(length, MAX_COMMAND_SHOWN), "");
+	fprintf(out, "%s\n%sKernel:   ",
+		!length			   ? "none was recorded" :
+		length > MAX_COMMAND_SHOWN ? "..." :
+					     "",
+		prefix);
+	op_print_text(out, run->kernel[0] ? run->kernel : "not recorded");
+	if (run->host[0]) {
+		fputs(" (", out);
+		op_print_text(out, run->machine);
+		fputs(") on ", out);
+		op_print_text(out, run->host);
+	}
+	fputc('\n', out);
+}
+
+static void print_sessions(const struct op_profile *profile, const char *prefix, FILE *out)
+{
+	const struct op_run *last = op_profile_last_run(profile);
+	size_t runs = 0, sessions = 0;
+
+	op_array_for_each(run, &profile->session.runs) {
+		runs++;
+		if (run < last && run[1].path == run->path)
+			continue;
+		if (sessions++ < MAX_SESSIONS_SHOWN)
+			print_session(run, runs, prefix, out);
+		runs = 0;
+	}
+	if (sessions > MAX_SESSIONS_SHOWN)
+		fprintf(out, "%sSession:  and %zu more\n", prefix, sessions - MAX_SESSIONS_SHOWN);
+}
+
+static void print_event(struct op_profile *profile, u32 event_class, const char *prefix, FILE *out)
+{
+	const struct op_event_row *event = &profile->session.events.items[event_class];
+	const struct op_run *run = &profile->session.runs.items[event->run];
+	double rate = op_event_rate(profile, event_class);
+
+	fprintf(out, "%sSampler:  ", prefix);
+	op_print_text(out, run->sampler);
+	if (event->count || event->is_hardware || !run->frequency) {
+		fputs(", ", out);
+		op_print_text(out, event->name);
+	}
+	if (event->count)
+		fprintf(out, " every %" PRId64, event->count);
+	else if (run->frequency)
+		fprintf(out, ", %" PRId64 " Hz asked", run->frequency);
+	if (run->cpu_ns && run->duration_ns) {
+		double cpus = (double)run->cpu_ns / (double)run->duration_ns;
+
+		fprintf(out, ", %.0f Hz reached on %.3g CPU%s", rate, cpus,
+			cpus > 1.005 ? "s" : "");
+	}
+	if (run->cpus[0]) {
+		fputs(" (", out);
+		op_print_text(out, run->cpus);
+		fputc(')', out);
+	}
+	if (run->duration_ns)
+		fprintf(out, ", for %.2f s", profile->overview.seconds);
+	if (run->only_pid)
+		fprintf(out, ", only process %" PRId64, run->only_pid);
+	fputc('\n', out);
+}
+
+static void print_contexts(const struct op_overview *overview, const char *prefix, FILE *out)
+{
+	fprintf(out, "%sContext:  ", prefix);
+	for (int context = 0; context < OP_NR_CONTEXTS; context++) {
+		fprintf(out, "%s%s %.1f%%", context ? ", " : "", op_context_names[context],
+			op_percent(overview->contexts[context], overview->counted));
+		if (context == OP_CONTEXT_TASK)
+			fprintf(out, " (user %.1f%%)",
+				op_percent(overview->in_user, overview->counted));
+	}
+	if (overview->irqs_off)
+		fprintf(out, "; irqs-off %.1f%%",
+			op_percent(overview->irqs_off, overview->counted));
+	fputc('\n', out);
+}
+
+void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
+{
+	const struct op_overview *overview = &profile->overview;
+
+	op_progress_clear();
+	print_sessions(profile, prefix, out);
+	for (u32 i = 0; i < profile->session.events.count; i++) {
+		if (profile->event_classes.items[i] == i)
+			print_event(profile, i, prefix, out);
+	}
+	fprintf(out, "%sSamples:  %" PRIu64 " stored, %" PRIu64 " lost", prefix, overview->stored,
+		overview->lost);
+	if (profile->selected != overview->stored)
+		fprintf(out, "; %" PRIu64 " selected (%.1f%%)", profile->selected,
+			op_percent(profile->selected, overview->stored));
+	fputc('\n', out);
+	if (overview->has_contexts && overview->counted)
+		print_contexts(overview, prefix, out);
+}
+
+void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out)
+{
+	op_progress_clear();
+	while (profile->warnings_shown < profile->warnings.count) {
+		fprintf(out, "%swarning: ", prefix);
+		op_print_text(out, profile->warnings.items[profile->warnings_shown++]);
+		fputc('\n', out);
+	}
+}
+
+static bool is_first_with(const struct op_tally *tally, const struct op_column *column,
+			  enum op_axis axis)
+{
+	for (const struct op_column *other = tally->columns.items; other < column; other++) {
+		if (op_key_class(&other->key, axis) == op_key_class(&column->key, axis))
+			return false;
+	}
+	return true;
+}
+
+static void print_legacy_event(const struct op_event_row *event, const char *prefix, FILE *out)
+{
+	if (!strcmp(event->name, "TIMER")) {
+		fprintf(out, "%sProfiling through timer interrupt\n", prefix);
+		return;
+	}
+	fprintf(out, "%sCounted ", prefix);
+	op_print_text(out, event->name);
+	fputs(" events (", out);
+	op_print_text(out, op_generic_event_description(event->name));
+	fprintf(out, ") with a unit mask of 0x%02" PRIx64 " (%s) count %" PRId64 "\n",
+		event->unit_mask, event->unit_mask ? "As given" : "No unit mask",
+		event->count ?: event->period);
+}
+
+static void print_classes(const struct op_tally *tally, enum op_axis axis, const char *label,
+			  const char *prefix, FILE *out)
+{
+	if (!op_tally_columns_differ(tally, axis))
+		return;
+	op_array_for_each(column, &tally->columns) {
+		if (is_first_with(tally, column, axis))
+			fprintf(out, "%s%s %s\n", prefix, label,
+				op_key_text(tally->profile, &column->key, axis, false));
+	}
+}
+
+void op_legacy_header_print(const struct op_tally *tally, const char *prefix, FILE *out)
+{
+	const struct op_session *session = &tally->profile->session;
+	const struct op_run *run = op_profile_last_run(tally->profile);
+	const struct op_event_row *events = session->events.items;
+
+	fprintf(out, "%sCPU: ", prefix);
+	op_print_text(out,
+		      events && !strcmp(events[tally->columns.items[0].key.event].name, "TIMER") ?
+			      "CPU with timer interrupt" :
+			      run->cpu_model);
+	if (run->cpu_khz)
+		fprintf(out, ", speed %g MHz (estimated)", (double)run->cpu_khz / 1000);
+	fputc('\n', out);
+	op_array_for_each(column, &tally->columns) {
+		if (events && is_first_with(tally, column, OP_BY_EVENT))
+			print_legacy_event(&events[column->key.event], prefix, out);
+	}
+	print_classes(tally, OP_BY_CPU, "Samples on CPU", prefix, out);
+	if (op_tally_columns_differ(tally, OP_BY_TID))
+		print_classes(tally, OP_BY_TID, "Processes with a thread ID of", prefix, out);
+	else
+		print_classes(tally, OP_BY_TGID, "Processes with a thread group ID of", prefix,
+			      out);
+}
+
+const char *op_legacy_percent(char text[16], double percent)
+{
+	if (percent == 0)
+		return "      0";
+	snprintf(text, 16,
+		 percent >= 99.99995 ? "%7.3f" :
+		 percent <= 0.001    ? "%7.1e" :
+				       "%7.4f",
+		 percent);
+	return text;
+}

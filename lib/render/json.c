@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "lib/base/text.h"
+#include "lib/profile/overview.h"
+#include "lib/render/json.h"
+#include "lib/render/rows.h"
+
+json_t *op_json_text(const char *text)
+{
+	_cleanup_free_ char *escaped = op_escape(text);
+
+	return json_string(escaped);
+}
+
+static json_t *share(u64 part, u64 whole)
+{
+	return json_real(round(op_percent(part, whole) * 1e4) / 1e4);
+}
+
+static json_t *losses(const struct op_session *session)
+{
+	json_t *lost = json_object();
+
+	op_array_for_each(loss, &session->losses) {
+		_cleanup_free_ char *cause = op_escape(loss->cause);
+
+		json_object_set_new(
+			lost, cause,
+			json_integer(json_integer_value(json_object_get(lost, cause ?: "")) +
+				     loss->samples));
+	}
+	return lost;
+}
+
+static json_t *events(struct op_profile *profile)
+{
+	json_t *list = json_array();
+
+	for (u32 i = 0; i < profile->session.events.count; i++) {
+		const struct op_event_row *event = &profile->session.events.items[i];
+		double throttled = 0, starved = 0;
+
+		if (profile->event_classes.items[i] != i)
+			continue;
+		for (u32 j = i; j < profile->session.events.count; j++) {
+			throttled += profile->event_classes.items[j] == i ?
+					     (double)event[j - i].throttled_ns :
+					     0;
+			starved += profile->event_classes.items[j] == i ?
+					   (double)event[j - i].starved_ns :
+					   0;
+		}
+		json_array_append_new(
+			list,
+			json_pack("{so sI sf sf sf}", "name",
+				  op_json_text(op_key_text(profile, &(struct op_key){ .event = i },
+							   OP_BY_EVENT, false)),
+				  "period", (json_int_t)event->period, "rate",
+				  op_event_rate(profile, i), "throttled_seconds",
+				  throttled / NSEC_PER_SEC, "starved_seconds",
+				  starved / NSEC_PER_SEC));
+	}
+	return list;
+}
+
+json_t *op_json_header(struct op_profile *profile)
+{
+	const struct op_overview *overview = &profile->overview;
+	const struct op_run *run = op_profile_last_run(profile);
+	json_t *warnings = json_array(), *contexts = json_object();
+
+	op_array_for_each(warning, &profile->warnings)
+		json_array_append_new(warnings, op_json_text(*warning));
+	profile->warnings_shown = profile->warnings.count;
+	for (int i = 0; overview->has_contexts && i <= OP_NR_CONTEXTS; i++)
+		json_object_set_new(
+			contexts, i < OP_NR_CONTEXTS ? op_context_names[i] : "irqs-off",
+			json_integer((json_int_t)(i < OP_NR_CONTEXTS ? overview->contexts[i] :
+								       overview->irqs_off)));
+	return json_pack("{so sI sI so so so so so sI sf sI so sI sI so sI so}", "session",
+			 op_json_text(run->path), "recorded", (json_int_t)run->updated, "age",
+			 (json_int_t)(time(NULL) - run->updated), "command",
+			 op_json_text(run->command), "kernel", op_json_text(run->kernel), "host",
+			 op_json_text(run->host), "sampler", op_json_text(run->sampler), "events",
+			 events(profile), "frequency", (json_int_t)run->frequency, "duration",
+			 overview->seconds, "taken", (json_int_t)overview->taken, "lost",
+			 losses(&profile->session), "stored", (json_int_t)overview->stored,
+			 "selected", (json_int_t)profile->selected, "contexts", contexts, "runs",
+			 (json_int_t)profile->session.runs.count, "warnings", warnings);
+}
+
+static json_t *number_or_null(u32 number)
+{
+	return number == OP_NONE ? json_null() : json_integer(number);
+}
+
+static int add_axis(json_t *object, struct op_profile *profile, const struct op_key *key,
+		    enum op_axis axis, const struct op_view *view)
+{
+	switch (axis) {
+	case OP_BY_CPU:
+	case OP_BY_TID:
+		return json_object_set_new(object, op_axis_names[axis],
+					   number_or_null(op_key_class(key, axis)));
+	case OP_BY_LINE:
+		return json_object_set_new(object, "file",
+					   key->file ? op_json_text(key->file) : json_null()) |
+		       json_object_set_new(object, "line",
+					   number_or_null(key->file ? key->line : OP_NONE));
+	case OP_BY_IMAGE:
+		if (json_object_set_new(object, "path",
+					op_json_text(profile->images.items[key->image].row.path)) |
+		    json_object_set_new(
+			    object, "build_id",
+			    json_string(profile->images.items[key->image].row.build_id)) |
+		    json_object_set_new(
+			    object, "kind",
+			    json_string(op_image_kind_names[profile->images.items[key->image]
+								    .row.kind])))
+			return -1;
+		break;
+	default:
+		break;
+	}
+	return json_object_set_new(object, op_axis_names[axis],
+				   op_json_text(op_key_text(profile, key, axis, view->long_names)));
+}
+
+static json_t *make_row(const struct op_rows *rows, const struct op_row *row, size_t index,
+			const struct op_view *view)
+{
+	const struct op_column *column = &rows->tally.columns.items[index];
+	const struct op_cell *cell = &row->cells[index];
+	json_t *object = json_pack("{sI so}", "samples", (json_int_t)cell->self, "percent",
+				   share(cell->self, column->samples));
+	int failed = 0;
+
+	if (view->children)
+		failed = json_object_set_new(object, "inclusive",
+					     json_integer((json_int_t)cell->total)) |
+			 json_object_set_new(object, "inclusive_percent",
+					     share(cell->total, column->samples));
+	for (const int *axis = rows->axes; *axis >= 0; axis++)
+		failed |= add_axis(object, rows->tally.profile, &row->key, *axis, view);
+	if (rows->tally.column_axes)
+		failed |= add_axis(object, rows->tally.profile, &column->key, OP_BY_EVENT, view);
+	if (!failed)
+		return object;
+	json_decref(object);
+	return NULL;
+}
+
+struct op_error *op_json_print(json_t *root, FILE *out)
+{
+	if (!root)
+		return op_error_no_memory();
+	json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(12));
+	fputc('\n', out);
+	json_decref(root);
+	return NULL;
+}
+
+struct op_error *op_render_json(struct op_profile *profile, const struct op_view *view)
+{
+	_cleanup_rows_ struct op_rows rows;
+	struct op_error *err = op_rows_init(&rows, profile, view);
+	json_t *root, *list;
+
+	if (err)
+		return err;
+	root = op_json_header(profile);
+	list = json_array();
+	for (size_t i = 0; i < rows.tally.columns.count; i++) {
+		op_array_for_each(row, &rows.tally.rows)
+			profile->no_memory |=
+				op_rows_show(&rows, *row, i, view) &&
+				json_array_append_new(list, make_row(&rows, *row, i, view));
+	}
+	profile->no_memory |= json_object_set_new(root, "rows", list) != 0;
+	return op_json_print(root, view->out);
+}

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The one screen that ends a recording. */
+#ifndef OP_RENDER_SUMMARY_H
+#define OP_RENDER_SUMMARY_H
+
+#include "lib/base/error.h"
+
+struct op_error *op_summary_print(const char *session_dir, const char *session, FILE *out);
+
+#endif

@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What a report is to show. Each layout is one function, in a file of its own. */
+#ifndef OP_RENDER_VIEW_H
+#define OP_RENDER_VIEW_H
+
+#include "lib/profile/tally.h"
+
+enum op_sort_key {
+	OP_SORT_SAMPLE,
+	OP_SORT_IMAGE,
+	OP_SORT_APP,
+	OP_SORT_SYMBOL,
+	OP_SORT_DEBUG,
+	OP_SORT_VMA,
+	OP_NR_SORT_KEYS
+};
+
+struct op_view {
+	FILE *out;
+	const char *title; /* the command line */
+	const char *specification;
+	int axes[OP_NR_PUBLIC_AXES + 1]; /* ends with -1 */
+	int sort[OP_NR_SORT_KEYS + 1]; /* ends with -1 */
+	double threshold;
+	const char *callers;
+	const char *callees;
+	bool children;
+	bool callgraph;
+	bool details;
+	bool debug_info;
+	bool show_address;
+	bool accumulated;
+	bool global_percent;
+	bool long_names;
+	bool reverse;
+	bool no_header;
+};
+
+#define OP_VIEW(file) ((struct op_view){ .out = (file), .axes = { -1 }, .sort = { -1 } })
+
+typedef struct op_error *op_renderer(struct op_profile *profile, const struct op_view *view);
+
+/* The classic layouts. */
+op_renderer op_render_images, op_render_symbols, op_render_callgraph, op_render_xml;
+struct op_error *op_render_symbol_diff(struct op_profile *before, struct op_profile *after,
+				       const struct op_view *view);
+
+op_renderer op_render_table, op_render_trees;
+op_renderer op_render_json, op_render_csv, op_render_folded, op_render_callgrind, op_render_pprof;
+op_renderer op_render_svg, op_render_html;
+
+#endif

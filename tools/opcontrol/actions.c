@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The classic steps. Each runs under the command lock, and may find its work half done. */
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/inotify.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/driver/client.h"
+#include "lib/driver/control.h"
+#include "lib/driver/module.h"
+#include "libdb/layout.h"
+#include "tools/opcontrol/actions.h"
+#include "tools/opcontrol/daemonrc.h"
+
+#define DUMP_PATIENCE_MS 60000
+
+struct step {
+	const struct op_request *request;
+	struct op_settings settings;
+	pid_t daemon; /* or 0 */
+	int lock;
+};
+
+static struct op_error *no_daemon_to_dump(void)
+{
+	return op_error_verbatim(
+		"Unable to complete dump of oprofile data: is the oprofile daemon running?");
+}
+
+static struct op_error *save_changes(struct step *step, bool pending)
+{
+	struct op_error *err;
+
+	if (!step->request->changes.count)
+		return NULL;
+	err = op_daemonrc_save(&step->settings, pending);
+	if (!err && pending)
+		puts("The profiling daemon is currently active, so changes to the configuration\n"
+		     "will be used the next time you restart oprofile after a --shutdown or --deinit.");
+	return err;
+}
+
+static struct op_error *set_up(struct step *step)
+{
+	struct op_error *err = op_setup_check(&step->settings.setup, stderr);
+
+	err = err ?: save_changes(step, step->daemon);
+	/* Old scripts expect the mount after any call. --start will say why there is none. */
+	if (!err)
+		op_error_destroy(op_module_set_up());
+	return err;
+}
+
+static void show_sampler(void)
+{
+	char state[32];
+
+	if (op_read_line(OP_MOUNT_POINT "/state", state, sizeof(state)) > 0 && strchr(state, ' '))
+		fprintf(stderr, "opcontrol: the sampler is%s\n", strchr(state, ' '));
+}
+
+static struct op_error *launch(struct step *step, bool enable)
+{
+	struct op_module_state before = op_module_state();
+	struct op_error *err = op_module_set_up();
+
+	err = err ?: op_setup_start_daemon(&step->settings.setup, step->lock, -1);
+	if (err)
+		return op_error_first(err, op_module_restore(before));
+	err = enable ? op_driver_enable(true) : NULL;
+	err = err ?: save_changes(step, false);
+	if (!err) {
+		puts("Daemon started.");
+		return NULL;
+	}
+	op_error_destroy(op_client_request(op_control_daemon_pid(), "shutdown"));
+	return op_error_first(err, op_module_restore(before));
+}
+
+static struct op_error *start(struct step *step)
+{
+	bool enable = step->request->action == OP_ACTION_START;
+	struct op_error *err = NULL;
+
+	if (!step->daemon || step->request->changes.count)
+		err = op_setup_check(&step->settings.setup, stderr);
+	if (!err && step->daemon) {
+		/* Also wakes a daemon that was stopped, and proves that it works. */
+		err = op_client_request(step->daemon, "ping") ?: save_changes(step, true);
+		err = err ?: enable ? op_driver_enable(true) : NULL;
+	} else if (!err) {
+		err = launch(step, enable);
+	}
+	if (!err && enable) {
+		puts("Profiler running.");
+		fflush(stdout);
+		show_sampler();
+	}
+	return err;
+}
+
+static struct op_error *stop(struct step *step, bool shut_down)
+{
+	struct op_error *err = NULL;
+
+	if (!step->daemon) {
+		fputs("Daemon not running\n", stderr);
+		if (step->request->action == OP_ACTION_SHUTDOWN && step->request->by_letter)
+			fputs("opcontrol: -h means --shutdown; for help, use --help\n", stderr);
+		return op_client_take_failure();
+	}
+	if (op_driver_enabled()) {
+		puts("Stopping profiling.");
+		err = op_driver_enable(false);
+	}
+	if (!shut_down)
+		return err ?: op_client_request(step->daemon, "dump");
+	puts("Killing daemon.");
+	err = op_error_first(err, op_client_request(step->daemon, "shutdown"));
+	op_daemonrc_promote();
+	return err;
+}
+
+static struct op_error *deinit(struct step *step)
+{
+	struct op_error *err = step->daemon ? stop(step, true) : op_client_take_failure();
+
+	fflush(stdout);
+	if (op_module_state().loaded)
+		fputs("Unloading oprofile module\n", stderr);
+	return op_error_first(op_module_restore((struct op_module_state){}), err);
+}
+
+static bool daemon_has_the_session(const struct step *step)
+{
+	char wanted[PATH_MAX], running[PATH_MAX];
+
+	if (!step->daemon || !step->request->changes.count)
+		return step->daemon;
+	return realpath(step->settings.setup.session_dir, wanted) &&
+	       realpath(OP_SESSION_LINK, running) && !strcmp(wanted, running);
+}
+
+static struct op_error *reset_or_save(struct step *step)
+{
+	const char *name = step->request->save_name, *dir = step->settings.setup.session_dir;
+	_cleanup_free_ char *request = name ? op_format("save %s", name) : strdup("reset");
+	struct op_error *err = name ? op_session_name_check(name) : NULL;
+	struct op_layout layout;
+
+	if (err || !request)
+		return err ?: op_error_no_memory();
+	if (daemon_has_the_session(step)) {
+		err = op_client_request(step->daemon, request);
+		if (!err)
+			puts("Signalling daemon... done");
+		return err;
+	}
+	if (access(dir, F_OK) < 0)
+		return NULL;
+	err = op_layout_init(&layout, dir, false);
+	err = err ?: name ? op_layout_save(&layout, name) : op_layout_reset(&layout);
+	op_layout_deinit(&layout);
+	return err;
+}
+
+static struct op_error *status(struct step *step)
+{
+	char state[32];
+
+	if (step->daemon)
+		printf("Daemon %s: pid %d\n", op_driver_enabled() ? "running" : "paused",
+		       step->daemon);
+	else
+		puts("Daemon not running");
+	op_settings_print(&step->settings, stdout);
+	if (op_read_line(OP_MOUNT_POINT "/state", state, sizeof(state)) > 0 && strchr(state, ' '))
+		printf("Sampler in use:%s\n", strchr(state, ' '));
+	return NULL;
+}
+
+/* A daemon that was killed has left its number behind. It is never used to find a process. */
+static void remove_stale_lock(const char *session_dir)
+{
+	_cleanup_close_ int dir = -1;
+
+	op_error_destroy(op_dir_open(session_dir, NULL, &dir));
+	if (dir >= 0 && unlinkat(dir, "lock", 0) == 0)
+		fputs("Detected stale lock file. Removing.\n", stderr);
+}
+
+static struct op_error *load_settings(struct step *step)
+{
+	enum op_action action = step->request->action;
+	struct op_error *err;
+
+	if (!step->daemon)
+		op_daemonrc_promote();
+	err = op_daemonrc_load(&step->settings, action != OP_ACTION_STATUS);
+	/* Nothing may stand in the way of letting go. */
+	if (err && (action == OP_ACTION_STOP || action == OP_ACTION_SHUTDOWN ||
+		    action == OP_ACTION_DEINIT)) {
+		op_error_print(err, "opcontrol", stderr);
+		op_error_destroy(err);
+		err = NULL;
+	}
+	err = err ?: op_request_apply(step->request, &step->settings);
+	if (!err && !step->daemon && action != OP_ACTION_STATUS)
+		remove_stale_lock(step->settings.setup.session_dir);
+	return err;
+}
+
+static struct op_error *dispatch(struct step *step)
+{
+	switch (step->request->action) {
+	case OP_ACTION_INIT:
+		return op_module_set_up();
+	case OP_ACTION_START:
+	case OP_ACTION_START_DAEMON:
+		return start(step);
+	case OP_ACTION_DUMP:
+		return step->daemon		? op_client_request(step->daemon, "dump") :
+		       op_client_take_failure() ?:
+						  no_daemon_to_dump();
+	case OP_ACTION_STOP:
+	case OP_ACTION_SHUTDOWN:
+		return stop(step, step->request->action == OP_ACTION_SHUTDOWN);
+	case OP_ACTION_RESET:
+	case OP_ACTION_SAVE:
+		return reset_or_save(step);
+	case OP_ACTION_DEINIT:
+		return deinit(step);
+	case OP_ACTION_STATUS:
+		return status(step);
+	default:
+		return set_up(step);
+	}
+}
+
+struct op_error *op_act(const struct op_request *request)
+{
+	struct step step = { .request = request, .lock = -1 };
+	struct op_error *err = op_control_lock_commands(&step.lock);
+
+	op_settings_init(&step.settings);
+	step.daemon = op_control_daemon_pid();
+	err = err ?: load_settings(&step);
+	err = err ?: dispatch(&step);
+	op_settings_deinit(&step.settings);
+	op_close_at(&step.lock);
+	return err;
+}
+
+/* Anyone may write to "dump". The daemon answers by making complete_dump anew. */
+struct op_error *op_dump_unprivileged(void)
+{
+	_cleanup_close_ int watch = inotify_init1(IN_CLOEXEC);
+	struct op_error *err;
+
+	if (!op_driver_in_use() || inotify_add_watch(watch, OP_SESSION_LINK, IN_CLOSE_WRITE) < 0)
+		return no_daemon_to_dump();
+	err = op_driver_write("dump", "1");
+	return err ?: op_wait_readable(watch, DUMP_PATIENCE_MS) > 0 ? NULL : no_daemon_to_dump();
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+
+#include "libdb/layout.h"
+#include "tools/opcontrol/options.h"
+
+#define MAX_SECONDS 1e9
+#define MAX_REPEATS 1000
+
+enum {
+	OPTION_SETUP = OP_ACTIONS_END,
+	OPTION_DURATION,
+	OPTION_DELAY,
+	OPTION_PID,
+	OPTION_USER,
+	OPTION_REPEAT,
+	OPTION_XEN,
+	OPTION_ACTIVE_DOMAINS,
+	OPTION_NOTE_TABLE_SIZE,
+	OPTION_S390_BUFFER_SIZE,
+	OPTION_SPU,
+};
+
+static const struct op_option options[] = {
+	{ .help = "One profile, from start to report" },
+	{ OP_ACTION_RUN, "run", NULL,
+	  "profile the whole system while COMMAND runs, into ./" OP_LOCAL_SESSION_DIR },
+	{ OPTION_DURATION, "duration", "SECONDS", "sample for this long" },
+	{ OPTION_DELAY, "delay", "SECONDS", "wait this long before sampling" },
+	{ OPTION_PID, "pid", "PID", "sample only this process and its children" },
+	{ OPTION_USER, "user", "NAME", "run COMMAND as this user, not as root" },
+	{ OPTION_REPEAT, "repeat", "N", "record N runs, whose spread opreport --diff uses" },
+	{ .help = "Step by step" },
+	{ OP_ACTION_INIT, "init", NULL, "load the module and mount " OP_MOUNT_POINT },
+	{ OPTION_SETUP, "setup", NULL, "save the settings that follow (this word is optional)" },
+	{ OP_ACTION_START_DAEMON, "start-daemon", NULL,
+	  "start the daemon, but take no samples yet" },
+	{ OP_ACTION_START, "start", NULL, "start sampling" },
+	{ OP_ACTION_DUMP, "dump", NULL, "write all samples so far to the session" },
+	{ OP_ACTION_STOP, "stop", NULL, "stop sampling" },
+	{ OP_ACTION_SHUTDOWN, "shutdown", NULL, "stop sampling, and end the daemon" },
+	{ OP_ACTION_RESET, "reset", NULL, "drop the current session" },
+	{ OP_ACTION_SAVE, "save", "NAME", "keep the current session as NAME" },
+	{ OP_ACTION_DEINIT, "deinit", NULL, "shut down, unmount and unload" },
+	{ OP_ACTION_STATUS, "status", NULL, "show the state and the settings" },
+	{ OP_ACTION_LIST_EVENTS, "list-events", NULL, "list this machine's events" },
+	{ 'V', "verbose", "[LIST]", "have the daemon log each flush" },
+	{ .help = "Settings" },
+	{ OP_SET_SAMPLER, "sampler", "NAME", "auto (default), pmu, nmi-timer or timer" },
+	{ OP_SET_FREQUENCY, "frequency", "HZ", "samples a second on each CPU (default: 1000)" },
+	{ OP_SET_EVENT, "event", "SPEC", "NAME:COUNT:UNITMASK:KERNEL:USER, or default; up to 8" },
+	{ OP_SET_CALLGRAPH, "callgraph", "DEPTH",
+	  "callers to keep, up to 127 (default: 0; with --run, 127)" },
+	{ OP_SET_CPU, "cpu", "LIST", "sample only these CPUs (default: all)" },
+	{ OP_SET_PACER_CPU, "pacer-cpu", "N", "the CPU that paces nmi-timer (default: auto)" },
+	{ OP_SET_SEPARATE, "separate", "LIST", "none (default), lib, kernel, thread, cpu or all" },
+	{ OP_SET_IMAGE, "image", "PATHS", "keep only the samples of these images (default: all)" },
+	{ OP_SET_IMAGE_PATH, "image-path", "DIRS", "also look here for the files of modules" },
+	{ OP_SET_SESSION_DIR, "session-dir", "DIR",
+	  "where sessions go (default: " OP_SYSTEM_SESSION_DIR ")" },
+	{ OP_SET_VMLINUX, "vmlinux", "FILE",
+	  "the kernel's file, for source lines; names need none" },
+	{ OP_SET_NO_VMLINUX, "no-vmlinux", NULL, "forget that file" },
+	{ OP_SET_BUFFER_SIZE, "buffer-size", "WORDS", "the event buffer (default: 131072)" },
+	{ OP_SET_BUFFER_WATERSHED, "buffer-watershed", "WORDS",
+	  "wake the daemon when this much is left (default: 32768)" },
+	{ OP_SET_CPU_BUFFER_SIZE, "cpu-buffer-size", "N",
+	  "each CPU's buffer, in samples without stacks (default: 8192)" },
+	{ OP_SET_KERNEL_RANGE, "kernel-range", "START,END", NULL },
+	{ OPTION_XEN, "xen", "FILE", NULL },
+	{ OPTION_ACTIVE_DOMAINS, "active-domains", "LIST", NULL },
+	{ OPTION_NOTE_TABLE_SIZE, "note-table-size", "N", NULL },
+	{ OPTION_S390_BUFFER_SIZE, "s390hwsampbufsize", "N", NULL },
+	{ OPTION_SPU, "spu", "[N]", NULL },
+	{}
+};
+
+static const struct op_program program = {
+	.name = "opcontrol",
+	.usage =
+		"--run [OPTION]... [-- COMMAND [ARGUMENT]...]\n   or: opcontrol ACTION | SETTING...\nProfile the whole system, through the oprofile module.",
+	.examples =
+		"  sudo opcontrol --run -- make -j8\n"
+		"  sudo opcontrol --run --duration=10 --cpu=2-3\n"
+		"  sudo opcontrol --start --callgraph=32; ./load; sudo opcontrol --shutdown; opreport -l",
+	.options = options,
+	.runs_command = true,
+	.help_on_stderr = true,
+};
+
+static struct op_error *set_action(struct op_request *request, const struct op_argument *argument)
+{
+	enum op_action action = argument->key;
+
+	if (action == OP_ACTION_SAVE)
+		request->save_name = argument->value;
+	if (action == OP_ACTION_SAVE && request->action == OP_ACTION_RUN)
+		return NULL;
+	if (request->action && !(action == OP_ACTION_RUN && request->action == OP_ACTION_SAVE))
+		return op_error_verbatim("Option \"--%s\" not valid with other options.",
+					 argument->name);
+	request->action = action;
+	request->action_name = argument->name;
+	return NULL;
+}
+
+static struct op_error *set_run_option(struct op_request *request,
+				       const struct op_argument *argument)
+{
+	request->run_option = argument->name;
+	switch (argument->key) {
+	case OPTION_DURATION:
+		return op_argument_decimal(argument, 0.001, MAX_SECONDS, &request->duration);
+	case OPTION_DELAY:
+		return op_argument_decimal(argument, 0, MAX_SECONDS, &request->delay);
+	case OPTION_PID:
+		return op_argument_number(argument, 1, INT_MAX, &request->pid);
+	case OPTION_REPEAT:
+		return op_argument_number(argument, 1, MAX_REPEATS, &request->repeat);
+	default:
+		request->user = argument->value;
+		return NULL;
+	}
+}
+
+static struct op_error *gone(const struct op_argument *argument, const char *what)
+{
+	return op_error_hint(
+		op_error_new("--%s is not supported: it was for %s", argument->name, what),
+		"leave it out");
+}
+
+static struct op_error *handle(void *context, const struct op_argument *argument)
+{
+	struct op_request *request = context;
+
+	switch (argument->key) {
+	case 's':
+	case 'd':
+	case 't':
+	case 'h':
+	case 'l':
+	case OP_ACTION_INIT ... OP_ACTION_RUN:
+		return set_action(request, argument);
+	case OPTION_DURATION ... OPTION_REPEAT:
+		return set_run_option(request, argument);
+	case OPTION_SETUP:
+		request->setup = true;
+		return NULL;
+	case 'V':
+		request->verbose = true;
+		return NULL;
+	case OPTION_XEN:
+	case OPTION_ACTIVE_DOMAINS:
+		return strcmp(argument->value, "none") != 0 ? gone(argument, "Xen") : NULL;
+	case OPTION_NOTE_TABLE_SIZE:
+		return gone(argument, "Linux 2.4");
+	case OPTION_S390_BUFFER_SIZE:
+		return gone(argument, "s390");
+	case OPTION_SPU:
+		return gone(argument, "Cell");
+	default:
+		return op_array_push(&request->changes, *argument) ? NULL : op_error_no_memory();
+	}
+}
+
+static struct op_error *check_run(const struct op_request *request)
+{
+	if (!request->command && !request->duration && !request->pid)
+		return op_error_hint(op_error_new("--run needs something to last for"),
+				     "add '-- COMMAND', --duration=SECONDS or --pid=PID");
+	if (request->command && request->pid)
+		return op_error_hint(op_error_new("--pid does not go with a command"),
+				     "give one of them, or --pid with --duration");
+	if (request->user && !request->command)
+		return op_error_hint(op_error_new("--user needs a command to run"),
+				     "add '-- COMMAND'");
+	if (request->repeat > 1 && !request->command && !request->duration)
+		return op_error_hint(op_error_new("--repeat needs something to repeat"),
+				     "add --duration=SECONDS");
+	return NULL;
+}
+
+/* The session directory may go with any action, as it says which session is meant. */
+static bool changes_more_than_the_directory(const struct op_request *request)
+{
+	op_array_for_each(change, &request->changes) {
+		if (change->key != OP_SET_SESSION_DIR)
+			return true;
+	}
+	return request->setup;
+}
+
+static struct op_error *check(const struct op_request *request)
+{
+	bool starts =
+		request->action == OP_ACTION_START || request->action == OP_ACTION_START_DAEMON;
+
+	if (request->action == OP_ACTION_RUN)
+		return check_run(request);
+	if (request->command)
+		return op_error_verbatim("Unknown option \"%s\". See opcontrol --help",
+					 request->command[0]);
+	if (request->run_option)
+		return op_error_hint(
+			op_error_new("--%s is an option of --run", request->run_option),
+			"add --run");
+	if (request->verbose && !starts)
+		return op_error_verbatim(
+			"Option \"--verbose\" may only be used with \"--start\" or \"--start-daemon\"");
+	if (request->action && !starts && changes_more_than_the_directory(request))
+		return op_error_verbatim("Option \"--setup\" not valid with \"--%s\".",
+					 request->action_name);
+	if (!request->action && !request->changes.count)
+		return op_error_verbatim("No options specified for --setup.");
+	return NULL;
+}
+
+struct op_error *op_request_parse(struct op_request *request, int argc, char **argv)
+{
+	struct op_parsed parsed;
+	struct op_error *err;
+
+	*request = (struct op_request){ .repeat = 1, .done = argc < 2 };
+	if (request->done) {
+		op_options_print_help(&program, stderr);
+		return NULL;
+	}
+	err = op_options_parse(&program, argc, argv, handle, request, &parsed);
+	request->done = parsed.done;
+	request->command = parsed.command;
+	request->by_letter = strlen(argv[1]) == 2;
+	return err || request->done ? err : check(request);
+}
+
+struct op_error *op_request_apply(const struct op_request *request, struct op_settings *settings)
+{
+	settings->setup.verbose = request->verbose;
+	op_array_for_each(change, &request->changes) {
+		struct op_error *err = op_settings_change(settings, change);
+
+		if (err)
+			return err;
+	}
+	return NULL;
+}
