@@ -7,6 +7,7 @@
 #include "compat.h"
 #include "fs.h"
 #include "main.h"
+#include "mapping.h"
 #include "sampler.h"
 
 struct workqueue_struct *op_workqueue;
@@ -19,6 +20,7 @@ static int __init oprofile_init(void)
 		pr_err("PREEMPT_RT kernels are not supported\n");
 		return -EOPNOTSUPP;
 	}
+	op_mappings_init();
 	op_workqueue = alloc_workqueue("oprofile", WQ_HIGHPRI | WQ_PERCPU, 0);
 	if (!op_workqueue)
 		return -ENOMEM;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Turn a user address into a cookie and an offset, in the sampled task's own address space and
- * at the time of the sample. All but op_mappings_sync() runs in NMI context.
+ * at the time of the sample. All runs in NMI context, unless it says otherwise.
  *
  * The mapping is looked up under mmap_lock if that is free. If not, the page at the address
  * tells its file and its place in it.
@@ -35,9 +35,16 @@ static void unlock_now(struct irq_work *work)
 	WRITE_ONCE(unlock->mm, NULL);
 }
 
-static DEFINE_PER_CPU(struct late_unlock, late_unlocks) = {
-	.work = IRQ_WORK_INIT_HARD(unlock_now),
-};
+static DEFINE_PER_CPU(struct late_unlock, late_unlocks);
+
+/* Older kernels do not relocate pointers in a module's per-CPU data. Context: process. */
+void op_mappings_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(&late_unlocks, cpu)->work = IRQ_WORK_INIT_HARD(unlock_now);
+}
 
 /* Context: process. No sampler runs. */
 void op_mappings_sync(void)

@@ -29,6 +29,7 @@ void op_mappings_end(struct op_mappings *mappings);
 u64 op_mappings_executable(struct op_mappings *mappings);
 bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address, bool is_pc,
 			 struct op_place *ret);
+void op_mappings_init(void);
 void op_mappings_sync(void);
 
 #endif

@@ -87,7 +87,8 @@ copy_boot_modules() {
 	all=$(find "$tree"/{drivers,fs,net} -name '*.ko' -o -name '*.ko.xz')
 	for name in "${boot_modules[@]}"; do
 		file=$(grep -m1 -E "/$name\.ko(\.xz)?\$" <<<"$all") || continue
-		xz -dcf "$file" >"$dir/$((number++))-$name.ko"
+		number=$((number + 1))
+		xz -dcf "$file" >"$dir/$number-$name.ko"
 	done
 }
 
