@@ -11,13 +11,15 @@ MODULE_DIR ?= build/modules/$(KERNEL_RELEASE)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	    $(if $(WERROR),-Werror)
-OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude
+OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude \
+	       -isystem $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/libxml2
 COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
-LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lpfm -liberty -lz -lm
+LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lpfm -lxml2 -liberty -lz -lm
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(O)/liboprofile.a
-PROGRAMS := $(addprefix $(O)/bin/,oprofiled opcontrol opreport)
+TOOLS := oprofiled $(notdir $(basename $(wildcard tools/*)))
+PROGRAMS := $(addprefix $(O)/bin/,$(TOOLS))
 
 .PHONY: all programs modules install modules_install clean
 .DELETE_ON_ERROR:
@@ -43,8 +45,10 @@ $(LIBRARY): $(call objects,lib/*/*.c libdb/*.c)
 	$(AR) rcs $@ $^
 
 $(O)/bin/oprofiled: $(call objects,daemon/*.c)
-$(O)/bin/opcontrol: $(call objects,tools/opcontrol/*.c)
-$(O)/bin/opreport: $(call objects,tools/opreport/*.c)
+$(foreach tool,$(TOOLS),$(eval $(O)/bin/$(tool): $(call objects,tools/$(tool).c tools/$(tool)/*.c)))
+
+# The multiarch build also reads the code of other machines.
+$(O)/bin/opannotate: LIBS += $(if $(filter /%,$(shell $(CC) -print-file-name=libopcodes-multiarch.so)),-lopcodes-multiarch,-lopcodes)
 
 $(PROGRAMS): $(LIBRARY)
 	@mkdir -p $(@D)

@@ -94,9 +94,7 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 					is_run ? OP_SEPARATE_ALL : options->separate);
 	err = err ?: op_control_lock_daemon(&daemon->lock);
 	err = err ?: describe_run(daemon, cpus);
-	err = err   ?:
-		      op_source_open(&daemon->source, &daemon->recording,
-				     options->vmlinux ?: "vmlinux");
+	err = err ?: op_source_open(&daemon->source, &daemon->recording, options);
 	/* Only now, when little can fail any more, is an old session touched. */
 	if (!err && is_run)
 		err = op_layout_rotate(&daemon->layout);
@@ -133,7 +131,7 @@ struct op_error *op_daemon_dump(struct op_daemon *daemon)
 {
 	struct op_error *err = op_source_drain(&daemon->source);
 
-	err = err ?: op_inspector_wait(daemon->recording.inspector);
+	err = err ?: op_recording_await_names(&daemon->recording);
 	err = err ?: op_daemon_flush(daemon);
 	if (!err)
 		write_marker(daemon, DUMP_FILE, 1, "\n");

@@ -70,17 +70,35 @@ static void use_kallsyms(struct op_kernel_map *map, struct op_image *image, u64 
 	image->namer_base = base;
 }
 
+/* A service runs in "/", which is no place to search. */
+static char *list_module_dirs(const char *image_path)
+{
+	_cleanup_free_ char *here = getcwd(NULL, 0);
+	bool use_here = here && here[1];
+	char *dirs = op_format("%s%s%s", image_path ?: "", image_path && use_here ? "\n" : "",
+			       use_here ? here : "");
+
+	for (size_t i = 0; dirs && image_path && image_path[i]; i++) {
+		if (dirs[i] == ',')
+			dirs[i] = '\n';
+	}
+	return dirs;
+}
+
 struct op_error *op_kernel_map_init(struct op_kernel_map *map, int buffer,
 				    struct op_recording *recording, u64 kernel_address,
-				    const char *name)
+				    const struct op_daemon_options *options)
 {
 	struct op_build_id build_id;
 
 	*map = (struct op_kernel_map){ .buffer = buffer, .recording = recording };
 	op_kallsyms_kernel_range(buffer, kernel_address, &map->kernel_start, &map->kernel_end);
 	op_build_id_from_notes(&build_id, "/sys/kernel/notes");
-	map->kernel = create_image(map, OP_IMAGE_KERNEL, name, &build_id);
-	if (!map->kernel)
+	map->kernel = create_image(map, OP_IMAGE_KERNEL, options->vmlinux ?: "vmlinux", &build_id);
+	map->module_dirs = list_module_dirs(options->image_path);
+	map->in_build_dir = options->image_path || access("modules.order", F_OK) == 0;
+	op_dynamic_map_init(&map->dynamic, buffer, &recording->images, recording->run.cpus[0]);
+	if (!map->kernel || !map->module_dirs)
 		return op_error_no_memory();
 	use_kallsyms(map, map->kernel, map->kernel_start);
 	return NULL;
@@ -88,6 +106,8 @@ struct op_error *op_kernel_map_init(struct op_kernel_map *map, int buffer,
 
 void op_kernel_map_deinit(struct op_kernel_map *map)
 {
+	op_dynamic_map_deinit(&map->dynamic);
+	free(map->module_dirs);
 	free(map->ranges.items);
 }
 
@@ -129,10 +149,13 @@ static struct op_error *add_module(struct op_kernel_map *map, const struct op_mo
 	*ret = create_image(map, OP_IMAGE_MODULE, change->name, &build_id);
 	if (!*ret)
 		return op_error_no_memory();
-	err = add_range(map, (struct op_module_range){ .start = change->text,
-						       .end = change->text + change->text_size,
-						       .since = since,
-						       .image = *ret });
+	err = op_inspector_find_module(map->recording->inspector, *ret, map->module_dirs);
+	err = err   ?:
+		      add_range(map,
+				(struct op_module_range){ .start = change->text,
+							  .end = change->text + change->text_size,
+							  .since = since,
+							  .image = *ret });
 	return err   ?:
 		       add_range(map, (struct op_module_range){
 					      .start = change->init_text,
@@ -234,6 +257,16 @@ static bool is_live(const char *module)
 	return op_read_line(path, state, sizeof(state)) > 0 && strcmp(state, "coming") != 0;
 }
 
+/* Searching for each of the distribution's modules would disturb the profile, and find nothing. */
+static bool may_be_under_development(const struct op_kernel_map *map, const char *module)
+{
+	char path[PATH_MAX], taint[16];
+
+	snprintf(path, sizeof(path), "/sys/module/%s/taint", module);
+	return strcmp(module, "oprofile") != 0 &&
+	       (map->in_build_dir || op_read_line(path, taint, sizeof(taint)) > 0);
+}
+
 static struct op_error *adopt_module(struct op_kernel_map *map, const struct op_kallsym *symbol)
 {
 	struct op_module_range range = { .end = symbol->start + symbol->size };
@@ -261,7 +294,11 @@ static struct op_error *adopt_module(struct op_kernel_map *map, const struct op_
 	if (!range.image)
 		return op_error_no_memory();
 	use_kallsyms(map, range.image, range.start);
-	return add_range(map, range);
+	return add_range(map, range) ?:
+		       may_be_under_development(map, symbol->module) ?
+		       op_inspector_find_module(map->recording->inspector, range.image,
+						map->module_dirs) :
+		       NULL;
 }
 
 /* Learns what there is to learn about @address. An answer counts only if no module changed. */
@@ -283,9 +320,10 @@ static struct op_error *discover(struct op_kernel_map *map, u64 address)
 	return err;
 }
 
-struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address, u64 epoch,
-				    struct op_frame *ret)
+struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address,
+				    const struct op_raw_task *when, struct op_frame *ret)
 {
+	u64 epoch = when->epoch;
 	struct op_error *err;
 
 	if (address >= map->kernel_start && address < map->kernel_end) {
@@ -295,9 +333,14 @@ struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address, u64 
 	err = epoch > map->epoch ? op_kernel_map_update(map) : NULL;
 	if (err || find_in_modules(map, address, epoch, ret))
 		return err;
+	if (op_dynamic_code_find(&map->dynamic.code, address, when->time, ret))
+		return NULL;
 	err = discover(map, address);
 	if (err || find_in_modules(map, address, epoch, ret))
 		return err;
+	op_dynamic_map_discover(&map->dynamic, address);
+	if (op_dynamic_code_find(&map->dynamic.code, address, when->time, ret))
+		return NULL;
 	/* The address itself would give the boot's layout away. */
 	*ret = (struct op_frame){
 		op_image_special(&map->recording->images, OP_IMAGE_KERNEL_DYNAMIC), 0

@@ -3,7 +3,10 @@
 #ifndef OP_DAEMON_KERNEL_MAP_H
 #define OP_DAEMON_KERNEL_MAP_H
 
+#include "daemon/decoder.h"
+#include "daemon/dynamic_map.h"
 #include "daemon/kallsyms.h"
+#include "daemon/options.h"
 #include "lib/collect/recording.h"
 
 /* Code of a module. It was there from the epoch @since up to, but not in, the epoch @until. */
@@ -26,17 +29,19 @@ struct op_kernel_map {
 	size_t last_hit;
 	u64 epoch; /* the last change that we know of */
 	bool missed_a_change;
+	struct op_dynamic_map dynamic;
+	char *module_dirs; /* where modules may have been built, one a line */
+	bool in_build_dir;
 	struct op_kallsym answer; /* holds the name that the namer gave last */
 };
 
-/* @name is what reports call the kernel's image. */
 struct op_error *op_kernel_map_init(struct op_kernel_map *map, int buffer,
 				    struct op_recording *recording, u64 kernel_address,
-				    const char *name);
+				    const struct op_daemon_options *options);
 void op_kernel_map_deinit(struct op_kernel_map *map);
 /* Fetches the module changes that are waiting. */
 struct op_error *op_kernel_map_update(struct op_kernel_map *map);
-struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address, u64 epoch,
-				    struct op_frame *ret);
+struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address,
+				    const struct op_raw_task *when, struct op_frame *ret);
 
 #endif

@@ -120,11 +120,19 @@ static struct op_error *on_signal(struct op_loop *loop)
 
 static struct op_error *on_timer(struct op_loop *loop)
 {
+	struct op_recording *recording = &loop->daemon->recording;
 	u64 expirations;
 
-	return read(loop->timer, &expirations, sizeof(expirations)) > 0 ?
-		       op_daemon_flush(loop->daemon) :
-		       NULL;
+	if (read(loop->timer, &expirations, sizeof(expirations)) <= 0)
+		return NULL;
+	return op_daemon_flush(loop->daemon) ?:
+		       op_inspector_ask_processes(recording->inspector, recording->run.started);
+}
+
+static struct op_error *on_dynamic_code(struct op_loop *loop)
+{
+	op_dynamic_map_update(&loop->daemon->source.kernel.dynamic);
+	return NULL;
 }
 
 static struct op_error *on_samples(struct op_loop *loop)
@@ -172,10 +180,12 @@ static struct op_error *follow_driver(struct op_loop *loop)
 struct op_error *op_loop_run(struct op_loop *loop)
 {
 	static struct op_error *(*const handlers[])(struct op_loop *) = {
-		on_samples, on_inspection, on_timer, on_signal, on_request, on_lifeline,
+		on_dynamic_code, on_samples, on_inspection, on_timer,
+		on_signal,	 on_request, on_lifeline,
 	};
 	struct op_daemon *daemon = loop->daemon;
 	struct pollfd fds[ARRAY_SIZE(handlers)] = {
+		{ .fd = daemon->source.kernel.dynamic.epoll, .events = POLLIN },
 		{ .fd = daemon->source.buffer, .events = POLLIN },
 		{ .fd = op_inspector_fd(daemon->recording.inspector), .events = POLLIN },
 		{ .fd = loop->timer, .events = POLLIN },

@@ -14,6 +14,7 @@ enum {
 	OPTION_SEPARATE_THREAD,
 	OPTION_SEPARATE_CPU,
 	OPTION_IMAGE,
+	OPTION_IMAGE_PATH,
 	OPTION_RUN,
 	OPTION_LIFELINE,
 };
@@ -32,6 +33,8 @@ static const struct op_option table[] = {
 	{ OPTION_SEPARATE_THREAD, "separate-thread", "0|1", "keep threads apart" },
 	{ OPTION_SEPARATE_CPU, "separate-cpu", "0|1", "keep CPUs apart" },
 	{ OPTION_IMAGE, "image", "PATHS", "keep only the samples of these images" },
+	{ OPTION_IMAGE_PATH, "image-path", "DIRS",
+	  "look for modules' files here, and in the working directory" },
 	{ OPTION_RUN, "run", "TEXT", "record a fresh personal session of the command TEXT" },
 	{ OPTION_LIFELINE, "lifeline", "FD", "end when this descriptor becomes readable" },
 	{ 'V', "verbose", "[LIST]", "log each flush" },
@@ -129,6 +132,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		return separate(options, argument, OP_SEPARATE_CPU);
 	case OPTION_IMAGE:
 		options->image_filter = argument->value[0] ? argument->value : NULL;
+		break;
+	case OPTION_IMAGE_PATH:
+		options->image_path = argument->value;
 		break;
 	case OPTION_RUN:
 		options->run_command = argument->value;

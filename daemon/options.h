@@ -11,6 +11,7 @@ struct op_daemon_options {
 	unsigned int separate;
 	const char *vmlinux;
 	const char *image_filter;
+	const char *image_path;
 	bool verbose;
 	/* For opcontrol --run. */
 	const char *run_command;

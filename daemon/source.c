@@ -18,7 +18,7 @@ static struct op_error *resolve(struct op_source *source, const struct op_raw_sa
 	u64 address = frame->address - (index > 0);
 
 	if (frame->in_kernel)
-		return op_kernel_map_find(&source->kernel, address, raw->task.epoch, ret);
+		return op_kernel_map_find(&source->kernel, address, &raw->task, ret);
 	*ret = (struct op_frame){ op_user_map_find(&source->user, frame->cookie, raw->task.tgid),
 				  address };
 	return ret->image ? NULL : op_error_no_memory();
@@ -129,6 +129,7 @@ static struct op_error *read_words(struct op_source *source, size_t *count)
 	if (size < 0)
 		return op_error_os(errno, "cannot read " OP_MOUNT_POINT "/buffer");
 	*count = size / sizeof(u64);
+	op_dynamic_map_update(&source->kernel.dynamic);
 	return op_decode(source->words, *count, &handlers, source);
 }
 
@@ -201,7 +202,7 @@ static bool name_events(struct op_source *source)
 }
 
 struct op_error *op_source_open(struct op_source *source, struct op_recording *recording,
-				const char *kernel_name)
+				const struct op_daemon_options *options)
 {
 	struct op_error *err;
 
@@ -214,7 +215,7 @@ struct op_error *op_source_open(struct op_source *source, struct op_recording *r
 		return op_error_no_memory();
 	op_user_map_init(&source->user, source->buffer, recording);
 	return op_kernel_map_init(&source->kernel, source->buffer, recording,
-				  source->status.kernel_address, kernel_name);
+				  source->status.kernel_address, options);
 }
 
 void op_source_close(struct op_source *source)

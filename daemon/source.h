@@ -19,7 +19,7 @@ struct op_source {
 
 /* Close must follow in any case. */
 struct op_error *op_source_open(struct op_source *source, struct op_recording *recording,
-				const char *kernel_name);
+				const struct op_daemon_options *options);
 void op_source_close(struct op_source *source);
 /* One read, which never waits. Brings the status and the recording's figures up to date. */
 struct op_error *op_source_read(struct op_source *source);

@@ -23,8 +23,6 @@ static struct op_image *create_image(struct op_images *images, u64 cookie)
 	switch (cookie) {
 	case OP_COOKIE_VDSO:
 		return op_image_vdso(images);
-	case OP_COOKIE_VDSO32:
-		return op_image_special(images, OP_IMAGE_VDSO);
 	case OP_COOKIE_INVALID:
 		return op_image_special(images, OP_IMAGE_UNKNOWN);
 	default:
@@ -38,6 +36,8 @@ struct op_image *op_user_map_find(struct op_user_map *map, u64 cookie, u32 tgid)
 
 	if (cookie == OP_COOKIE_NONE)
 		return op_image_anonymous(&map->recording->images, tgid);
+	if (cookie == OP_COOKIE_VDSO32)
+		return op_image_vdso32(&map->recording->images, tgid);
 	entry = op_table_get(&map->cookies, &cookie);
 	if (entry && !entry->image)
 		entry->image = create_image(&map->recording->images, cookie);

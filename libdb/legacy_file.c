@@ -175,7 +175,7 @@ static void put_table(u8 *descriptor, u64 size, const struct op_legacy_file *fil
 	put(descriptor + 4, 4, used);
 }
 
-struct op_error *op_legacy_file_write(const struct op_legacy_file *file, const char *path)
+static struct op_error *write_file(const struct op_legacy_file *file, const char *path)
 {
 	const struct op_legacy_abi *abi = native_abi(file->version);
 	_cleanup_free_ u8 *bytes = NULL;
@@ -196,6 +196,19 @@ struct op_error *op_legacy_file_write(const struct op_legacy_file *file, const c
 		return err;
 	fwrite(bytes, 1, size, output.file);
 	return op_output_close(&output, NULL);
+}
+
+struct op_error *op_legacy_file_add_to(struct op_legacy_file *file, const char *path)
+{
+	_cleanup_(op_legacy_file_deinit) struct op_legacy_file earlier = {};
+	struct op_error *err =
+		access(path, F_OK) == 0 ? op_legacy_file_read(&earlier, path, NULL) : NULL;
+
+	op_array_for_each(entry, &earlier.entries) {
+		if (!err && !op_array_push(&file->entries, *entry))
+			err = op_error_no_memory();
+	}
+	return err ?: write_file(file, path);
 }
 
 struct op_error *op_legacy_abi_read(struct op_legacy_abi *abi, const char *path)

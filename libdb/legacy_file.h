@@ -53,8 +53,8 @@ struct op_error *op_legacy_file_parse(struct op_legacy_file *file, const u8 *byt
 				      const struct op_legacy_abi *abi, const char *shown);
 struct op_error *op_legacy_file_read(struct op_legacy_file *file, const char *path,
 				     const struct op_legacy_abi *abi);
-/* Adds up entries with equal keys. */
-struct op_error *op_legacy_file_write(const struct op_legacy_file *file, const char *path);
+/* Adds up entries with equal keys, also with those that are at @path already. */
+struct op_error *op_legacy_file_add_to(struct op_legacy_file *file, const char *path);
 
 struct op_error *op_legacy_abi_read(struct op_legacy_abi *abi, const char *path);
 struct op_error *op_legacy_abi_write(const char *path, u32 version);

@@ -3,8 +3,10 @@
 #include <libgen.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "lib/base/file.h"
+#include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "libdb/reader.h"
 #include "libdb/schema.h"
@@ -381,6 +383,40 @@ struct op_error *op_db_read(const char *path, struct op_session *session)
 
 		last->in_progress = !last->finished && is_being_recorded(real_path);
 	}
+	return err;
+}
+
+static struct op_error *back_up(sqlite3 *source, const char *file, const char *shown)
+{
+	sqlite3 *copy;
+	struct op_error *err = op_db_connect(file, shown, SQLITE_OPEN_READWRITE, &copy);
+	sqlite3_backup *backup = err ? NULL : sqlite3_backup_init(copy, "main", source, "main");
+	bool done = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+
+	if (err)
+		return err;
+	if (sqlite3_backup_finish(backup) != SQLITE_OK || !done ||
+	    sqlite3_exec(copy, "SELECT 1 FROM run; PRAGMA journal_mode = DELETE", NULL, NULL,
+			 NULL) != SQLITE_OK)
+		err = op_db_error(copy, shown);
+	sqlite3_close(copy);
+	return err;
+}
+
+struct op_error *op_db_copy(const char *from, const char *to)
+{
+	_cleanup_free_ char *real_path = realpath(from, NULL);
+	struct op_output output;
+	sqlite3 *source = NULL;
+	struct op_error *err =
+		op_db_connect(real_path ?: from, from, SQLITE_OPEN_READONLY, &source) ?:
+			op_output_open(&output, to);
+
+	if (!err) {
+		fchmod(fileno(output.file), 0600);
+		err = op_output_close(&output, back_up(source, output.temporary ?: to, to));
+	}
+	sqlite3_close(source);
 	return err;
 }
 

@@ -11,6 +11,8 @@
  */
 struct op_error *op_db_read(const char *path, struct op_session *session);
 
+/* Copies a snapshot, also of a session that is being recorded. */
+struct op_error *op_db_copy(const char *from, const char *to);
 /* A descriptor with the copy of a binary that the session file @path holds, or -1. */
 int op_db_extract_file(const char *path, const char *build_id);
 

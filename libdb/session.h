@@ -141,7 +141,9 @@ struct op_sample_row {
 
 /* The sampler of a run that was read from the sample files of OProfile 0.9 or 1.x. */
 #define OP_LEGACY_SAMPLER "legacy"
-/* The identity of such a run's images starts with this. */
+/* operf's. It knows no more of a context than whether the CPU was idle. */
+#define OP_PERF_SAMPLER "perf"
+/* The identity of an old run's images starts with this. */
 #define OP_LEGACY_IDENTITY "legacy:"
 
 typedef OP_ARRAY(struct op_sample_row) op_sample_rows;

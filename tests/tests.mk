@@ -1,0 +1,43 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The programs that only tests need. The top Makefile includes this.
+T := $(O)/tests
+WORKLOAD = $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O1 -g -fno-omit-frame-pointer \
+	   -fno-optimize-sibling-calls -fno-ipa-icf -Wl,--build-id
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+.PHONY: workloads test-programs checked-programs
+
+# What guests of any architecture run.
+workloads: $(addprefix $(T)/,burn other libburn.so pin_counters)
+test-programs: workloads $(patsubst tests/workloads/%.c,$(T)/%,$(filter-out %/burn_library.c, \
+	$(wildcard tests/workloads/*.c))) $(T)/ring_model
+	$(MAKE) O=$(O)/checked CC=clang CFLAGS="$(SANITIZE) -fsanitize=fuzzer-no-link" checked-programs
+
+$(T)/%: tests/workloads/%.c tests/workloads/spin.h
+	@mkdir -p $(@D)
+	$(WORKLOAD) -fPIE -pie -o $@ $< $(WORKLOAD_LIBS)
+
+$(T)/mirror_fs: WORKLOAD_LIBS := -lfuse3
+
+$(T)/other: tests/workloads/burn.c tests/workloads/spin.h
+	@mkdir -p $(@D)
+	$(WORKLOAD) -DOTHER -fPIE -pie -o $@ $<
+
+$(T)/libburn.so: tests/workloads/burn_library.c tests/workloads/spin.h
+	@mkdir -p $(@D)
+	$(WORKLOAD) -fPIC -shared -o $@ $<
+
+$(T)/ring_model: tests/ring_model.c kmod/ring.h
+	@mkdir -p $(@D)
+	clang $(OP_CPPFLAGS) $(WARNINGS) -O1 -g -fsanitize=thread -o $@ $<
+
+# Built in a tree of their own, with the sanitizers.
+checked-programs: $(T)/unit $(patsubst tests/fuzz/%.c,$(T)/fuzz_%,$(wildcard tests/fuzz/*.c))
+
+$(T)/unit: $(call objects,tests/unit/*.c daemon/decoder.c) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -o $@ $^ $(LIBS) -lcriterion
+
+$(T)/fuzz_%: $(O)/obj/tests/fuzz/%.o $(O)/obj/daemon/decoder.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)

@@ -174,3 +174,34 @@ bool op_dir_has(int parent, const char *name)
 
 	return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
+
+struct op_error *op_dir_make_parents(const char *path)
+{
+	_cleanup_free_ char *copy = strdup(path);
+
+	if (!copy)
+		return op_error_no_memory();
+	for (char *slash = copy; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+		*slash = '\0';
+		if (mkdir(copy, 0777) < 0 && errno != EEXIST)
+			return op_error_os(errno, "cannot make %s", copy);
+	}
+	return NULL;
+}
+
+bool op_is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+char *op_path_below(const char *dir, const char *name)
+{
+	char *path = op_format("%s/%s", dir, name + strspn(name, "/"));
+
+	for (char *dots = path ? path + strlen(dir) : NULL; dots && (dots = strstr(dots, "/../"));)
+		dots[1] = dots[2] = '_';
+	return path;
+}

@@ -31,4 +31,10 @@ struct op_error *op_dir_open_file(int parent, const char *shown, const char *nam
 struct op_error *op_dir_remove(int parent, const char *shown, const char *name);
 bool op_dir_has(int parent, const char *name);
 
+/* For output that a user asked for. These do follow links. */
+struct op_error *op_dir_make_parents(const char *path);
+/* @name may be anyone's text; the result, which is allocated, does not lead out of @dir. */
+char *op_path_below(const char *dir, const char *name);
+bool op_is_same_file(const char *a, const char *b);
+
 #endif

@@ -113,3 +113,27 @@ int op_open_regular(const char *path)
 	return S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC) :
 					 -1;
 }
+
+bool op_process_stat_field(pid_t pid, int field, u64 *ret)
+{
+	char path[32], stat[1024];
+	const char *at;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	op_read_file(path, stat, sizeof(stat));
+	/* The second field is the command name, which may hold anything. */
+	at = strrchr(stat, ')');
+	for (int i = 2; at && i < field; i++)
+		at = strchr(at + 1, ' ');
+	if (at)
+		*ret = strtoull(at, NULL, 10);
+	return at;
+}
+
+bool op_process_is_alive(pid_t pid)
+{
+	const int flags_field = 9, exiting = 0x4;
+	u64 flags;
+
+	return op_process_stat_field(pid, flags_field, &flags) && !(flags & exiting);
+}

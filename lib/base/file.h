@@ -18,6 +18,10 @@ int op_write_all(int fd, const void *data, size_t size);
 void op_close_others(int keep, int keep_too);
 /* Waits until @fd is readable. Returns 1, or 0 after @timeout_ms, which may be -1. */
 int op_wait_readable(int fd, int timeout_ms);
+/* A number from /proc/PID/stat; fields count from 1, as in proc(5). Returns whether it is there. */
+bool op_process_stat_field(pid_t pid, int field, u64 *ret);
+/* Of a process or a thread. A zombie is not. */
+bool op_process_is_alive(pid_t pid);
 /* The folder of the running program, or NULL. */
 char *op_program_dir(void);
 /* The path of another of our programs, or NULL. */

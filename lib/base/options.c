@@ -88,7 +88,7 @@ void op_options_print_help(const struct op_program *program, FILE *out)
 /* The short forms that a program has not taken for something else. */
 static int standard_key(int key)
 {
-	if (key == '?' && (optopt == '?' || optopt == 'h'))
+	if (key == '?' && (optopt == '?' || optopt == 'h' || optopt == 'u'))
 		return KEY_HELP;
 	return key == '?' && optopt == 'v' ? KEY_VERSION : key;
 }

@@ -204,6 +204,20 @@ static void update_images(struct flush *flush)
 	}
 }
 
+/* Any load of a module may have found the file, and any other may have the samples. */
+static void store_copies(struct flush *flush)
+{
+	op_array_for_each(at, &flush->collector->images->all) {
+		struct op_image *image = *at;
+
+		if (!image->copy || image->copy_stored ||
+		    !op_db_find_image(flush->writer, image->row.identity))
+			continue;
+		op_db_add_file(flush->writer, image->row.build_id, image->copy, image->copy_size);
+		image->copy_stored = true;
+	}
+}
+
 static u32 store_location(struct flush *flush, u32 image, u64 address)
 {
 	struct location wanted = { .key = { image, address } };
@@ -294,6 +308,7 @@ struct op_error *op_collector_flush(struct op_collector *collector, struct op_db
 		row.task = store_task(&flush, task);
 		op_db_add_sample(writer, &row);
 	}
+	store_copies(&flush);
 	op_table_clear(&collector->counts);
 	/* Leave room for new counts. The session's indexes find these rows again. */
 	if (collector->nodes.count + collector->locations.count + collector->tasks.count >
@@ -305,6 +320,8 @@ struct op_error *op_collector_flush(struct op_collector *collector, struct op_db
 void op_collector_forget_session(struct op_collector *collector)
 {
 	op_collector_deinit(collector);
-	op_array_for_each(image, &collector->images->all)
+	op_array_for_each(image, &collector->images->all) {
 		(*image)->stored_as = 0;
+		(*image)->copy_stored = false;
+	}
 }

@@ -8,18 +8,20 @@ struct anonymous_entry {
 	struct op_image *image;
 };
 
-static void drop_symtab(struct op_image *image)
+void op_image_drop_symtab(struct op_image *image)
 {
 	if (image->symtab && !image->borrows_symtab) {
 		op_symtab_deinit(image->symtab);
 		free(image->symtab);
 	}
+	image->symtab = NULL;
 }
 
 void op_images_deinit(struct op_images *images)
 {
 	op_array_for_each(image, &images->all) {
-		drop_symtab(*image);
+		op_image_drop_symtab(*image);
+		free((*image)->copy);
 		free((*image)->segments);
 		free(*image);
 	}
@@ -77,11 +79,39 @@ struct op_image *op_image_anonymous(struct op_images *images, u32 tgid)
 	if (!images->anonymous.entry_size)
 		images->anonymous = OP_TABLE(struct anonymous_entry);
 	entry = op_table_get(&images->anonymous, &key);
-	if (entry && !entry->image)
-		entry->image =
-			create_by_name(images, OP_IMAGE_ANONYMOUS,
-				       op_strings_format(&images->strings, "anon (tgid:%u)", tgid));
-	return entry ? entry->image : NULL;
+	if (!entry)
+		return NULL;
+	if (!entry->image) {
+		/* In another run, the number is another process's. */
+		const char *identity =
+			op_strings_format(&images->strings, "anon-%u-%" PRId64, tgid, op_now());
+
+		entry->image = op_image_create(
+			images, OP_IMAGE_ANONYMOUS,
+			op_strings_format(&images->strings, "anon (tgid:%u)", tgid));
+		if (!entry->image)
+			return NULL;
+		entry->image->row.identity = identity;
+	}
+	entry->image->process = (pid_t)tgid;
+	return entry->image;
+}
+
+struct op_image *op_image_vdso32(struct op_images *images, u32 tgid)
+{
+	struct op_image *image = op_image_special(images, OP_IMAGE_VDSO);
+
+	if (image)
+		image->process = (pid_t)tgid;
+	return image;
+}
+
+bool op_image_set_copy(struct op_image *image, const void *bytes, size_t size)
+{
+	free(image->copy);
+	image->copy = malloc(size);
+	image->copy_size = size;
+	return image->copy && memcpy(image->copy, bytes, size);
 }
 
 /* Every 64-bit process has the same vDSO as this one. */

@@ -20,6 +20,10 @@ struct op_image {
 	op_image_namer *namer;
 	void *namer_context;
 	u64 namer_base;
+	pid_t process; /* one that has this code, where no file does; 0 once it has been asked */
+	void *copy; /* of its file, for the session */
+	size_t copy_size;
+	bool copy_stored;
 	const char *problem; /* why its functions have no names */
 	bool changed; /* since it was last stored */
 	u32 stored_as;
@@ -42,6 +46,7 @@ struct op_image *op_image_create(struct op_images *images, enum op_image_kind ki
 struct op_image *op_image_special(struct op_images *images, enum op_image_kind kind);
 struct op_image *op_image_anonymous(struct op_images *images, u32 tgid);
 struct op_image *op_image_vdso(struct op_images *images);
+struct op_image *op_image_vdso32(struct op_images *images, u32 tgid);
 
 /* An image is known by its build ID, else by @fallback. */
 bool op_image_identify(struct op_images *images, struct op_image *image, const char *build_id,
@@ -49,6 +54,8 @@ bool op_image_identify(struct op_images *images, struct op_image *image, const c
 /* Takes the contents of @symtab. Copies of one image share a table. */
 bool op_image_set_symtab(struct op_images *images, struct op_image *image,
 			 struct op_symtab *symtab);
+void op_image_drop_symtab(struct op_image *image);
+bool op_image_set_copy(struct op_image *image, const void *bytes, size_t size);
 bool op_image_set_segments(struct op_image *image, const struct op_segments *segments);
 bool op_image_find_symbol(struct op_image *image, u64 address, struct op_symbol_row *ret);
 

@@ -11,26 +11,19 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include "lib/base/file.h"
-#include "lib/collect/inspection.h"
+#include "lib/collect/readers.h"
 
 #define NOBODY 65534
 #define MAX_MEMORY (4ULL << 30)
 #define MAX_CPU_SECONDS 60
 
-struct job {
-	struct op_inspection_request request;
-	int answer;
-	int file; /* O_PATH, or -1 */
-};
-
-static bool receive(int socket, struct job *job)
+static bool receive(int socket, struct op_reading *reading)
 {
 	int fds[2] = { -1, -1 };
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fds))];
-	struct iovec data = { &job->request, sizeof(job->request) - 1 };
+	struct iovec data = { &reading->request, sizeof(reading->request) - 1 };
 	struct msghdr message = { .msg_iov = &data,
 				  .msg_iovlen = 1,
 				  .msg_control = control,
@@ -42,39 +35,19 @@ static bool receive(int socket, struct job *job)
 	header = CMSG_FIRSTHDR(&message);
 	if (header)
 		memcpy(fds, CMSG_DATA(header), header->cmsg_len - CMSG_LEN(0));
-	job->answer = fds[0];
-	job->file = fds[1];
+	reading->answer = fds[0];
+	reading->file = fds[1];
 	return true;
 }
 
-static bool is_sampled_version(int fd, const struct op_inspection_request *request)
+static void announce(struct op_reading *reading)
 {
-	struct stat status;
-
-	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-	       (u64)status.st_size == request->size &&
-	       op_nanoseconds(status.st_mtim) == request->mtime_ns;
+	if (!reading->announced)
+		op_write_all(reading->answer, "", 1);
+	reading->announced = true;
 }
 
-static struct op_error *open_file(struct job *job, int *ret)
-{
-	_cleanup_close_ int file = job->file;
-	struct stat status;
-	char link[32];
-
-	if (file < 0) {
-		file = open(job->request.path, O_PATH);
-		if (file < 0 || fstat(file, &status) < 0 || status.st_ino != job->request.inode)
-			return op_error_new("it was gone before it could be read");
-	}
-	if (!is_sampled_version(file, &job->request))
-		return op_error_new("it changed before it could be read");
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", file);
-	*ret = open(link, O_RDONLY | O_NOCTTY);
-	return *ret < 0 ? op_error_os(errno, "it cannot be opened") : NULL;
-}
-
-static struct op_error *drop_privileges(void)
+struct op_error *op_reading_drop_privileges(struct op_reading *reading)
 {
 	const struct rlimit memory = { MAX_MEMORY, MAX_MEMORY },
 			    cpu = { MAX_CPU_SECONDS, MAX_CPU_SECONDS }, none = {};
@@ -87,82 +60,46 @@ static struct op_error *drop_privileges(void)
 	setrlimit(RLIMIT_DATA, &memory);
 	setrlimit(RLIMIT_CPU, &cpu);
 	setrlimit(RLIMIT_NPROC, &none);
+	announce(reading);
 	return NULL;
 }
 
-static u32 checksum(int fd)
+/* The readers have closed their files by now: the recorder may be slow to take the answer. */
+static void inspect(struct op_reading *reading)
 {
-	Bytef block[65536];
-	uLong sum = 0;
-	ssize_t got;
-
-	for (off_t at = 0; (got = pread(fd, block, sizeof(block), at)) > 0; at += got)
-		sum = crc32_z(sum, block, got);
-	return (u32)sum;
-}
-
-static struct op_error *parse(int fd, const char *path, struct op_inspection_result *result,
-			      struct op_symtab *symtab)
-{
-	_cleanup_elf_ struct op_elf binary = {};
-	bool is_elf = op_elf_open_fd(&binary, dup(fd));
-
-	result->build_id = binary.build_id;
-	result->checksum = binary.build_id.hex[0] ? 0 : checksum(fd);
-	result->identified = true;
-	if (!is_elf)
-		return op_error_new("it is not an ELF file");
-	op_segments_read(&result->segments, &binary);
-	return op_elf_read_symbols(symtab, &binary, path, &result->segments);
-}
-
-/* A process without privileges may not be allowed fstat() on a FUSE mount. */
-static bool has_changed(int fd, const struct op_inspection_request *request)
-{
-	struct stat status;
-
-	return fstat(fd, &status) == 0 && !is_sampled_version(fd, request);
-}
-
-static void inspect(struct job *job)
-{
-	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
-	struct op_inspection_result result = {};
+	static op_reader *const readers[] = { op_read_program, op_read_module, op_read_jit_map,
+					      op_read_vdso32 };
+	struct op_inspection_result *result = &reading->result;
 	struct op_error *err;
-	char byte = 0;
-	int fd = -1;
+	struct stat status;
+	char byte;
 
 	/* The recorder says when it has closed its copy, so that ours is the last one. */
-	if (read(job->answer, &byte, 1) < 0)
+	if (read(reading->answer, &byte, 1) < 0)
 		return;
-	err = open_file(job, &fd) ?: drop_privileges();
-	if (!err && pread(fd, &byte, 1, 0) < 0)
-		err = op_error_os(errno, "it cannot be read");
-	op_write_all(job->answer, &byte, 1);
-	err = err ?: parse(fd, job->request.path, &result, &symtab);
-	if (result.identified && has_changed(fd, &job->request)) {
-		result = (struct op_inspection_result){};
-		err = op_error_first(op_error_new("it changed while it was read"), err);
-	}
+	err = readers[reading->request.kind](reading);
 	if (err) {
-		snprintf(result.problem, sizeof(result.problem), "%s", err->message);
-		op_symtab_deinit(&symtab);
+		snprintf(result->problem, sizeof(result->problem), "%s", err->message);
+		op_symtab_deinit(&reading->symtab);
 		op_error_destroy(err);
 	}
-	result.nr_symbols = (u32)symtab.symbols.count;
-	result.names_size = (u32)symtab.names.count;
-	/* Before the answer, whose reader may be slow: the file keeps its filesystem busy. */
-	op_close_at(&fd);
-	op_write_all(job->answer, &result, sizeof(result));
-	op_write_all(job->answer, symtab.symbols.items,
-		     result.nr_symbols * sizeof(struct op_symbol));
-	op_write_all(job->answer, symtab.names.items, result.names_size);
+	if (fstat(reading->copy, &status) == 0 && status.st_size <= OP_MAX_COPY_SIZE)
+		result->copy_size = (u32)status.st_size;
+	result->nr_symbols = (u32)reading->symtab.symbols.count;
+	result->names_size = (u32)reading->symtab.names.count;
+	announce(reading);
+	op_write_all(reading->answer, result, sizeof(*result));
+	op_write_all(reading->answer, reading->symtab.symbols.items,
+		     result->nr_symbols * sizeof(struct op_symbol));
+	op_write_all(reading->answer, reading->symtab.names.items, result->names_size);
+	if (result->copy_size)
+		op_copy_file(reading->copy, reading->answer);
 }
 
 /* The child takes the request itself, so this process never holds a file. */
 static bool serve_one(int socket)
 {
-	struct job job = {};
+	struct op_reading reading = { .copy = -1 };
 	int taken[2];
 	char byte;
 	bool more;
@@ -170,9 +107,9 @@ static bool serve_one(int socket)
 	if (op_wait_readable(socket, -1) < 0 || pipe(taken) < 0)
 		return false;
 	if (fork() == 0) {
-		if (receive(socket, &job) && write(taken[1], "", 1) == 1) {
-			op_close_others(job.answer, job.file);
-			inspect(&job);
+		if (receive(socket, &reading) && write(taken[1], "", 1) == 1) {
+			op_close_others(reading.answer, reading.file);
+			inspect(&reading);
 		}
 		_exit(EXIT_SUCCESS);
 	}

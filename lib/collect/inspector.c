@@ -18,6 +18,7 @@
 
 struct job {
 	struct op_image *image;
+	enum op_inspection_kind kind;
 	int socket;
 	s64 deadline;
 	OP_ARRAY(char) answer;
@@ -87,13 +88,13 @@ static void set_problem(struct op_inspector *inspector, struct op_image *image, 
 	image->changed = true;
 }
 
-static bool send_request(int socket, const struct op_image *image, u64 inode, int answer, int file)
+static bool send_request(int socket, struct op_inspection_request *request, int answer, int file)
 {
-	struct op_inspection_request request = { inode, image->row.size, image->row.mtime_ns, "" };
 	const int fds[] = { answer, file };
 	size_t fds_size = file < 0 ? sizeof(fds[0]) : sizeof(fds);
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fds))] = {};
-	struct iovec data = { &request, offsetof(struct op_inspection_request, path) };
+	struct iovec data = { request, offsetof(struct op_inspection_request, path) +
+					       strlen(request->path) };
 	struct msghdr message = { .msg_iov = &data,
 				  .msg_iovlen = 1,
 				  .msg_control = control,
@@ -101,8 +102,6 @@ static bool send_request(int socket, const struct op_image *image, u64 inode, in
 	struct pollfd writable = { .fd = socket, .events = POLLOUT };
 	struct cmsghdr *header = CMSG_FIRSTHDR(&message);
 
-	snprintf(request.path, sizeof(request.path), "%s", image->row.path);
-	data.iov_len += strlen(request.path);
 	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(fds_size),
 				    .cmsg_level = SOL_SOCKET,
 				    .cmsg_type = SCM_RIGHTS };
@@ -111,8 +110,8 @@ static bool send_request(int socket, const struct op_image *image, u64 inode, in
 	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
-struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_image *image,
-				     u64 inode, int file)
+static struct op_error *submit(struct op_inspector *inspector, struct op_image *image,
+			       struct op_inspection_request *request, int file)
 {
 	int pair[2] = { -1, -1 };
 	struct epoll_event event = { .events = EPOLLIN };
@@ -120,12 +119,13 @@ struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_i
 	bool sent;
 
 	sent = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0 &&
-	       send_request(inspector->requests, image, inode, pair[1], file);
+	       send_request(inspector->requests, request, pair[1], file);
 	op_close_at(&file);
 	op_close_at(&pair[1]);
 	if (!sent) {
 		op_close_at(&pair[0]);
-		set_problem(inspector, image, "no process could be started to read it");
+		if (request->kind == OP_INSPECT_PROGRAM)
+			set_problem(inspector, image, "no process could be started to read it");
 		return NULL;
 	}
 	shutdown(pair[0], SHUT_WR);
@@ -137,12 +137,68 @@ struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_i
 		return op_error_no_memory();
 	}
 	*job = (struct job){ .image = image,
+			     .kind = request->kind,
 			     .socket = pair[0],
 			     .deadline = op_now() + OPEN_PATIENCE };
 	event.data.ptr = job;
 	if (epoll_ctl(inspector->epoll, EPOLL_CTL_ADD, job->socket, &event) < 0)
 		return op_error_os(errno, "cannot wait for the reader of %s", image->row.path);
 	return NULL;
+}
+
+struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_image *image,
+				     u64 inode, int file)
+{
+	struct op_inspection_request request = { .kind = OP_INSPECT_PROGRAM,
+						 .inode = inode,
+						 .size = image->row.size,
+						 .mtime_ns = image->row.mtime_ns };
+
+	snprintf(request.build_id.hex, sizeof(request.build_id.hex), "%s",
+		 image->row.build_id ?: "");
+	snprintf(request.path, sizeof(request.path), "%s", image->row.path);
+	return submit(inspector, image, &request, file);
+}
+
+struct op_error *op_inspector_find_module(struct op_inspector *inspector, struct op_image *image,
+					  const char *dirs)
+{
+	struct op_inspection_request request = { .kind = OP_INSPECT_MODULE };
+
+	op_array_for_each(other, &inspector->images->all) {
+		if ((*other)->copy && (*other)->row.identity == image->row.identity)
+			return NULL;
+	}
+	snprintf(request.build_id.hex, sizeof(request.build_id.hex), "%s", image->row.build_id);
+	snprintf(request.name, sizeof(request.name), "%s", image->row.path);
+	snprintf(request.path, sizeof(request.path), "%s", dirs);
+	return request.build_id.hex[0] && dirs[0] ? submit(inspector, image, &request, -1) : NULL;
+}
+
+struct op_error *op_inspector_ask_processes(struct op_inspector *inspector, s64 started)
+{
+	struct op_error *err = NULL;
+
+	op_array_for_each(at, &inspector->images->all) {
+		struct op_image *image = *at;
+
+		if (!err && image->process &&
+		    (image->row.kind == OP_IMAGE_ANONYMOUS || !image->symtab)) {
+			struct op_inspection_request request = {
+				.kind = image->row.kind == OP_IMAGE_ANONYMOUS ? OP_INSPECT_JIT_MAP :
+										OP_INSPECT_VDSO32,
+				.pid = image->process,
+				.size = image->row.size,
+				.mtime_ns = started * NSEC_PER_SEC,
+			};
+
+			err = submit(inspector, image, &request, -1);
+		}
+		/* A JIT may add to its map at any time. */
+		if (image->row.kind != OP_IMAGE_ANONYMOUS || !image->symtab)
+			image->process = 0;
+	}
+	return err;
 }
 
 /* The other process has parsed someone's file, so nothing that it says is trusted. */
@@ -156,7 +212,8 @@ static bool unpack(const struct job *job, struct op_inspection_result *result,
 		return false;
 	memcpy(result, job->answer.items + 1, sizeof(*result));
 	symbols_size = result->nr_symbols * sizeof(struct op_symbol);
-	if (job->answer.count != 1 + sizeof(*result) + symbols_size + result->names_size ||
+	if (job->answer.count !=
+		    1 + sizeof(*result) + symbols_size + result->names_size + result->copy_size ||
 	    result->segments.count > ARRAY_SIZE(result->segments.items) ||
 	    !op_array_extend(&symtab->symbols, result->nr_symbols) ||
 	    !op_array_extend(&symtab->names, result->names_size))
@@ -177,10 +234,24 @@ static struct op_error *apply_answer(struct op_inspector *inspector, const struc
 	char fallback[64];
 
 	if (!unpack(job, &result, &symtab)) {
-		set_problem(inspector, image, "the process that read it died");
+		if (job->kind == OP_INSPECT_PROGRAM)
+			set_problem(inspector, image, "the process that read it died");
 		return NULL;
 	}
-	if (result.problem[0])
+	if (job->kind == OP_INSPECT_MODULE && result.copy_size)
+		return op_image_set_copy(image,
+					 job->answer.items + job->answer.count - result.copy_size,
+					 result.copy_size) ?
+			       NULL :
+			       op_error_no_memory();
+	if (job->kind == OP_INSPECT_JIT_MAP && symtab.symbols.count) {
+		image->row.size = (s64)result.size;
+		op_image_drop_symtab(image);
+		return op_image_set_symtab(inspector->images, image, &symtab) ?
+			       NULL :
+			       op_error_no_memory();
+	}
+	if (result.problem[0] && job->kind == OP_INSPECT_PROGRAM)
 		set_problem(inspector, image, result.problem);
 	if (!result.identified)
 		return NULL;
@@ -267,6 +338,8 @@ struct op_error *op_inspector_wait(struct op_inspector *inspector)
 
 void op_inspector_give_up(struct op_inspector *inspector)
 {
-	op_array_for_each(job, &inspector->jobs)
-		set_problem(inspector, (*job)->image, "it could not be read in time");
+	op_array_for_each(job, &inspector->jobs) {
+		if ((*job)->kind == OP_INSPECT_PROGRAM)
+			set_problem(inspector, (*job)->image, "it could not be read in time");
+	}
 }

@@ -6,6 +6,7 @@ static const char *const cause_names[OP_NR_CAUSES] = {
 	[OP_LOSS_CPU_BUFFER] = "cpu_buffer_overflow",
 	[OP_LOSS_INVALID] = "invalid_address",
 	[OP_LOSS_MALFORMED] = "malformed_record",
+	[OP_LOSS_PERF_RING] = "ring_overflow",
 };
 
 struct op_error *op_recording_init(struct op_recording *recording, unsigned int keep)
@@ -107,6 +108,12 @@ struct op_error *op_recording_flush(struct op_recording *recording)
 	return op_db_commit(recording->writer);
 }
 
+struct op_error *op_recording_await_names(struct op_recording *recording)
+{
+	return op_inspector_ask_processes(recording->inspector, recording->run.started) ?:
+		       op_inspector_wait(recording->inspector);
+}
+
 struct op_error *op_recording_next_run(struct op_recording *recording)
 {
 	struct op_error *err;
@@ -119,7 +126,7 @@ struct op_error *op_recording_next_run(struct op_recording *recording)
 
 struct op_error *op_recording_close(struct op_recording *recording, struct op_error **trouble)
 {
-	struct op_error *err = op_inspector_wait(recording->inspector);
+	struct op_error *err = op_recording_await_names(recording);
 
 	op_inspector_give_up(recording->inspector);
 	recording->run.finished = true;

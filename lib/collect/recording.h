@@ -9,7 +9,8 @@
 
 /* Beside the module's causes of loss: the recorder could not make sense of a sample. */
 #define OP_LOSS_MALFORMED OP_NR_LOSSES
-#define OP_NR_CAUSES (OP_NR_LOSSES + 1)
+#define OP_LOSS_PERF_RING (OP_NR_LOSSES + 1)
+#define OP_NR_CAUSES (OP_NR_LOSSES + 2)
 
 struct op_recording {
 	struct op_images images;
@@ -34,6 +35,8 @@ void op_recording_deinit(struct op_recording *recording);
 
 struct op_error *op_recording_open(struct op_recording *recording, struct op_layout *layout);
 struct op_error *op_recording_flush(struct op_recording *recording);
+/* Waits, within reason, for all the names that can be had. */
+struct op_error *op_recording_await_names(struct op_recording *recording);
 /* Flushes, and ends the run. The next flush adds another. */
 struct op_error *op_recording_next_run(struct op_recording *recording);
 /* The last flush. *@trouble gets a failure to compact the file, which loses nothing. */

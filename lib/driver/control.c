@@ -11,7 +11,6 @@
 
 #define DAEMON_LOCK OP_RUN_DIR "/daemon.lock"
 #define COMMAND_LOCK OP_RUN_DIR "/opcontrol.lock"
-#define PF_EXITING 0x4
 #define EXIT_TIMEOUT_MS 10000
 
 const struct sockaddr_un op_control_address = { AF_UNIX, OP_CONTROL_SOCKET };
@@ -43,20 +42,6 @@ struct op_error *op_control_lock_daemon(int *ret)
 	return NULL;
 }
 
-static bool is_exiting(pid_t pid)
-{
-	const int flags_field = 7; /* counted from the command name */
-	char path[32], stat[1024];
-	const char *at;
-
-	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
-	op_read_line(path, stat, sizeof(stat));
-	at = strrchr(stat, ')');
-	for (int i = 0; at && i < flags_field; i++)
-		at = strchr(at + 1, ' ');
-	return at && (strtoul(at, NULL, 10) & PF_EXITING);
-}
-
 /*
  * A killed process loses its locks a moment before its files are released. The number in the
  * file serves only to wait that moment out.
@@ -70,7 +55,7 @@ static void wait_for_last_daemon(void)
 	if (op_read_line(DAEMON_LOCK, text, sizeof(text)) <= 0 || !op_parse_number(text, &pid))
 		return;
 	pidfd = pidfd_open((pid_t)pid, 0);
-	if (pidfd >= 0 && is_exiting((pid_t)pid))
+	if (pidfd >= 0 && !op_process_is_alive((pid_t)pid))
 		op_wait_readable(pidfd, EXIT_TIMEOUT_MS);
 }
 

@@ -7,7 +7,7 @@
 
 #define OP_EVENT_NAME_SIZE 128
 #define OP_EVENT_SPEC_SIZE 320
-#define OP_DEFAULT_EVENT "cycles:100000:0:1:1"
+#define OP_DEFAULT_EVENT "CPU_CLK_UNHALTED:100000:0:1:1"
 
 struct op_event {
 	char name[OP_EVENT_NAME_SIZE];

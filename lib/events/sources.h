@@ -22,6 +22,9 @@ bool op_vendor_event_find(struct op_event *event, const char *name, const char *
 void op_vendor_events_visit(op_event_visitor *visit, void *context);
 /* The name of the CPU's event table, or NULL if libpfm4 has none for it. */
 const char *op_vendor_model(void);
+/* Answer for another CPU, named as by OProfile or by libpfm4. Must come before all else. */
+struct op_error *op_vendor_force_model(const char *name);
+bool op_vendor_model_is_forced(void);
 
 /* @name is NAME or PMU/NAME/. @root is OP_PMU_DIR. */
 bool op_sysfs_event_find(struct op_event *event, const char *root, const char *name);

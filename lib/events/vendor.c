@@ -6,6 +6,7 @@
 #include "lib/events/sources.h"
 
 #define MAX_MASKS 256
+#define FORCED_MODEL "LIBPFM_FORCE_PMU"
 
 struct vendor_event {
 	pfm_event_info_t info;
@@ -38,6 +39,46 @@ const char *op_vendor_model(void)
 			model = info.desc;
 	}
 	return model;
+}
+
+bool op_vendor_model_is_forced(void)
+{
+	return getenv(FORCED_MODEL) && op_vendor_model();
+}
+
+struct op_error *op_vendor_force_model(const char *name)
+{
+	static const char *const models[][2] = {
+		{ "x86-64/hammer", "amd64_k8_revg" },
+		{ "x86-64/family10", "amd64_fam10h_barcelona" },
+		{ "x86-64/family11h", "amd64_fam11h_turion" },
+		{ "x86-64/family12h", "amd64_fam12h_llano" },
+		{ "x86-64/family14h", "amd64_fam14h_bobcat" },
+		{ "x86-64/family15h", "amd64_fam15h_interlagos" },
+		{ "x86-64/generic", "amd64_fam16h_jaguar" },
+		{ "i386/arch_perfmon", "ix86arch" },
+		{ "i386/core_2", "core" },
+		{ "i386/core_i7", "nhm" },
+		{ "i386/atom", "atom" },
+		{ "i386/nehalem", "nhm" },
+		{ "i386/westmere", "wsm" },
+		{ "i386/sandybridge", "snb" },
+		{ "i386/ivybridge", "ivb" },
+		{ "i386/haswell", "hsw" },
+		{ "i386/broadwell", "bdw" },
+		{ "i386/skylake", "skl" },
+		{ "timer", "perf" },
+	};
+	const char *model = name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
+		model = strcmp(name, models[i][0]) != 0 ? model : models[i][1];
+	setenv(FORCED_MODEL, model, true);
+	if (!strcmp(name, "timer") || op_vendor_model())
+		return NULL;
+	return op_error_hint(
+		op_error_new("there is no event table for the CPU type '%s'", name),
+		"give one such as i386/nehalem or x86-64/family10, or the name of a libpfm4 PMU");
 }
 
 static bool describe(int index, struct vendor_event *ret)

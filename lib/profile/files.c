@@ -291,6 +291,10 @@ struct op_error *op_files_name_sites(struct op_profile *profile)
 			&profile->functions.items[profile->sites.items[i].function].symbol;
 
 		wanting[symbol->image] |= used[i] && !symbol->name;
+		/* A recorder that could not see the kernel's addresses puts all at 0. */
+		if (!profile->sites.items[i].address &&
+		    profile->images.items[symbol->image].row.kind == OP_IMAGE_KERNEL)
+			used[i] = false;
 	}
 	for (u32 i = 0; i < profile->images.count; i++) {
 		if (wanting[i] && may_learn_names(profile, &profile->images.items[i]) &&

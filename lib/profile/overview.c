@@ -197,10 +197,12 @@ void op_overview_compute(struct op_profile *profile)
 	struct op_overview *overview = &profile->overview;
 
 	overview->has_contexts = true;
+	overview->sees_interrupts = true;
 	op_array_for_each(run, &profile->session.runs) {
 		overview->taken += run->taken;
 		overview->seconds += (double)run->duration_ns / NSEC_PER_SEC;
 		overview->has_contexts &= strcmp(run->sampler, OP_LEGACY_SAMPLER) != 0;
+		overview->sees_interrupts &= strcmp(run->sampler, OP_PERF_SAMPLER) != 0;
 		judge_run(profile, run);
 	}
 	count_samples(profile);

@@ -40,6 +40,7 @@ struct op_query {
 	bool workload_only;
 	bool exclude_dependent;
 	bool may_be_empty;
+	bool all_arcs; /* also the calls of old sessions that have no names */
 
 	unsigned int merge;
 	enum op_demangling demangling;
@@ -92,6 +93,7 @@ struct op_overview {
 	u64 in_user;
 	u64 irqs_off;
 	bool has_contexts;
+	bool sees_interrupts;
 };
 
 struct op_profile {

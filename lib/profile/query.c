@@ -4,8 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/query.h"
 
-/* An option with a list may be given several times. */
-static struct op_error *append(struct op_query *query, const char **list, const char *items)
+struct op_error *op_query_append(struct op_query *query, const char **list, const char *items)
 {
 	*list = *list ? op_strings_format(&query->spec.strings, "%s,%s", *list, items) : items;
 	return *list ? NULL : op_error_no_memory();
@@ -58,7 +57,7 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 		break;
 	case 'p':
 		return check_dirs(argument) ?:
-			       append(query, &query->search.image_path, argument->value);
+			       op_query_append(query, &query->search.image_path, argument->value);
 	case 'R':
 		query->search.root = argument->value;
 		return check_dirs(argument);
@@ -71,14 +70,14 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 	case OP_QUERY_CONTEXT:
 		return add_bits(&query->contexts, argument, contexts, ARRAY_SIZE(contexts));
 	case OP_QUERY_COMM:
-		return append(query, &query->commands, argument->value);
+		return op_query_append(query, &query->commands, argument->value);
 	case OP_QUERY_UNDER:
 		query->under = argument->value;
 		break;
 	case 'i':
-		return append(query, &query->include_symbols, argument->value);
+		return op_query_append(query, &query->include_symbols, argument->value);
 	case 'e':
-		return append(query, &query->exclude_symbols, argument->value);
+		return op_query_append(query, &query->exclude_symbols, argument->value);
 	case 'm':
 		return set_merge(query, argument);
 	case 'D':

@@ -48,6 +48,8 @@ enum op_query_option {
 
 /* Takes those options, --inline, --fold-locks, and the words of a specification. */
 struct op_error *op_query_option(struct op_query *query, const struct op_argument *argument);
+/* An option with a list may be given several times. */
+struct op_error *op_query_append(struct op_query *query, const char **list, const char *items);
 void op_query_deinit(struct op_query *query);
 
 #endif

@@ -151,6 +151,12 @@ struct op_error *op_select_samples(struct op_profile *profile)
 		return op_error_hint(
 			op_error_new("old sessions do not know the context of a sample"),
 			"leave out --context and --no-idle");
+	if ((profile->query->contexts & ~(1U << OP_CONTEXT_IDLE)) &&
+	    !profile->overview.sees_interrupts)
+		return op_error_hint(
+			op_error_new(
+				"operf cannot tell interrupts from the task that they interrupt"),
+			"use --no-idle or --under=FUNC, or record with opcontrol");
 	judge_rows(&selector);
 	keep_if(&selector, &session->samples, is_asked_for);
 	keep_if(&selector, &session->arcs, is_asked_for);
@@ -249,7 +255,9 @@ struct op_error *op_select_by_function(struct op_profile *profile)
 	const struct op_query *query = profile->query;
 	struct op_error *err = query->under ? select_under(profile) : NULL;
 
-	keep_if(&(struct selector){ .profile = profile }, &profile->session.arcs, has_names);
+	if (!query->all_arcs)
+		keep_if(&(struct selector){ .profile = profile }, &profile->session.arcs,
+			has_names);
 	if (!err && query->fold_locks)
 		err = op_stacks_fold_locks(profile);
 	if (!err && (query->include_symbols || query->exclude_symbols))

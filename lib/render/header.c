@@ -89,7 +89,7 @@ static void print_event(struct op_profile *profile, u32 event_class, const char 
 		double cpus = (double)run->cpu_ns / (double)run->duration_ns;
 
 		fprintf(out, ", %.0f Hz reached on %.3g CPU%s", rate, cpus,
-			cpus > 1.005 ? "s" : "");
+			cpus >= 0.9995 && cpus < 1.005 ? "" : "s");
 	}
 	if (run->cpus[0]) {
 		fputs(" (", out);
@@ -107,7 +107,11 @@ static void print_contexts(const struct op_overview *overview, const char *prefi
 {
 	fprintf(out, "%sContext:  ", prefix);
 	for (int context = 0; context < OP_NR_CONTEXTS; context++) {
-		fprintf(out, "%s%s %.1f%%", context ? ", " : "", op_context_names[context],
+		if (!overview->sees_interrupts &&
+		    (context == OP_CONTEXT_SOFTIRQ || context == OP_CONTEXT_HARDIRQ))
+			continue;
+		fprintf(out, "%s%s %.1f%%", context ? ", " : "",
+			context || overview->sees_interrupts ? op_context_names[context] : "busy",
 			op_percent(overview->contexts[context], overview->counted));
 		if (context == OP_CONTEXT_TASK)
 			fprintf(out, " (user %.1f%%)",

@@ -185,6 +185,17 @@ u64 op_binary_shown_address(const struct op_binary *binary, u64 vma)
 		       vma;
 }
 
+bool op_binary_section_start(const struct op_binary *binary, const char *name, u64 *vma)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(op_elf_section_named(&(struct op_elf){ .elf = module_elf(binary) }, name),
+			  &header))
+		return false;
+	*vma = header.sh_addr;
+	return true;
+}
+
 bool op_binary_code(const struct op_binary *binary, u64 vma, size_t size,
 		    struct op_machine_code *ret)
 {
@@ -195,8 +206,8 @@ bool op_binary_code(const struct op_binary *binary, u64 vma, size_t size,
 	if (!binary->dwfl || !binary->files.code.elf.elf || !section_at(binary, vma, &header))
 		return false;
 	offset = vma - header.sh_addr;
-	ret->section = op_elf_section_named(&binary->files.code.elf,
-					    section_name(module_elf(binary), &header));
+	ret->section_name = section_name(module_elf(binary), &header);
+	ret->section = op_elf_section_named(&binary->files.code.elf, ret->section_name);
 	data = ret->section ? elf_rawdata(ret->section, NULL) : NULL;
 	if (!data || !data->d_buf || offset >= data->d_size)
 		return false;

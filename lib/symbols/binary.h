@@ -27,6 +27,7 @@ struct op_machine_code {
 	const u8 *bytes;
 	size_t size;
 	Elf_Scn *section;
+	const char *section_name;
 	u64 address; /* as objdump shows it */
 };
 
@@ -40,6 +41,7 @@ bool op_binary_locate(const struct op_binary *binary, const struct op_symbol_row
 		      u64 address, u64 *vma);
 /* The address that objdump shows for @vma. */
 u64 op_binary_shown_address(const struct op_binary *binary, u64 vma);
+bool op_binary_section_start(const struct op_binary *binary, const char *name, u64 *vma);
 bool op_binary_code(const struct op_binary *binary, u64 vma, size_t size,
 		    struct op_machine_code *ret);
 

@@ -62,6 +62,9 @@ bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const c
 		       const GElf_Shdr *section, u64 offset)
 {
 	u64 room = section->sh_addr + section->sh_size - symbol->st_value;
+	const char *version = strchr(name, '@');
+	_cleanup_free_ char *plain =
+		version && version > name ? strndup(name, version - name) : NULL;
 	int binding = GELF_ST_BIND(symbol->st_info);
 	unsigned int flags = symbol->st_size ? 0 : OP_SYMBOL_OPEN_ENDED;
 
@@ -70,7 +73,7 @@ bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const c
 	if (binding == STB_WEAK)
 		flags |= OP_SYMBOL_WEAK;
 	return op_symtab_add(symtab, offset, symbol->st_size ? MIN(symbol->st_size, room) : room,
-			     name, flags);
+			     plain ?: name, flags);
 }
 
 struct op_error *op_elf_add_symbols(struct op_symtab *symtab, const struct op_elf *file,

@@ -237,3 +237,28 @@ void op_found_deinit(struct op_found *found)
 	free(found->mismatch);
 	*found = (struct op_found){};
 }
+
+struct op_error *op_check_running_vmlinux(const char *path)
+{
+	_cleanup_elf_ struct op_elf file = {};
+	struct op_build_id running;
+
+	if (access(path, F_OK) < 0)
+		return op_error_hint(
+			op_error_verbatim("The specified vmlinux file \"%s\" doesn't exist.", path),
+			"function names need none: leave it out, or say --no-vmlinux");
+	if (!op_elf_open(&file, path))
+		return op_error_hint(
+			op_error_verbatim("The specified file \"%s\" does not seem to be valid",
+					  path),
+			"give the uncompressed vmlinux, or leave it out, or say --no-vmlinux");
+	op_build_id_from_notes(&running, "/sys/kernel/notes");
+	if (running.hex[0] && strcmp(running.hex, file.build_id.hex) != 0)
+		return op_error_hint(
+			op_error_new(
+				"%s is not the running kernel (build ID %s; the kernel has %s)",
+				path, file.build_id.hex[0] ? file.build_id.hex : "none",
+				running.hex),
+			"function names need no vmlinux: leave it out, or say --no-vmlinux");
+	return NULL;
+}

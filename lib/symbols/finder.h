@@ -36,6 +36,8 @@ struct op_found {
 void op_find_files(struct op_found *found, const struct op_search *search,
 		   const struct op_wanted *wanted);
 void op_found_deinit(struct op_found *found);
+/* Whether @path is the file of the kernel that runs now. */
+struct op_error *op_check_running_vmlinux(const char *path);
 /* Whether @file_name is that of the module @name, compressed or not. */
 bool op_is_module_file(const char *file_name, const char *name);
 

@@ -46,6 +46,8 @@ bool op_kallsyms_file_read_kernel(struct op_kallsyms_file *file, struct op_symta
 		symtab->symbols.items[kept++] = *symbol;
 	}
 	symtab->symbols.count = kept;
+	file->text_start = start;
+	file->text_end = end;
 	op_symtab_sort(symtab);
 	return whole && kept;
 }

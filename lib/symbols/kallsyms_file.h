@@ -13,6 +13,8 @@ struct op_kallsyms_file {
 	const char *name;
 	const char *module; /* empty for the kernel itself */
 	unsigned int flags; /* enum op_symbol_flags */
+	u64 text_start; /* these two are set by op_kallsyms_file_read_kernel() */
+	u64 text_end;
 	char line[1024];
 };
 

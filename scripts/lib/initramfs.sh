@@ -47,7 +47,7 @@ select_root() {
 	once "$guest_root" arm64_root_unpack "$guest_root"
 	programs_dir=$top/build/arm64
 	program_arguments=(O=build/arm64 "CC=aarch64-linux-gnu-gcc --sysroot=$guest_root"
-		AR=aarch64-linux-gnu-ar)
+		AR=aarch64-linux-gnu-ar "TOOLS=oprofiled opcontrol opreport ocount")
 	module_arguments=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 }
 
@@ -60,7 +60,10 @@ build_module() {
 		! -name '*.mod.c' -print0 | xargs -0r cp -p --parents -t "$output")
 	quietly "build the module in $source" \
 		make -C "$kernel_build" "-j$(nproc)" "M=$output" "${module_arguments[@]}" modules
-	find "$output" -name '*.ko' -exec cp -t "$stage/modules/$release" {} +
+	# Two folders may build modules of one name, so each also has a folder of its own.
+	mkdir -p "$stage/modules/$release/${source##*/}"
+	find "$output" -name '*.ko' -exec cp -t "$stage/modules/$release" {} + \
+		-exec cp -t "$stage/modules/$release/${source##*/}" {} +
 }
 
 # stage_programs MODULE-DIR...: fill $stage, which the guest sees as /opt/oprofile.
@@ -70,7 +73,8 @@ stage_programs() {
 	(
 		flock 9
 		quietly "build the programs" \
-			make -C "$top" "-j$(nproc)" "${program_arguments[@]}" programs
+			make -C "$top" "-j$(nproc)" "${program_arguments[@]}" programs \
+			${OPROFILE_GUEST_TARGET:+"$OPROFILE_GUEST_TARGET"}
 		quietly "build oprofile.ko for $kernel_build" make -C "$top" "-j$(nproc)" modules \
 			"KDIR=$kernel_build" "MODULE_DIR=$output" "${module_arguments[@]}"
 		cp "$programs_dir"/bin/* "$guest_root/bin/busybox" "$stage/bin"

@@ -4,14 +4,14 @@
 
 # The programs link against these. The arm64 guest's root holds them too.
 library_packages=(libc6-dev libsqlite3-dev libelf-dev libdw-dev libkmod-dev libjansson-dev
-	libiberty-dev libpfm4-dev libdebuginfod-dev zlib1g-dev)
-build_packages=(gcc make "${library_packages[@]}")
+	libiberty-dev libpfm4-dev libdebuginfod-dev libxml2-dev zlib1g-dev)
+build_packages=(gcc make binutils-multiarch-dev "${library_packages[@]}")
 guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd debian-archive-keyring)
 arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 kernel_build_packages=(flex bison bc libssl-dev openssl perl)
 demo_packages=(fio)
 test_packages=(bats jq sqlite3 libcriterion-dev libfuse3-dev clang libclang-rt-14-dev
-	linux-perf procps)
+	linux-perf procps strace)
 lint_packages=(clang-format clang-tidy sparse shellcheck git)
 
 # packages_install PACKAGE...: install those that are missing, through sudo if need be.

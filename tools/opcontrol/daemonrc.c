@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "lib/base/dir.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "libdb/session.h"
@@ -242,10 +243,8 @@ struct op_error *op_daemonrc_save(const struct op_settings *settings, bool pendi
 	struct op_error *err;
 	char path[PATH_MAX];
 
-	make_path(path, "");
-	mkdir(path, 0755);
 	make_path(path, pending ? PENDING : SAVED);
-	err = op_output_open(&output, path);
+	err = op_dir_make_parents(path) ?: op_output_open(&output, path);
 	if (err)
 		return err;
 	put_settings(output.file, settings);

@@ -4,7 +4,7 @@
 #include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/symbols/elf_file.h"
+#include "lib/symbols/finder.h"
 #include "libdb/layout.h"
 #include "tools/opcontrol/settings.h"
 
@@ -161,31 +161,6 @@ static struct op_error *change_event(struct op_settings *settings, const char *t
 	return add_event(settings, spec);
 }
 
-static struct op_error *check_vmlinux(const char *path)
-{
-	_cleanup_elf_ struct op_elf file = {};
-	struct op_build_id running;
-
-	if (access(path, F_OK) < 0)
-		return op_error_hint(
-			op_error_verbatim("The specified vmlinux file \"%s\" doesn't exist.", path),
-			"function names need none: use --no-vmlinux");
-	if (!op_elf_open(&file, path))
-		return op_error_hint(
-			op_error_verbatim("The specified file \"%s\" does not seem to be valid",
-					  path),
-			"give the uncompressed vmlinux, or use --no-vmlinux");
-	op_build_id_from_notes(&running, "/sys/kernel/notes");
-	if (running.hex[0] && strcmp(running.hex, file.build_id.hex) != 0)
-		return op_error_hint(
-			op_error_new(
-				"%s is not the running kernel (build ID %s; the kernel has %s)",
-				path, file.build_id.hex[0] ? file.build_id.hex : "none",
-				running.hex),
-			"function names need no vmlinux: use --no-vmlinux");
-	return NULL;
-}
-
 /* Modules and the kernel go by their names, so only what exists is made absolute. */
 static char *resolve_list(const char *list)
 {
@@ -214,7 +189,8 @@ struct op_error *op_settings_change(struct op_settings *settings,
 	case OP_SET_SESSION_DIR:
 		if (!argument->value[0])
 			return op_error_new("--%s needs a path", argument->name);
-		err = argument->key == OP_SET_VMLINUX ? check_vmlinux(argument->value) : NULL;
+		err = argument->key == OP_SET_VMLINUX ? op_check_running_vmlinux(argument->value) :
+							NULL;
 		if (err)
 			return err;
 		value = op_absolute_path(argument->value);

@@ -16,6 +16,7 @@ static op_renderer *choose_renderer(const struct op_report_options *options)
 		[OP_FORMAT_JSON] = op_render_json,
 		[OP_FORMAT_CSV] = op_render_csv,
 		[OP_FORMAT_FOLDED] = op_render_folded,
+		[OP_FORMAT_XML] = op_render_xml,
 	};
 
 	return options->layout == OP_LAYOUT_EXPORT ? by_format[options->format] :

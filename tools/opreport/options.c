@@ -220,7 +220,7 @@ static const char *usable_options(const struct op_report_options *options)
 	if (options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_CSV)
 		return by_layout[OP_LAYOUT_TABLE];
 	if (options->format == OP_FORMAT_XML)
-		return "details,callgraph,debug-info,show-address,long-filenames,no-header,threshold,sort,reverse-sort";
+		return "details,callgraph,debug-info,show-address,long-filenames,no-header,threshold";
 	return options->format == OP_FORMAT_CALLGRIND || options->format == OP_FORMAT_PPROF ?
 		       "debug-info" :
 		       "";

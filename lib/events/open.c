@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "lib/base/cpus.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/events/open.h"
+#include "lib/events/sources.h"
+
+struct op_error *op_event_list_add(struct op_event_list *events, const char *list, bool has_count,
+				   size_t limit)
+{
+	_cleanup_free_ char *copy = strdup(list);
+	struct op_error *err = copy ? NULL : op_error_no_memory();
+	char *rest = copy, *spec;
+
+	while (!err && (spec = strsep(&rest, ","))) {
+		if (events->count == MIN(limit, OP_MAX_EVENTS))
+			return op_error_new("at most %zu events can be given", events->count);
+		err = op_event_parse(&events->items[events->count++], spec, has_count);
+	}
+	return err;
+}
+
+void op_event_to_attr(const struct op_event *event, struct perf_event_attr *attr)
+{
+	attr->type = event->type;
+	attr->config = event->config[0];
+	attr->config1 = event->config[1];
+	attr->config2 = event->config[2];
+	attr->exclude_kernel = !event->kernel;
+	attr->exclude_hv = !event->kernel;
+	attr->exclude_user = !event->user;
+}
+
+int op_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	int fd;
+	struct rlimit files;
+
+	attr->size = sizeof(*attr);
+	fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd >= 0 || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
+	    files.rlim_cur == files.rlim_max)
+		return fd;
+	files.rlim_cur = files.rlim_max;
+	return setrlimit(RLIMIT_NOFILE, &files) < 0 ? -1 : op_perf_open(attr, pid, cpu);
+}
+
+static bool may_see_kernel(void)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY };
+	_cleanup_close_ int fd = op_perf_open(&attr, 0, -1);
+
+	return fd >= 0 || errno != EACCES;
+}
+
+static bool is_cycles(const struct op_event *event)
+{
+	return !strcmp(op_generic_event_description(event->name),
+		       op_generic_event_description("cycles"));
+}
+
+struct op_error *op_event_list_adapt(struct op_event_list *events, FILE *notices)
+{
+	struct op_error *err = events->count ? NULL : op_event_list_add(events, "cycles", true, 1);
+	const char *program = program_invocation_short_name;
+	bool kernel_left_out = false, has_counters = op_events_have_counters();
+
+	for (struct op_event *event = events->items; !err && event < events->items + events->count;
+	     event++) {
+		if (!has_counters && is_cycles(event)) {
+			fprintf(notices,
+				"%s: this machine has no hardware counters; using the CPU clock (cpu-clock) for %s\n",
+				program, event->name);
+			*event = (struct op_event){ .kernel = event->kernel, .user = event->user };
+			op_generic_event_find(event, "cpu-clock");
+		} else if (!has_counters && op_event_type_is_hardware(event->type)) {
+			err = op_error_hint(
+				op_error_new("this machine has no hardware counters for %s",
+					     event->name),
+				"ophelp lists the events that it has");
+		}
+		if (event->kernel && event->user && !may_see_kernel()) {
+			event->kernel = false;
+			kernel_left_out = true;
+		}
+	}
+	if (!err && kernel_left_out)
+		fprintf(notices,
+			"%s: the kernel is left out; to include it, be root or set kernel.perf_event_paranoid=1\n",
+			program);
+	return err;
+}
+
+struct op_error *op_perf_explain(int errnum, const struct op_event *event, bool system_wide)
+{
+	struct op_error *err = op_error_os(errnum, "the kernel refuses the event %s", event->name);
+	char level[16];
+
+	if (errnum != EACCES && errnum != EPERM)
+		return op_error_hint(err, "ophelp lists the events of this machine");
+	op_read_line("/proc/sys/kernel/perf_event_paranoid", level, sizeof(level));
+	return op_error_hint(
+		err,
+		"kernel.perf_event_paranoid is %s; be root, or set it to %d and choose a process of your own",
+		level,
+		system_wide   ? 0 :
+		event->kernel ? 1 :
+				2);
+}
+
+struct op_error *op_list_threads(pid_t pid, op_ids *ids)
+{
+	_cleanup_closedir_ DIR *threads = NULL;
+	const struct dirent *entry;
+	char path[32];
+	u64 tid;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	if (!threads)
+		return op_error_new("there is no process %d", pid);
+	while ((entry = readdir(threads))) {
+		if (op_parse_number(entry->d_name, &tid) && !op_array_push(ids, (pid_t)tid))
+			return op_error_no_memory();
+	}
+	return NULL;
+}
+
+/* A NULL @list is all that are online. */
+struct op_error *op_list_cpus(const char *list, op_ids *ids)
+{
+	struct op_cpus online = {}, chosen;
+
+	op_cpus_read(&online, "online");
+	chosen = online;
+	if (list && (!op_cpus_parse(&chosen, list) || !op_cpus_contain(&online, &chosen)))
+		return op_error_hint(op_error_new("'%s' is no list of online CPUs", list),
+				     "write it like 0,2-5");
+	for (int cpu = 0; cpu < OP_MAX_CPUS; cpu++) {
+		if (op_cpus_has(&chosen, cpu) && !op_array_push(ids, cpu))
+			return op_error_no_memory();
+	}
+	return NULL;
+}

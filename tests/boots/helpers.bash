@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2154
+# For the tests that boot guests themselves, and look at them from outside.
+
+# shellcheck source=tests/helpers.bash
+. "${BASH_SOURCE[0]%/*}/../helpers.bash"
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+guest() {
+	"$top/scripts/guest" --kernel "${OPROFILE_TEST_KERNEL:-6.12}" --timeout 900 "$@"
+}

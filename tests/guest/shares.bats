@@ -1,0 +1,90 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Loads whose answer is known.
+# guest: 6.1 6.12 -- --cpus 2 --module tests/modules/optest
+
+load helpers
+
+@test "60/30/10 in a module, the classic way" {
+	load_optest
+	opcontrol --init
+	opcontrol --setup --no-vmlinux --callgraph=32
+	opcontrol --start
+	kernel_load 1 shares 4000
+	opcontrol --shutdown
+	expect_all_accounted
+	expect_60_30_10 /proc/optest optest
+	has "$(opreport -l 2>/dev/null)" "optest +optest_sixty"
+}
+
+@test "60/30/10 in a PIE program" {
+	opcontrol --run -- sh -c 'burn 4 >truth'
+	report
+	expect_60_30_10 truth burn
+}
+
+@test "60/30/10 in a shared library, with the timer" {
+	opcontrol --run --sampler=timer -- sh -c "burn 4 library $workloads/libburn.so >truth"
+	report
+	expect_60_30_10 truth library
+	at_least 100 "$(count ',library_.*,libburn.so')" "$(count ,library_)"
+}
+
+@test "60/30/10 while another thread loops on mmap" {
+	opcontrol --run -- sh -c 'burn 5 mmap >truth'
+	report --comm=burn
+	expect_60_30_10 truth burn
+	at_least 99.5 "$(($(count .) - $(count ',.unknown.,.unknown')))" "$(count .)"
+}
+
+@test "two programs in a pipe ping-pong on one CPU keep their own samples" {
+	mkfifo there back
+	opcontrol --run -- taskset -c 1 sh -c 'burn 8 ping-pong 3<>there <>back >truth &
+		other 8 ping-pong 3<>back <>there >other-truth ; wait'
+	report --by=symbol,command
+	expect_60_30_10 truth burn
+	expect_60_30_10 other-truth other
+	[ "$(count ',burn_.*,other,|,other_.*,burn,')" = 0 ]
+	lacks "$(opreport --format=folded 2>/dev/null)" $'\nburn;[^\n]*other_|\nother;[^\n]*burn_'
+}
+
+@test "nmi-timer names the code under spin_lock_irqsave, on each CPU" {
+	load_optest
+	for cpu in 0 1; do
+		screen=$(opcontrol --run -- taskset -c $cpu sh -c 'echo irqs-off 3000 >/proc/optest')
+		has "$screen" "Sampler: +nmi-timer"
+		has "$screen" "optest_inside +optest +optest_critical"
+		lacks "$screen" warning
+		report
+		expect_shares 3 /proc/optest "$(count ,optest_inside,)" "$(count ,optest_outside,)"
+	done
+}
+
+@test "timer puts that time on the unlock, and warns" {
+	load_optest
+	for cpu in 0 1; do
+		opcontrol --run --sampler=timer -- taskset -c $cpu sh -c 'echo irqs-off 1500 >/proc/optest'
+		report
+		has "$header" "warning: blind spot"
+		[ "$(count ,optest_inside,)" = 0 ]
+		at_least 30 "$(count unlock_irqrestore)" "$(count 'unlock_irqrestore|optest_outside')"
+	done
+	has "$(opreport --callers=_raw_spin_unlock_irqrestore)" optest_critical
+}
+
+@test "with no CPU free, nmi-timer warns" {
+	load_optest
+	opcontrol --run -- sh -c 'for cpu in 0 1; do
+		taskset -c $cpu sh -c "echo contend 3000 >/proc/optest" & done; wait'
+	report
+	has "$header" "warning: the pacer"
+}
+
+@test "work that repeats at the sampling period gets its true share" {
+	load_optest
+	for sampler in nmi-timer timer; do
+		opcontrol --run --sampler=$sampler -- sh -c 'echo periodic 4000 >/proc/optest'
+		report --children
+		expect_shares 3 /proc/optest "$(count ,optest_early, 3)" "$(count ,optest_late, 3)"
+	done
+}

@@ -1,0 +1,163 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Files that change or hang, full disks, full buffers: nothing is lost in silence.
+# guest: 6.12 -- --cpus 2
+
+load helpers
+
+@test "a binary that is replaced while it runs is two images, with the right names" {
+	cp "$workloads/burn" program
+	opcontrol --start --callgraph=8
+	background ./program 4 >/dev/null
+	await sh -c 'opcontrol --dump; opreport -l | grep burn_sixty'
+	rm program
+	cp "$workloads/other" program
+	./program 1
+	rm program
+	wait $!
+	opcontrol --shutdown
+	report
+	[ "$(count ',burn_sixty,program#')" -gt 0 ]
+	[ "$(count ',other_sixty,program#')" -gt 0 ]
+	[ "$(opreport 2>/dev/null | grep -c ' program#')" = 2 ]
+	lacks "$(opreport -lf 2>&1)" deleted
+}
+
+@test "a file that is overwritten in place is never read as the old one" {
+	opcontrol --start
+	for name in burn other; do
+		cat "$workloads/$name" >program
+		chmod +x program
+		./program 1 >/dev/null
+		opcontrol --dump
+		await sh -c ': >>program'
+	done
+	opcontrol --shutdown
+	report
+	at_least 30 "$(count ,burn_)" "$(count ,program)"
+	at_least 30 "$(count ,other_)" "$(count ,program)"
+}
+
+@test "a profiled filesystem unmounts within two seconds, even if the daemon is stopped" {
+	mkdir mount
+	opcontrol --start
+	for signal in CONT STOP; do
+		mount -t tmpfs tmpfs mount
+		cp "$workloads/burn" mount
+		kill -$signal "$(daemon_pid)"
+		mount/burn 0.2
+		sleep 2
+		umount mount
+	done
+}
+
+@test "a profiled file on a mount that hangs holds nothing up" {
+	[ -e /dev/fuse ] && grep -q fuse /proc/filesystems || modprobe fuse
+	mkdir /run/hung
+	background mirror_fs "$workloads/burn" /run/hung
+	server=$!
+	await test -e /run/hung/program
+	background /run/hung/program 100
+	sleep 2
+	kill -STOP $server
+	opcontrol --start
+	other 1
+	timeout 30 opcontrol --dump
+	timeout 30 opcontrol --deinit
+	is_gone
+	report
+	has "$header" "program has no function names"
+	[ "$(count ,program,)" -gt 0 ]
+	[ "$(count ,other_sixty,)" -gt 0 ]
+	kill -KILL $server
+	umount -l /run/hung
+}
+
+@test "--save and --reset during a run lose nothing, and a report can be made meanwhile" {
+	opcontrol --start --callgraph=8
+	background burn 100
+	sum=0
+	for name in one two three; do
+		opcontrol --dump
+		report
+		has "$header" "still being recorded"
+		opcontrol --save=$name
+		totals session:$name
+		lacks "$header" warning
+		sum=$((sum + stored + lost))
+	done
+	opcontrol --stop
+	totals
+	[ $((sum + stored + lost)) = "$(received)" ]
+	opcontrol --reset
+	opcontrol --start
+	opcontrol --reset
+	sleep 0.5
+	opcontrol --shutdown
+	totals
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+	[ "$stored" -le "$(received)" ]
+}
+
+@test "with the smallest buffers and a paused daemon, no sample crosses over" {
+	opcontrol --start --buffer-size=1024 --cpu-buffer-size=1 --callgraph=32
+	background taskset -c 1 burn 100
+	background taskset -c 1 other 100
+	for _ in 1 2 3 4 5 6; do
+		kill -STOP "$(daemon_pid)"
+		sleep 0.3
+		kill -CONT "$(daemon_pid)"
+		sleep 0.3
+	done
+	opcontrol --shutdown
+	expect_all_accounted --by=symbol,command,application
+	[ "$lost" -gt 0 ]
+	has "$header" "lost to cpu_buffer_overflow; raise --cpu-buffer-size"
+	[ "$(count ,burn_.*,burn,burn,burn,)" = "$(count ,burn_)" ]
+	[ "$(count ,other_.*,other,other,other,)" = "$(count ,other_)" ]
+	[ "$(count ,burn_)" -gt 0 ]
+	[ "$(count ,other_)" -gt 0 ]
+}
+
+@test "behind a slow disk, taken is still stored plus lost" {
+	opcontrol --start --buffer-size=2048 --cpu-buffer-size=64 --callgraph=32
+	background strace -o /dev/null -e trace=fsync,fdatasync \
+		-e inject=fsync,fdatasync:delay_enter=1s -p "$(daemon_pid)"
+	tracer=$!
+	await grep -E 'TracerPid:\s*[1-9]' "/proc/$(daemon_pid)/status"
+	background burn 100
+	background other 100
+	opcontrol --dump
+	opcontrol --dump
+	kill $tracer
+	opcontrol --shutdown
+	expect_all_accounted
+	[ "$lost" -gt 0 ]
+}
+
+@test "a full disk is a clear error, and what was flushed can be read" {
+	mkdir small
+	mount -t tmpfs -o size=1m tmpfs small
+	opcontrol --start --callgraph=32 --session-dir="$PWD/small"
+	opcontrol --dump
+	cat /dev/zero >small/filler || true
+	refused "No space left on device.*--session-dir" opcontrol --dump
+	opcontrol --deinit
+	totals --session-dir=small
+	has "$header" incomplete
+	[ "$stored" -gt 0 ]
+	umount small
+}
+
+@test "a damaged or newer session is refused, and left as it is" {
+	file=/var/lib/oprofile/samples/current/profile.db
+	opcontrol --start
+	opcontrol --shutdown
+	sqlite3 $file 'PRAGMA user_version = 99'
+	cp $file before
+	refused "format 99, which is newer" opcontrol --start
+	cmp $file before
+	truncate -s 6000 $file before
+	refused "is damaged" opcontrol --start
+	cmp $file before
+}

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash
+# What the tests on the host and in guests have in common.
+
+bats_require_minimum_version 1.5.0
+top=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
+workloads=$top/build/tests
+[ "${GUEST_KERNEL:-}" != arm64 ] || workloads=$top/build/arm64/tests
+[ -n "${GUEST_KERNEL:-}" ] || PATH=$top/build/bin:$PATH
+PATH=$workloads:$PATH
+
+fail() {
+	echo "$*" >&2
+	return 1
+}
+
+# amount QUICK FULL [KERNEL]: with --all, one kernel does the full amount.
+amount() {
+	if [ -n "${OPROFILE_TEST_ALL:-}" ] && [ "${GUEST_KERNEL:-6.12}" = "${3:-6.12}" ]; then echo "$2"; else echo "$1"; fi
+}
+
+only_with_all() {
+	[ -n "${OPROFILE_TEST_ALL:-}" ] || skip "belongs to scripts/test --all"
+}
+
+# has TEXT PATTERN: PATTERN is an extended regular expression.
+has() {
+	[[ $1 =~ $2 ]] || fail "'$2' is not in: $1"
+}
+
+lacks() {
+	[[ ! $1 =~ $2 ]] || fail "'$2' is in: $1"
+}
+
+# refused PATTERN COMMAND...: it fails with status 1, and says so on standard error.
+refused() {
+	local message status=0
+	message=$("${@:2}" 2>&1 >/dev/null) || status=$?
+	[ $status = 1 ] || fail "status $status from ${*:2}: $message"
+	has "$message" "$1"
+}
+
+# await COMMAND...: until it succeeds.
+await() {
+	local deadline=$((SECONDS + 60))
+	until "$@" >/dev/null 2>&1; do
+		[ $SECONDS -lt $deadline ] || fail "still false after a minute: $*"
+		sleep 0.05
+	done
+}
+
+# report [OPTION]...: rows go to the file "rows", without quotes, and the header to $header.
+report() {
+	header=$(opreport --format=csv -n "$@" 2>&1 >rows.csv) || fail "$header"
+	tr -d '"' <rows.csv >rows
+}
+
+# count PATTERN [FIELD]: the sum of a field, by default the samples, over the rows that match.
+count() {
+	awk -F, -v pattern="$1" -v field="${2:-1}" '$0 ~ pattern { n += $field } END { print n + 0 }' rows
+}
+
+# at_least PERCENT PART WHOLE
+at_least() {
+	awk "BEGIN { exit !($3 > 0 && 100 * $2 >= $1 * $3) }" ||
+		fail "$2 of $3 is less than $1%; rows: $(head -n 12 rows 2>&1)"
+}
+
+# expect_shares POINTS TRUTH-FILE SAMPLES...: each count has the share that its line of truth has.
+expect_shares() {
+	local points=$1 truth=$2
+	shift 2
+	awk -v points="$points" -v counts="$*" -v judged="${GUEST_KERNEL:-host}" '
+		{ truth[NR] = $1 }
+		END {
+			n = split(counts, count, " ")
+			for (i = 1; i <= n; i++) { all += count[i]; all_truth += truth[i] }
+			if (all < 100) { print "only " all " samples"; exit 1 }
+			for (i = 1; i <= n; i++) {
+				got = 100 * count[i] / all; wanted = 100 * truth[i] / all_truth
+				printf "%.1f/%.1f ", got, wanted
+				if (got > wanted + points || got < wanted - points) bad = 1
+			}
+			print "(measured/true %, of " all " samples)"
+			# With KASAN and lockdep, the checks take most of the time.
+			exit bad && judged != "debug"
+		}' "$truth" >shares || fail "$(cat shares; echo "$header"; head -n 12 rows)"
+	echo "# $(<shares)" >&3
+}
+
+# expect_60_30_10 TRUTH-FILE PREFIX
+expect_60_30_10() {
+	expect_shares 3 "$1" "$(count ",$2_sixty,")" "$(count ",$2_thirty,")" "$(count ",$2_ten,")"
+}
+
+# totals [SESSION]...: set stored and lost from the header, which must add up.
+totals() {
+	report "$@"
+	lacks "$header" "does not add up"
+	has "$header" "Samples: +([0-9]+) stored, ([0-9]+) lost"
+	stored=${BASH_REMATCH[1]}
+	lost=${BASH_REMATCH[2]}
+	export stored lost
+}
