@@ -3,6 +3,7 @@ obj-m := oprofile.o
 oprofile-y := $(addprefix kmod/,main.o fs.o control_files.o buffer_file.o settings.o session.o \
 	sampler.o sampler_timer.o sampler_pmu.o pmu_probe.o sample.o unwind.o mapping.o cookie.o \
 	image.o modules.o cpu_buffer.o encoder.o stream.o)
+oprofile-$(CONFIG_UNWINDER_ORC) += kmod/orc_cache.o
 oprofile-$(CONFIG_X86_LOCAL_APIC) += kmod/sampler_nmi.o kmod/nmi.o
 
 # $(call op_have,WORD,HEADER,MACRO): vendors backport, so look for features, not versions.

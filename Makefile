@@ -11,17 +11,18 @@ MODULE_DIR ?= build/modules/$(KERNEL_RELEASE)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	    $(if $(WERROR),-Werror)
-OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude \
+OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude -isystem $(O)/generated \
 	       -isystem $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/libxml2
 COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
-LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lpfm -lxml2 -liberty -lz -lm
+LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lpfm -lxml2 -liberty -lz -lzstd \
+	-lprotobuf-c -lncursesw -ltinfo -lm
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(O)/liboprofile.a
 TOOLS := oprofiled $(notdir $(basename $(wildcard tools/*)))
 PROGRAMS := $(addprefix $(O)/bin/,$(TOOLS))
 
-.PHONY: all programs modules install modules_install clean
+.PHONY: all programs modules install modules_install bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -40,7 +41,18 @@ $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(LIBRARY): $(call objects,lib/*/*.c libdb/*.c)
+$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: %.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(O)/generated $<
+
+$(O)/obj/%.pb-c.o: $(O)/generated/%.pb-c.c
+	@mkdir -p $(@D)
+	$(CC) -I$(O)/generated $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
+
+$(O)/obj/lib/render/pprof.o: $(O)/generated/lib/render/pprof.pb-c.h
+$(O)/obj/lib/render/html.o: $(wildcard lib/render/page/*)
+
+$(LIBRARY): $(call objects,lib/*/*.c libdb/*.c) $(O)/obj/lib/render/pprof.pb-c.o
 	rm -f $@
 	$(AR) rcs $@ $^
 
@@ -68,6 +80,13 @@ install: programs
 modules_install: modules
 	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_DIR)/oprofile.ko
 	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
+
+bench:
+	bench/run
+
+$(O)/bench/fixed_load: bench/fixed_load.c
+	@mkdir -p $(@D)
+	$(WORKLOAD) -I. -o $@ $<
 
 clean:
 	rm -rf build

@@ -320,17 +320,12 @@ static struct op_error *discover(struct op_kernel_map *map, u64 address)
 	return err;
 }
 
-struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address,
-				    const struct op_raw_task *when, struct op_frame *ret)
+struct op_error *op_kernel_map_search(struct op_kernel_map *map, u64 address,
+				      const struct op_raw_task *when, struct op_frame *ret)
 {
 	u64 epoch = when->epoch;
-	struct op_error *err;
+	struct op_error *err = epoch > map->epoch ? op_kernel_map_update(map) : NULL;
 
-	if (address >= map->kernel_start && address < map->kernel_end) {
-		*ret = (struct op_frame){ map->kernel, address - map->kernel_start };
-		return NULL;
-	}
-	err = epoch > map->epoch ? op_kernel_map_update(map) : NULL;
 	if (err || find_in_modules(map, address, epoch, ret))
 		return err;
 	if (op_dynamic_code_find(&map->dynamic.code, address, when->time, ret))

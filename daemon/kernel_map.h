@@ -41,7 +41,18 @@ struct op_error *op_kernel_map_init(struct op_kernel_map *map, int buffer,
 void op_kernel_map_deinit(struct op_kernel_map *map);
 /* Fetches the module changes that are waiting. */
 struct op_error *op_kernel_map_update(struct op_kernel_map *map);
-struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address,
-				    const struct op_raw_task *when, struct op_frame *ret);
+/* For an address outside the kernel's own text. */
+struct op_error *op_kernel_map_search(struct op_kernel_map *map, u64 address,
+				      const struct op_raw_task *when, struct op_frame *ret);
+
+static inline struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address,
+						  const struct op_raw_task *when,
+						  struct op_frame *ret)
+{
+	if (address < map->kernel_start || address >= map->kernel_end)
+		return op_kernel_map_search(map, address, when, ret);
+	*ret = (struct op_frame){ map->kernel, address - map->kernel_start };
+	return NULL;
+}
 
 #endif

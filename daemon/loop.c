@@ -12,8 +12,12 @@
 #include "lib/base/text.h"
 #include "lib/driver/control.h"
 
-/* The most that a crash can cost. */
-#define FLUSH_SECONDS 5
+/*
+ * A flush costs as much for a row that was seen once as for one that was seen often, so the time
+ * between flushes doubles. It is also the most that a crash can cost.
+ */
+#define FIRST_FLUSH_SECONDS 5
+#define MAX_FLUSH_SECONDS 30
 #define REQUEST_TIMEOUT_MS 1000
 
 static int listen_for_requests(void)
@@ -118,6 +122,12 @@ static struct op_error *on_signal(struct op_loop *loop)
 	}
 }
 
+static void flush_after(struct op_loop *loop, int seconds)
+{
+	loop->flush_seconds = seconds;
+	timerfd_settime(loop->timer, 0, &(struct itimerspec){ .it_value.tv_sec = seconds }, NULL);
+}
+
 static struct op_error *on_timer(struct op_loop *loop)
 {
 	struct op_recording *recording = &loop->daemon->recording;
@@ -125,6 +135,7 @@ static struct op_error *on_timer(struct op_loop *loop)
 
 	if (read(loop->timer, &expirations, sizeof(expirations)) <= 0)
 		return NULL;
+	flush_after(loop, MIN(2 * loop->flush_seconds, MAX_FLUSH_SECONDS));
 	return op_daemon_flush(loop->daemon) ?:
 		       op_inspector_ask_processes(recording->inspector, recording->run.started);
 }
@@ -160,12 +171,10 @@ static struct op_error *follow_driver(struct op_loop *loop)
 
 	while (!err && (status->enabled != loop->timer_runs ||
 			status->dump_requests != daemon->dumps_done)) {
-		struct timespec interval = { .tv_sec = status->enabled ? FLUSH_SECONDS : 0 };
 		bool dump = !status->enabled || status->dump_requests != daemon->dumps_done;
 
 		if (status->enabled != loop->timer_runs)
-			timerfd_settime(loop->timer, 0, &(struct itimerspec){ interval, interval },
-					NULL);
+			flush_after(loop, status->enabled ? FIRST_FLUSH_SECONDS : 0);
 		loop->timer_runs = status->enabled;
 		daemon->dumps_done = status->dump_requests;
 		if (dump)

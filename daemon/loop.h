@@ -11,6 +11,7 @@ struct op_loop {
 	int timer;
 	int listener;
 	int requester; /* who asked for the shutdown, or -1 */
+	int flush_seconds;
 	bool timer_runs;
 	bool stopping;
 };

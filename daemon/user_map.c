@@ -33,12 +33,14 @@ static struct op_image *create_image(struct op_images *images, u64 cookie)
 struct op_image *op_user_map_find(struct op_user_map *map, u64 cookie, u32 tgid)
 {
 	struct cookie *entry;
+	u32 number;
 
 	if (cookie == OP_COOKIE_NONE)
 		return op_image_anonymous(&map->recording->images, tgid);
 	if (cookie == OP_COOKIE_VDSO32)
 		return op_image_vdso32(&map->recording->images, tgid);
-	entry = op_table_get(&map->cookies, &cookie);
+	number = op_table_intern(&map->cookies, &cookie);
+	entry = number != OP_NONE ? op_table_at(&map->cookies, number) : NULL;
 	if (entry && !entry->image)
 		entry->image = create_image(&map->recording->images, cookie);
 	return entry ? entry->image : NULL;

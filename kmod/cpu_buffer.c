@@ -5,6 +5,7 @@
 #include <linux/topology.h>
 
 #include "cpu_buffer.h"
+#include "orc_cache.h"
 
 /* cpu_buffer_size counts samples without stacks, which take up to this many words. */
 #define WORDS_PER_SAMPLE 8
@@ -19,7 +20,7 @@ int op_cpu_buffers_init(const struct cpumask *cpus, unsigned long samples)
 	if (samples > OP_MAX_CPU_BUFFER_SIZE)
 		return -ENOMEM;
 	words = roundup_pow_of_two(max(samples * WORDS_PER_SAMPLE, OP_RECORD_MAX_WORDS));
-	total = words + (1 + OP_MAX_NESTING) * OP_RECORD_MAX_WORDS;
+	total = words + (1 + OP_MAX_NESTING) * OP_RECORD_MAX_WORDS + OP_ORC_CACHE_WORDS;
 
 	for_each_possible_cpu(cpu)
 		memset(per_cpu_ptr(&op_cpu_buffers, cpu), 0, sizeof(struct op_cpu_buffer));
@@ -34,6 +35,8 @@ int op_cpu_buffers_init(const struct cpumask *cpus, unsigned long samples)
 		}
 		buffer->ring.mask = words - 1;
 		buffer->scratch = (u64 *)buffer->ring.words + words + OP_RECORD_MAX_WORDS;
+		buffer->orc_cache = buffer->scratch + OP_MAX_NESTING * OP_RECORD_MAX_WORDS;
+		memset(buffer->orc_cache, 0, OP_ORC_CACHE_WORDS * sizeof(u64));
 	}
 	return 0;
 }

@@ -26,6 +26,7 @@ enum op_stat {
 struct op_cpu_buffer {
 	struct op_ring ring; /* no words on a CPU that is not sampled */
 	u64 *scratch; /* one record for each level of nesting */
+	u64 *orc_cache;
 	unsigned int nesting;
 	/* These only grow while the buffer is open. */
 	local_t stats[OP_NR_STATS];

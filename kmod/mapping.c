@@ -80,8 +80,8 @@ bool op_mappings_begin(struct op_mappings *mappings, bool irqs_off, bool name_vd
 	mappings->lock = OP_MMAP_LOCK_UNTRIED;
 	mappings->unlock_later = irqs_off || in_nmi();
 	mappings->name_vdso = name_vdso;
-	mappings->start = 0;
-	mappings->end = 0;
+	mappings->latest = (struct op_mapping){};
+	mappings->earlier.end = 0;
 	return true;
 }
 
@@ -134,27 +134,29 @@ static struct op_place fileless_place(const struct op_mappings *mappings, unsign
 static bool remember_mapping(struct op_mappings *mappings, unsigned long address)
 {
 	struct vm_area_struct *vma = vma_lookup(mappings->mm, address);
+	struct op_mapping *latest = &mappings->latest;
 	struct op_cookie *cookie;
 
 	if (!vma || !(vma->vm_flags & VM_EXEC))
 		return false;
-	mappings->start = vma->vm_start;
-	mappings->end = vma->vm_end;
+	mappings->earlier = *latest;
+	latest->start = vma->vm_start;
+	latest->end = vma->vm_end;
 	if (!vma->vm_file) {
-		mappings->first =
+		latest->first =
 			fileless_place(mappings, vma->vm_start,
 				       vma->vm_start == (unsigned long)mappings->mm->context.vdso);
 		return true;
 	}
 	cookie = op_cookie_get(vma->vm_file->f_mapping->host);
 	if (!cookie) {
-		mappings->first = (struct op_place){ .cookie = OP_COOKIE_INVALID };
+		latest->first = (struct op_place){ .cookie = OP_COOKIE_INVALID };
 		return true;
 	}
 	op_cookie_note_code(cookie, vma->vm_pgoff, vma->vm_pgoff + vma_pages(vma));
 	if (op_cookie_wants_file(cookie))
 		op_cookie_offer_file(cookie, vma->vm_file);
-	mappings->first = (struct op_place){ cookie->value, (u64)vma->vm_pgoff << PAGE_SHIFT };
+	latest->first = (struct op_place){ cookie->value, (u64)vma->vm_pgoff << PAGE_SHIFT };
 	return true;
 }
 
@@ -204,18 +206,27 @@ static bool resolve_by_page(struct op_mappings *mappings, unsigned long address,
 	return found;
 }
 
+static bool covers(const struct op_mapping *mapping, unsigned long address)
+{
+	return address < mapping->end && address >= mapping->start;
+}
+
 /* Returns false unless @address is known to be in executable memory. */
 bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address, bool is_pc,
 			 struct op_place *ret)
 {
-	if (address < mappings->start || address >= mappings->end) {
+	const struct op_mapping *mapping = &mappings->latest;
+
+	if (covers(&mappings->earlier, address)) {
+		mapping = &mappings->earlier;
+	} else if (!covers(mapping, address)) {
 		if (!try_lock(mappings))
 			return resolve_by_page(mappings, address, is_pc, ret);
 		if (!remember_mapping(mappings, address))
 			return false;
 	}
-	*ret = mappings->first;
+	*ret = mapping->first;
 	if (ret->cookie != OP_COOKIE_INVALID)
-		ret->offset += address - mappings->start;
+		ret->offset += address - mapping->start;
 	return true;
 }

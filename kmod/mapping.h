@@ -9,6 +9,11 @@ struct op_place {
 	u64 offset;
 };
 
+struct op_mapping {
+	unsigned long start, end;
+	struct op_place first;
+};
+
 /* A view of the current task's address space, for the length of one sample. */
 struct op_mappings {
 	struct mm_struct *mm;
@@ -19,9 +24,8 @@ struct op_mappings {
 	} lock;
 	bool unlock_later;
 	bool name_vdso;
-	/* The mapping of the last address, which the next one is likely to share. */
-	unsigned long start, end;
-	struct op_place first;
+	/* Most stacks go back and forth between a program and its C library. */
+	struct op_mapping latest, earlier;
 };
 
 bool op_mappings_begin(struct op_mappings *mappings, bool irqs_off, bool name_vdso);

@@ -11,6 +11,7 @@
 #include <linux/uaccess.h>
 
 #include "cpu_buffer.h"
+#include "orc_cache.h"
 #include "unwind.h"
 
 static void cut(struct op_record *record)
@@ -61,6 +62,12 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 			return NULL;
 		}
 		record->frames[record->nr_kernel++] = address + !!entry;
+		record->nr_kernel = op_orc_cache_walk(&state, &record->frames[record->nr_kernel],
+						      &record->frames[max_frames]) -
+				    record->frames;
+		entry = unwind_get_entry_regs(&state, &partial);
+		if (entry && user_mode(entry))
+			return entry;
 	}
 	if (unwind_error(&state))
 		abort_trace(record);

@@ -139,23 +139,46 @@ struct op_error *op_layout_check_name(struct op_layout *layout, const char *name
 	return err;
 }
 
+static struct op_error *copy_in(struct op_layout *layout, const char *name, int from, bool ends_run)
+{
+	_cleanup_close_ int dir = -1, to = -1;
+	_cleanup_free_ char *shown = NULL;
+	struct op_db_writer *writer = NULL;
+	struct op_error *err = open_session(layout, name, &dir, &shown);
+
+	err = err ?: op_dir_open_file(dir, shown, OP_DB_FILE, O_WRONLY, &layout->owner, &to);
+	if (!err && op_copy_file(from, to) < 0)
+		err = op_error_os(errno, "cannot write %s", shown);
+	op_close_at(&to);
+	if (!err && ends_run)
+		err = op_db_writer_create(dir, shown, &layout->owner, &writer) ?:
+			      op_db_end_last_run(writer)		       ?:
+			      op_db_writer_finish(writer);
+	op_db_writer_destroy(writer);
+	return err ? op_error_first(err,
+				    op_dir_remove(layout->samples, layout->samples_path, name)) :
+		     NULL;
+}
+
+struct op_error *op_layout_add(struct op_layout *layout, const char *name, int snapshot)
+{
+	return op_layout_check_name(layout, name) ?: copy_in(layout, name, snapshot, true);
+}
+
 struct op_error *op_layout_copy(struct op_layout *layout, const char *name)
 {
-	_cleanup_close_ int from_dir = -1, to_dir = -1, from = -1, to = -1;
-	_cleanup_free_ char *from_shown = NULL, *to_shown = NULL;
+	_cleanup_close_ int from_dir = -1, from = -1;
+	_cleanup_free_ char *from_shown = NULL;
 	struct op_error *err = op_layout_check_name(layout, name) ?: check_idle(layout, OP_CURRENT);
 
 	err = err ?: open_session(layout, OP_CURRENT, &from_dir, &from_shown);
 	err = err   ?:
 		      op_dir_open_file(from_dir, from_shown, OP_DB_FILE, O_RDONLY, &layout->owner,
 				       &from);
-	err = err ?: open_session(layout, name, &to_dir, &to_shown);
-	err = err ?: op_dir_open_file(to_dir, to_shown, OP_DB_FILE, O_WRONLY, &layout->owner, &to);
-	if (err || op_copy_file(from, to) == 0)
+	if (err)
 		return err;
-	err = op_error_hint(op_error_os(errno, "cannot write %s", to_shown), "the session is in %s",
-			    from_shown);
-	return op_error_first(err, op_dir_remove(layout->samples, layout->samples_path, name));
+	err = copy_in(layout, name, from, false);
+	return err ? op_error_hint(err, "the session is in %s", from_shown) : NULL;
 }
 
 struct op_error *op_layout_save(struct op_layout *layout, const char *name)

@@ -35,6 +35,8 @@ struct op_error *op_session_name_check(const char *name);
 /* Whether op_layout_save() could use @name. */
 struct op_error *op_layout_check_name(struct op_layout *layout, const char *name);
 struct op_error *op_layout_save(struct op_layout *layout, const char *name);
+/* Makes a finished session of a file from op_db_copy(). */
+struct op_error *op_layout_add(struct op_layout *layout, const char *name, int snapshot);
 /* As op_layout_save(), but the finished session also stays "current". */
 struct op_error *op_layout_copy(struct op_layout *layout, const char *name);
 

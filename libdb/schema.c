@@ -59,13 +59,16 @@ const char op_db_views[] =
 const char op_db_create_indexes[] =
 	"CREATE INDEX IF NOT EXISTS image_key ON image(identity);"
 	"CREATE INDEX IF NOT EXISTS symbol_key ON symbol(image, address);"
-	"CREATE INDEX IF NOT EXISTS location_key ON location(image, address);"
-	"CREATE INDEX IF NOT EXISTS frame_key ON frame(caller, location);"
 	"CREATE INDEX IF NOT EXISTS task_key ON task(tid, command);";
 
-const char op_db_drop_indexes[] = "DROP INDEX image_key; DROP INDEX symbol_key;"
-				  "DROP INDEX location_key; DROP INDEX frame_key;"
-				  "DROP INDEX task_key;";
+const char op_db_create_stack_indexes[] =
+	"CREATE INDEX IF NOT EXISTS location_key ON location(image, address);"
+	"CREATE INDEX IF NOT EXISTS frame_key ON frame(caller, location);";
+
+const char op_db_drop_indexes[] =
+	"DROP INDEX image_key; DROP INDEX symbol_key;"
+	"DROP INDEX IF EXISTS location_key; DROP INDEX IF EXISTS frame_key;"
+	"DROP INDEX task_key;";
 
 static int keep_path(sqlite3_vfs *vfs _unused_, const char *path, int size, char *ret)
 {

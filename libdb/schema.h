@@ -14,7 +14,7 @@ extern const char op_db_tables[];
 /* For users of SQL. Our own code reads only the tables. */
 extern const char op_db_views[];
 /* Only a recorder needs the indexes, and they would double the size of a finished session. */
-extern const char op_db_create_indexes[];
+extern const char op_db_create_indexes[], op_db_create_stack_indexes[];
 extern const char op_db_drop_indexes[];
 
 /*

@@ -70,6 +70,8 @@ struct op_db_writer {
 	sqlite3_stmt *statements[NR_STATEMENTS];
 	struct op_error *error;
 	struct op_owner owner;
+	bool is_first;
+	bool stacks_indexed;
 	int dir;
 	char *shown_dir;
 	char *shown;
@@ -161,6 +163,11 @@ static u32 insert(struct op_db_writer *writer, enum statement which, const struc
 	return writer->error ? 0 : (u32)sqlite3_last_insert_rowid(writer->db);
 }
 
+bool op_db_writer_is_first(const struct op_db_writer *writer)
+{
+	return writer->is_first;
+}
+
 void op_db_begin(struct op_db_writer *writer)
 {
 	execute(writer, "BEGIN IMMEDIATE");
@@ -175,6 +182,13 @@ struct op_error *op_db_commit(struct op_db_writer *writer)
 	if (err)
 		writer->error = op_error_new("an earlier write to %s failed", writer->shown);
 	return err;
+}
+
+struct op_error *op_db_end_last_run(struct op_db_writer *writer)
+{
+	op_db_begin(writer);
+	execute(writer, "UPDATE run SET finished = 1 WHERE id = (SELECT max(id) FROM run)");
+	return op_db_commit(writer);
 }
 
 u32 op_db_put_run(struct op_db_writer *writer, u32 id, const struct op_run *row)
@@ -304,12 +318,22 @@ u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *row)
 							  insert(writer, ADD_SYMBOL, VALUES(values));
 }
 
-u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *row)
+/* These indexes double the cost of a new row, and most recordings never look one up. */
+static u32 find_in_stacks(struct op_db_writer *writer, enum statement which,
+			  const struct value *values, int count)
+{
+	if (!writer->stacks_indexed)
+		execute(writer, op_db_create_stack_indexes);
+	writer->stacks_indexed = true;
+	return run(writer, which, values, count);
+}
+
+u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *row, bool is_new)
 {
 	const struct value values[] = { number(row->image), number((s64)row->address),
 					unless(row->symbol, 0) };
 
-	return run(writer, FIND_LOCATION, VALUES(values)) ?:
+	return (is_new ? 0 : find_in_stacks(writer, FIND_LOCATION, VALUES(values))) ?:
 		       insert(writer, ADD_LOCATION, VALUES(values));
 }
 
@@ -325,7 +349,7 @@ u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row)
 u32 op_db_frame(struct op_db_writer *writer, const struct op_frame_row *row, bool *is_new)
 {
 	const struct value values[] = { unless(row->caller, 0), number(row->location) };
-	u32 id = *is_new ? 0 : run(writer, FIND_FRAME, VALUES(values));
+	u32 id = *is_new ? 0 : find_in_stacks(writer, FIND_FRAME, VALUES(values));
 
 	*is_new = !id;
 	return id ?: insert(writer, ADD_FRAME, VALUES(values));
@@ -376,7 +400,6 @@ static struct op_error *prepare_file(struct op_db_writer *writer)
 {
 	struct op_error *err;
 	char path[64];
-	bool is_empty;
 
 	/* Also tells readers that the last run is still going on. */
 	if (flock(writer->dir, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
@@ -389,13 +412,13 @@ static struct op_error *prepare_file(struct op_db_writer *writer)
 	}
 	err = claim_file(writer, OP_DB_FILE, path, sizeof(path));
 	err = err ?: op_db_connect(path, writer->shown, SQLITE_OPEN_READWRITE, &writer->db);
-	err = err ?: op_db_check_format(writer->db, writer->shown, &is_empty);
+	err = err ?: op_db_check_format(writer->db, writer->shown, &writer->is_first);
 	if (err)
 		return err;
 	choose_journal(writer);
 	execute(writer, "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
 	op_db_begin(writer);
-	if (is_empty) {
+	if (writer->is_first) {
 		execute(writer, "PRAGMA application_id = " STRINGIFY(
 					OP_DB_APPLICATION_ID) ";"
 							      "PRAGMA user_version = " STRINGIFY(

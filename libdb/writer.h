@@ -22,6 +22,12 @@ struct op_error *op_db_writer_create(int dir, const char *shown, const struct op
 struct op_error *op_db_writer_finish(struct op_db_writer *writer);
 void op_db_writer_destroy(struct op_db_writer *writer);
 
+/* Whether the file had no session before. */
+bool op_db_writer_is_first(const struct op_db_writer *writer);
+
+/* For a snapshot, which nobody will add to. This is a transaction of its own. */
+struct op_error *op_db_end_last_run(struct op_db_writer *writer);
+
 void op_db_begin(struct op_db_writer *writer);
 struct op_error *op_db_commit(struct op_db_writer *writer);
 
@@ -41,7 +47,9 @@ void op_db_add_file(struct op_db_writer *writer, const char *build_id, const voi
 
 /* These return the row that is there already, if one is. */
 u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *symbol);
-u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *location);
+/* With @is_new, the caller knows that there is none. */
+u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *location,
+		   bool is_new);
 u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *task);
 /* Set *@is_new if the caller's row has only just been made; it then tells the same of this one. */
 u32 op_db_frame(struct op_db_writer *writer, const struct op_frame_row *frame, bool *is_new);

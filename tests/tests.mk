@@ -10,7 +10,9 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 # What guests of any architecture run.
 workloads: $(addprefix $(T)/,burn other libburn.so pin_counters)
 test-programs: workloads $(patsubst tests/workloads/%.c,$(T)/%,$(filter-out %/burn_library.c, \
-	$(wildcard tests/workloads/*.c))) $(T)/ring_model
+	$(wildcard tests/workloads/*.c))) $(T)/ring_model $(T)/burn-32 \
+	$(foreach linker,bfd lld mold,$(addprefix $(T)/,burn-$(linker)-pie burn-$(linker)-no-pie \
+		libburn-$(linker).so))
 	$(MAKE) O=$(O)/checked CC=clang CFLAGS="$(SANITIZE) -fsanitize=fuzzer-no-link" checked-programs
 
 $(T)/%: tests/workloads/%.c tests/workloads/spin.h
@@ -18,6 +20,17 @@ $(T)/%: tests/workloads/%.c tests/workloads/spin.h
 	$(WORKLOAD) -fPIE -pie -o $@ $< $(WORKLOAD_LIBS)
 
 $(T)/mirror_fs: WORKLOAD_LIBS := -lfuse3
+$(T)/bpf_load: WORKLOAD_LIBS := -lbpf
+
+# burn-LINKER-pie and burn-LINKER-no-pie
+$(T)/burn-%pie: tests/workloads/burn.c tests/workloads/spin.h $(T)/burn
+	$(WORKLOAD) -fuse-ld=$(firstword $(subst -, ,$*)) $(if $(findstring no-,$*),-no-pie,-pie) -o $@ $<
+
+$(T)/burn-32: tests/workloads/burn.c tests/workloads/spin.h $(T)/burn
+	$(WORKLOAD) -m32 -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
+
+$(T)/libburn-%.so: tests/workloads/burn_library.c tests/workloads/spin.h $(T)/burn
+	$(WORKLOAD) -fuse-ld=$* -fPIC -shared -o $@ $<
 
 $(T)/other: tests/workloads/burn.c tests/workloads/spin.h
 	@mkdir -p $(@D)

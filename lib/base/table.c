@@ -4,43 +4,6 @@
 #define FIRST_SLOTS 64
 #define MAX_SLOTS (1U << 31)
 
-static u64 word_at(const void *bytes, size_t offset)
-{
-	u64 word;
-
-	memcpy(&word, (const char *)bytes + offset, sizeof(word));
-	return word;
-}
-
-static u32 hash(const void *key, size_t size)
-{
-	u64 state = 0;
-
-	for (size_t at = 0; at < size; at += sizeof(u64))
-		state = ((state << 29 | state >> 35) ^ word_at(key, at)) * 0x9e3779b97f4a7c15ULL;
-	return (u32)(((state ^ state >> 32) * 0xd6e8feb86659fd93ULL) >> 32);
-}
-
-static bool equal(const void *a, const void *b, size_t size)
-{
-	for (size_t at = 0; at < size; at += sizeof(u64)) {
-		if (word_at(a, at) != word_at(b, at))
-			return false;
-	}
-	return true;
-}
-
-/* The slot that has @key, or the empty one where it belongs. */
-static inline u32 *slot_of(const struct op_table *table, const void *key)
-{
-	u32 at = hash(key, table->key_size) & table->mask;
-
-	while (table->slots[at] &&
-	       !equal(op_table_at(table, table->slots[at] - 1), key, table->key_size))
-		at = (at + 1) & table->mask;
-	return &table->slots[at];
-}
-
 /* There is room for half as many entries as there are slots. */
 static bool grow(struct op_table *table)
 {
@@ -61,7 +24,7 @@ static bool grow(struct op_table *table)
 	table->slots = slots;
 	table->mask = (u32)(nr_slots - 1);
 	for (u32 i = 0; i < table->count; i++)
-		*slot_of(table, op_table_at(table, i)) = i + 1;
+		*op_table_slot(table, op_table_at(table, i), table->key_size) = i + 1;
 	return true;
 }
 
@@ -74,7 +37,7 @@ void op_table_clear(struct op_table *table)
 
 void *op_table_find(const struct op_table *table, const void *key)
 {
-	u32 slot = table->slots ? *slot_of(table, key) : 0;
+	u32 slot = table->slots ? *op_table_slot(table, key, table->key_size) : 0;
 
 	return slot ? op_table_at(table, slot - 1) : NULL;
 }
@@ -90,7 +53,7 @@ void *op_table_get(struct op_table *table, const void *key)
 	entry = op_table_at(table, table->count);
 	memset(entry, 0, table->entry_size);
 	memcpy(entry, key, table->key_size);
-	*slot_of(table, key) = table->count + 1;
+	*op_table_slot(table, key, table->key_size) = table->count + 1;
 	table->count++;
 	return entry;
 }

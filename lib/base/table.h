@@ -39,4 +39,48 @@ static inline u32 op_table_number(const struct op_table *table, const void *entr
 	return (u32)((size_t)((const char *)entry - table->entries) / table->entry_size);
 }
 
+static inline u64 op_word_at(const void *bytes, size_t offset)
+{
+	u64 word;
+
+	memcpy(&word, (const char *)bytes + offset, sizeof(word));
+	return word;
+}
+
+/* The slot that has @key, or the empty one where it belongs. The table must have slots. */
+static inline __attribute__((always_inline)) u32 *op_table_slot(const struct op_table *table,
+								const void *key, size_t key_size)
+{
+	u64 hash = 0;
+
+	for (size_t at = 0; at < key_size; at += sizeof(u64))
+		hash = ((hash << 29 | hash >> 35) ^ op_word_at(key, at)) * 0x9e3779b97f4a7c15ULL;
+	for (u32 number = (u32)(((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL) >> 32);; number++) {
+		u32 *slot = &table->slots[number & table->mask];
+		u64 difference = 0;
+
+		for (size_t at = 0; *slot && at < key_size; at += sizeof(u64))
+			difference |=
+				op_word_at(op_table_at(table, *slot - 1), at) ^ op_word_at(key, at);
+		if (!difference)
+			return slot;
+	}
+}
+
+/*
+ * As op_table_get(), for hot paths: the compiler knows the size of *@key. Gives the entry's number,
+ * or UINT32_MAX without memory.
+ */
+#define op_table_intern(table, key) op_table_intern_sized(table, key, sizeof(*(key)))
+
+static inline __attribute__((always_inline)) u32
+op_table_intern_sized(struct op_table *table, const void *key, size_t key_size)
+{
+	u32 slot = table->slots ? *op_table_slot(table, key, key_size) : 0;
+
+	if (slot)
+		return slot - 1;
+	return op_table_get(table, key) ? table->count - 1 : UINT32_MAX;
+}
+
 #endif

@@ -8,6 +8,7 @@
 
 /* Entries of all tables together; this bounds the memory to about 25 MiB. */
 #define MAX_ENTRIES 400000
+#define SYMBOL_BLOCK 256
 
 struct node {
 	struct {
@@ -24,6 +25,14 @@ struct location {
 		u64 image;
 		u64 address;
 	} key;
+	u32 id;
+};
+
+/* The function that was last found in a block of the kernel's text. */
+struct kernel_symbol {
+	u64 key;
+	u64 address;
+	u32 size;
 	u32 id;
 };
 
@@ -62,6 +71,7 @@ void op_collector_init(struct op_collector *collector, struct op_images *images,
 		.images = images,
 		.keep = keep,
 		.nodes = OP_TABLE(struct node),
+		.kernel_symbols = OP_TABLE(struct kernel_symbol),
 		.locations = OP_TABLE(struct location),
 		.tasks = OP_TABLE(struct task),
 		.counts = OP_TABLE(struct count),
@@ -70,21 +80,21 @@ void op_collector_init(struct op_collector *collector, struct op_images *images,
 
 void op_collector_deinit(struct op_collector *collector)
 {
+	collector->knows_all = false;
 	op_table_clear(&collector->nodes);
+	op_table_clear(&collector->kernel_symbols);
 	op_table_clear(&collector->locations);
 	op_table_clear(&collector->tasks);
 	op_table_clear(&collector->counts);
 }
 
-static bool descend(struct op_collector *collector, u32 *at, const struct op_image *image,
-		    u64 address)
+static inline bool descend(struct op_collector *collector, u32 *at, const struct op_image *image,
+			   u64 address)
 {
 	struct node wanted = { .key = { *at, image->number, address } };
-	struct node *node = op_table_get(&collector->nodes, &wanted.key);
 
-	if (node)
-		*at = op_table_number(&collector->nodes, node);
-	return node;
+	*at = op_table_intern(&collector->nodes, &wanted.key);
+	return *at != OP_NONE;
 }
 
 static bool find_stack(struct op_collector *collector, const struct op_sample *sample, u32 *ret)
@@ -106,38 +116,37 @@ static bool find_stack(struct op_collector *collector, const struct op_sample *s
 static bool find_task(struct op_collector *collector, const struct op_sample *sample, u32 *ret)
 {
 	bool threads = collector->keep & OP_SEPARATE_THREAD;
-	struct task *task, wanted = { .key = {
-					      .application = sample->application ?
-								     sample->application->number :
-								     OP_NONE,
-					      .tgid = threads ? sample->tgid : OP_NONE,
-					      .tid = threads ? sample->tid : OP_NONE,
-					      .is_target = !!(sample->flags & OP_SAMPLE_TARGET),
-				      } };
+	struct task wanted = { .key = {
+				       .application = sample->application ?
+							      sample->application->number :
+							      OP_NONE,
+				       .tgid = threads ? sample->tgid : OP_NONE,
+				       .tid = threads ? sample->tid : OP_NONE,
+				       .is_target = !!(sample->flags & OP_SAMPLE_TARGET),
+			       } };
 
 	memcpy(wanted.key.comm, sample->comm, strnlen(sample->comm, OP_COMM_SIZE - 1));
-	task = op_table_get(&collector->tasks, &wanted.key);
-	if (task)
-		*ret = op_table_number(&collector->tasks, task);
-	return task;
+	*ret = op_table_intern(&collector->tasks, &wanted.key);
+	return *ret != OP_NONE;
 }
 
 bool op_collector_add(struct op_collector *collector, const struct op_sample *sample)
 {
-	struct count *count,
-		wanted = { .key = {
-				   .cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NONE,
-				   .counter = (u16)sample->counter,
-				   .flags = sample->flags & OP_STORED_FLAGS,
-			   } };
+	u32 number;
+	struct count wanted = { .key = {
+					.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu :
+										   OP_NONE,
+					.counter = (u16)sample->counter,
+					.flags = sample->flags & OP_STORED_FLAGS,
+				} };
 
 	if (!find_stack(collector, sample, &wanted.key.node) ||
 	    !find_task(collector, sample, &wanted.key.task))
 		return false;
-	count = op_table_get(&collector->counts, &wanted.key);
-	if (count)
-		count->samples++;
-	return count;
+	number = op_table_intern(&collector->counts, &wanted.key);
+	if (number != OP_NONE)
+		((struct count *)op_table_at(&collector->counts, number))->samples++;
+	return number != OP_NONE;
 }
 
 bool op_collector_is_full(const struct op_collector *collector)
@@ -151,10 +160,19 @@ static u32 store_symbol(void *context, u64 address)
 {
 	struct flush *flush = context;
 	struct op_symbol_row row = { .image = flush->image->stored_as };
+	struct kernel_symbol *last = NULL;
+	u32 id;
 
-	return op_image_find_symbol(flush->image, address, &row) ?
-		       op_db_symbol(flush->writer, &row) :
-		       0;
+	if (flush->image->row.kind == OP_IMAGE_KERNEL)
+		last = op_table_get(&flush->collector->kernel_symbols,
+				    &(u64){ address / SYMBOL_BLOCK });
+	if (last && address - last->address < last->size)
+		return last->id;
+	id = op_image_find_symbol(flush->image, address, &row) ? op_db_symbol(flush->writer, &row) :
+								 0;
+	if (last && id)
+		*last = (struct kernel_symbol){ last->key, row.address, row.size, id };
+	return id;
 }
 
 static void note_problem(struct flush *flush, const struct op_image *image)
@@ -175,6 +193,7 @@ static void write_image(struct flush *flush, struct op_image *image)
 		known = op_db_find_image(flush->writer, image->row.identity);
 	image->stored_as = known ?: op_db_put_image(flush->writer, image->stored_as, &image->row);
 	image->changed = false;
+	flush->collector->knows_all &= !known;
 	for (u32 i = 0; !known && image->segments && i < image->segments->count; i++)
 		op_db_add_segment(flush->writer, image->stored_as, &image->segments->items[i]);
 	if (image->problem)
@@ -230,7 +249,7 @@ static u32 store_location(struct flush *flush, u32 image, u64 address)
 	row.image = store_image(flush, image);
 	flush->image = flush->collector->images->all.items[image];
 	row.symbol = store_symbol(flush, address);
-	location->id = op_db_location(flush->writer, &row);
+	location->id = op_db_location(flush->writer, &row, flush->collector->knows_all);
 	return location->id;
 }
 
@@ -248,6 +267,7 @@ static u32 store_stack(struct flush *flush, u32 number)
 				->is_new;
 	}
 	row.location = store_location(flush, node->key.image, node->key.address);
+	node->is_new |= flush->collector->knows_all;
 	node->id = op_db_frame(flush->writer, &row, &node->is_new);
 	return node->id;
 }

@@ -28,7 +28,9 @@ struct op_collector {
 	unsigned int keep; /* OP_SEPARATE_THREAD and OP_SEPARATE_CPU */
 	const char *image_filter; /* paths with commas between them, or NULL */
 	bool filter_by_application;
+	bool knows_all; /* the session has no stack that the tables do not have */
 	struct op_table nodes;
+	struct op_table kernel_symbols;
 	struct op_table locations;
 	struct op_table tasks;
 	struct op_table counts;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The identity and the functions of a program or library, or of a process's vDSO. */
+/* The identity and the functions of a program or library. */
 #include <fcntl.h>
+#include <libgen.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
@@ -48,7 +49,7 @@ static u32 checksum(int fd)
 	return (u32)sum;
 }
 
-static struct op_error *parse(struct op_reading *reading, const struct op_elf *binary)
+struct op_error *op_reading_parse(struct op_reading *reading, const struct op_elf *binary)
 {
 	struct op_inspection_result *result = &reading->result;
 	const char *wanted = reading->request.build_id.hex;
@@ -64,50 +65,31 @@ static struct op_error *parse(struct op_reading *reading, const struct op_elf *b
 				   &result->segments);
 }
 
+/* Without privileges, a debug file beside a binary in someone's home is reached only from there. */
+static struct op_error *enter_folder(const char *path)
+{
+	_cleanup_free_ char *copy = strdup(path);
+
+	return !copy || (chdir(dirname(copy)) < 0 && errno == ENOMEM) ? op_error_no_memory() : NULL;
+}
+
 struct op_error *op_read_program(struct op_reading *reading)
 {
 	_cleanup_elf_ struct op_elf binary = {};
 	_cleanup_close_ int fd = -1;
-	struct op_error *err = open_file(reading, &fd) ?: op_reading_drop_privileges(reading);
+	struct op_error *err = open_file(reading, &fd)			   ?:
+				       enter_folder(reading->request.path) ?:
+				       op_reading_drop_privileges(reading);
 	struct stat status;
 
 	if (err)
 		return err;
 	op_elf_open_fd(&binary, dup(fd));
 	reading->result.checksum = binary.build_id.hex[0] ? 0 : checksum(fd);
-	err = parse(reading, &binary);
+	err = op_reading_parse(reading, &binary);
 	/* A process without privileges may not be allowed fstat() on a FUSE mount. */
 	if (fstat(fd, &status) < 0 || is_sampled_version(fd, &reading->request))
 		return err;
 	reading->result = (struct op_inspection_result){};
 	return op_error_first(op_error_new("it changed while it was read"), err);
-}
-
-/* No file holds it, and our own is the 64-bit one. */
-struct op_error *op_read_vdso32(struct op_reading *reading)
-{
-	_cleanup_elf_ struct op_elf vdso = {};
-	_cleanup_fclose_ FILE *maps = NULL;
-	_cleanup_close_ int memory = -1;
-	char text[PATH_MAX], bytes[32768];
-	ssize_t size = 0;
-	struct op_error *err;
-
-	snprintf(text, sizeof(text), "/proc/%d/mem", reading->request.pid);
-	memory = open(text, O_RDONLY);
-	snprintf(text, sizeof(text), "/proc/%d/maps", reading->request.pid);
-	maps = fopen(text, "r");
-	while (maps && !size && fgets(text, sizeof(text), maps)) {
-		char *end;
-		u64 start = strtoull(text, &end, 16), length = strtoull(end + 1, NULL, 16) - start;
-
-		if (strstr(text, " [vdso]\n") && !strchr(text, '/'))
-			size = pread(memory, bytes, MIN(length, sizeof(bytes)), (off_t)start);
-	}
-	op_close_at(&memory);
-	err = op_reading_drop_privileges(reading);
-	if (err || size <= 0 || !op_elf_open_memory(&vdso, bytes, size) ||
-	    gelf_getclass(vdso.elf) != ELFCLASS32)
-		return err;
-	return parse(reading, &vdso);
 }

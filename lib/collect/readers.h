@@ -22,5 +22,7 @@ op_reader op_read_program, op_read_module, op_read_jit_map, op_read_vdso32;
 
 /* Also tells the recorder that the slow part, which is reaching the file, is over. */
 struct op_error *op_reading_drop_privileges(struct op_reading *reading);
+/* Takes the identity, the segments and the functions of a program. */
+struct op_error *op_reading_parse(struct op_reading *reading, const struct op_elf *binary);
 
 #endif

@@ -73,6 +73,7 @@ struct op_error *op_recording_open(struct op_recording *recording, struct op_lay
 
 	if (err)
 		return err;
+	recording->collector.knows_all = op_db_writer_is_first(recording->writer);
 	begin_run(recording);
 	op_db_begin(recording->writer);
 	write_run(recording);

@@ -184,7 +184,7 @@ static void judge_run(struct op_profile *profile, const struct op_run *run)
 	else if (!run->finished)
 		op_profile_warn(
 			profile,
-			"the session is incomplete: its recorder ended abruptly, and the last few seconds are missing");
+			"the session is incomplete: its recorder ended abruptly, and up to 30 seconds at its end are missing");
 	if (run->absorbed_nmis)
 		op_profile_warn(profile,
 				"something else sends NMIs: %" PRId64

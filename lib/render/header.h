@@ -9,6 +9,8 @@
 void op_header_print(struct op_profile *profile, const char *prefix, FILE *out);
 /* The warnings that have not been printed yet. */
 void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out);
+/* Both as allocated text, or NULL. */
+char *op_header_text(struct op_profile *profile);
 /* The classic header, for the columns of @tally. */
 void op_legacy_header_print(const struct op_tally *tally, const char *prefix, FILE *out);
 /* Seven characters. */

@@ -22,6 +22,7 @@ struct op_view {
 	int axes[OP_NR_PUBLIC_AXES + 1]; /* ends with -1 */
 	int sort[OP_NR_SORT_KEYS + 1]; /* ends with -1 */
 	double threshold;
+	const char *listings; /* for HTML: what opannotate --json printed, or NULL */
 	const char *callers;
 	const char *callees;
 	bool children;

@@ -35,9 +35,13 @@ static bool has_checksum(const struct op_elf *file, GElf_Word checksum)
 bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *path,
 			char found[PATH_MAX])
 {
+	/* What goes before and after the binary's folder. NULL is the working directory in its
+	 * place. */
 	static const char *const places[][2] = { { "", "" },
 						 { "", ".debug/" },
-						 { OP_DEBUG_ROOT, "" } };
+						 { OP_DEBUG_ROOT, "" },
+						 { NULL, "" },
+						 { NULL, ".debug/" } };
 	int dir_length = (int)(op_base_name(path) - path);
 	char own[PATH_MAX], *candidate = found ?: own;
 	GElf_Word checksum;
@@ -47,8 +51,8 @@ bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const c
 		return true;
 	link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
 	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++) {
-		snprintf(candidate, PATH_MAX, "%s%.*s%s%s", places[i][0], dir_length, path,
-			 places[i][1], link);
+		snprintf(candidate, PATH_MAX, "%s%.*s%s%s", places[i][0] ?: "",
+			 places[i][0] ? dir_length : 0, path, places[i][1], link);
 		if (!strcmp(candidate, path) || !open_with_id(ret, candidate, binary->build_id.hex))
 			continue;
 		if (binary->build_id.hex[0] || has_checksum(ret, checksum))

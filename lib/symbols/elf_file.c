@@ -5,6 +5,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/symbols/elf_file.h"
+#include "lib/symbols/unpack.h"
 
 void op_build_id_set(struct op_build_id *id, const void *bytes, size_t size)
 {
@@ -62,7 +63,10 @@ bool op_elf_open_fd(struct op_elf *file, int fd)
 bool op_elf_open_packed(struct op_elf *file, int fd)
 {
 	elf_version(EV_CURRENT);
-	*file = (struct op_elf){ .elf = fd >= 0 ? dwelf_elf_begin(fd) : NULL, .fd = fd };
+	fd = op_unpack(fd);
+	*file = (struct op_elf){ .elf = fd >= 0 ? elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL) :
+						  NULL,
+				 .fd = fd };
 	return accept_elf(file);
 }
 

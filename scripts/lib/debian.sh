@@ -53,12 +53,16 @@ debian_closure() {
 	apt-get "${apt_options[@]}" --simulate install "$@" | awk '$1 == "Inst" { print $2 }'
 }
 
+# debian_download DIR PACKAGE...
+debian_download() {
+	mkdir -p "$1"
+	quietly "download ${*:2}" env -C "$1" apt-get "${apt_options[@]}" download "${@:2}"
+}
+
 # debian_unpack DIR PACKAGE...
 debian_unpack() {
 	local dir=$1 deb
-	shift
-	mkdir -p "$dir/.debs"
-	quietly "download $*" env -C "$dir/.debs" apt-get "${apt_options[@]}" download "$@"
+	debian_download "$dir/.debs" "${@:2}"
 	for deb in "$dir"/.debs/*.deb; do
 		dpkg -x "$deb" "$dir"
 	done

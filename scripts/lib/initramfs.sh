@@ -56,7 +56,7 @@ build_module() {
 	local source=$1 output=$top/build/modules/$kernel_name-extra/$2
 	mkdir -p "$output"
 	find "$output" \( -type l -o -name '*.ko' \) -delete
-	(cd "$source" && find . -type f \( -name '*.[chS]' -o -name Kbuild -o -name Makefile \) \
+	(cd "$source" && find . -xtype f \( -name '*.[chS]' -o -name Kbuild -o -name Makefile \) \
 		! -name '*.mod.c' -print0 | xargs -0r cp -p --parents -t "$output")
 	quietly "build the module in $source" \
 		make -C "$kernel_build" "-j$(nproc)" "M=$output" "${module_arguments[@]}" modules

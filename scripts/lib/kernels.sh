@@ -25,6 +25,26 @@ kernel_unpack_debian() {
 	ln -s "boot/vmlinuz-$release" "$dir/image"
 }
 
+# Only vmlinux is kept: with its modules, the package unpacks to several gigabytes.
+kernel_unpack_debug_file() {
+	local dir=$1 release=$2
+	say "fetching Debian's linux-image-$release-dbg"
+	debian_select amd64
+	debian_download "$dir" "linux-image-$release-dbg"
+	dpkg --fsys-tarfile "$dir"/*.deb |
+		tar -xO --occurrence "./usr/lib/debug/boot/vmlinux-$release" >"$dir/vmlinux" || [ -s "$dir/vmlinux" ]
+	rm "$dir"/*.deb
+}
+
+# kernel_debug_file NAME: print the path of that Debian kernel's vmlinux.
+kernel_debug_file() {
+	local release
+	kernel_select "$1"
+	release=$(ls "$kernel_root/lib/modules")
+	once "$cache/vmlinux-$release" kernel_unpack_debug_file "$cache/vmlinux-$release" "$release"
+	echo "$cache/vmlinux-$release/vmlinux"
+}
+
 kernel_unpack_source() {
 	local dir=$1 package
 	debian_select "$(dpkg --print-architecture)" trixie-backports

@@ -11,7 +11,7 @@ load helpers
 
 @test "a reset in mid-session leaves all up to the last flush" {
 	mkdir disk
-	run guest --qemu "-virtfs local,path=$PWD/disk,mount_tag=disk,security_model=none" -- sh -c "
+	run -125 guest --qemu "-virtfs local,path=$PWD/disk,mount_tag=disk,security_model=none" -- sh -c "
 		mount -t 9p -o trans=virtio disk /mnt && opcontrol --start --session-dir=/mnt &&
 		$workloads/burn 1 && opcontrol --dump && echo b >/proc/sysrq-trigger"
 	has "$output" "stopped before the command ended"

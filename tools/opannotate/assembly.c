@@ -60,17 +60,32 @@ static void print_source(struct listing *listing, struct op_binary *binary, u64 
 }
 
 /* The kernel patches its code, so a sample may lie within what the file has as one instruction. */
-static const struct op_cell *samples_before(struct listing *listing, struct op_group *rows, u64 end)
+bool op_instruction_samples(struct op_group *rows, const struct op_function *function,
+			    const struct op_machine_code *code, size_t end, struct op_cell *sums,
+			    size_t columns)
 {
-	size_t columns = listing->addresses.columns.count;
+	u64 limit = end < code->size ? function->symbol.address + end : UINT64_MAX;
 	struct op_row **first = rows->first;
 
-	memset(listing->sum, 0, columns * sizeof(*listing->sum));
-	for (; rows->first != rows->end && (*rows->first)->key.address < end; rows->first++) {
+	memset(sums, 0, columns * sizeof(*sums));
+	for (; rows->first != rows->end && (*rows->first)->key.address < limit; rows->first++) {
 		for (size_t i = 0; i < columns; i++)
-			listing->sum[i].self += (*rows->first)->cells[i].self;
+			sums[i].self += (*rows->first)->cells[i].self;
 	}
-	return rows->first != first ? listing->sum : NULL;
+	return rows->first != first;
+}
+
+struct op_binary *op_function_code(struct op_profile *profile, u32 function,
+				   struct op_machine_code *ret)
+{
+	const struct op_symbol_row *symbol = &profile->functions.items[function].symbol;
+	u64 vma;
+	struct op_binary *binary = op_function_locate(profile, function, symbol->address, &vma);
+
+	return binary && symbol->name && op_binary_code(binary, vma, symbol->size, ret) &&
+			       ret->size ?
+		       binary :
+		       NULL;
 }
 
 static void print_instructions(struct listing *listing, const struct op_row *row,
@@ -87,10 +102,11 @@ static void print_instructions(struct listing *listing, const struct op_row *row
 		if (listing->annotation->source)
 			print_source(listing, binary, function->vma + offset);
 		op_margin_print(listing->annotation,
-				samples_before(listing, &rows,
-					       offset + length < code->size ?
-						       function->symbol.address + offset + length :
-						       UINT64_MAX),
+				op_instruction_samples(&rows, function, code, offset + length,
+						       listing->sum,
+						       listing->addresses.columns.count) ?
+					listing->sum :
+					NULL,
 				stdout);
 		printf("%8" PRIx64 ":\t", code->address + offset);
 		for (size_t i = 0; listing->annotation->show_bytes && i < length; i++)
@@ -127,11 +143,8 @@ static struct op_error *print_function(struct listing *listing, const struct op_
 	struct op_disassembler **disassembler = &listing->disassemblers[row->key.image];
 	struct op_machine_code code;
 	struct op_error *err = NULL;
-	u64 vma;
-	struct op_binary *binary =
-		op_function_locate(profile, row->key.function, symbol->address, &vma);
-	bool has_code = binary && symbol->name &&
-			op_binary_code(binary, vma, symbol->size, &code) && code.size;
+	struct op_binary *binary = op_function_code(profile, row->key.function, &code);
+	bool has_code = binary != NULL;
 
 	if (has_code && !*disassembler)
 		err = op_disassembler_create(binary, listing->annotation->disassembler_options,
@@ -183,10 +196,7 @@ struct op_error *op_annotate_assembly(struct op_annotation *annotation)
 	op_tally_group(&listing.addresses, OP_GROUP_FUNCTION);
 	op_margin_print_header(annotation, stdout);
 	op_array_for_each(row, &annotation->functions.rows) {
-		if (!err && !ferror(stdout) &&
-		    op_percent((*row)->cells[0].self,
-			       annotation->functions.columns.items[0].samples) >=
-			    annotation->threshold)
+		if (!err && !ferror(stdout) && op_annotation_shows(annotation, *row))
 			err = print_function(&listing, *row, &any_code);
 	}
 	for (size_t i = 0; listing.disassemblers && i < profile->images.count; i++)

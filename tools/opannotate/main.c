@@ -8,7 +8,8 @@
 enum {
 	OPTION_INCLUDE_FILE = OP_QUERY_OPTIONS_END,
 	OPTION_EXCLUDE_FILE,
-	OPTION_OBJDUMP_PARAMS
+	OPTION_OBJDUMP_PARAMS,
+	OPTION_JSON
 };
 
 struct request {
@@ -21,6 +22,7 @@ static const struct op_option options[] = {
 	{ .help = "What to show (one or both of the first two)" },
 	{ 's', "source", NULL, "source files" },
 	{ 'a', "assembly", NULL, "machine code" },
+	{ OPTION_JSON, "json", NULL, "both, for the 30 hottest functions, as JSON" },
 	{ 't', "threshold", "PCT", "leave out files or functions below this share" },
 	{ 'o', "output-dir", "DIR", "write each source file to DIR, under its own path" },
 	{ 'd', "search-dirs", "DIRS", "look here for source files" },
@@ -80,6 +82,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case 'a':
 		annotation->assembly = true;
 		return NULL;
+	case OPTION_JSON:
+		annotation->json = annotation->source = annotation->assembly = true;
+		return NULL;
 	case 't':
 		return op_argument_decimal(argument, 0, 100, &annotation->threshold);
 	case 'o':
@@ -138,13 +143,16 @@ static struct op_error *annotate(struct request *request)
 	annotation->profile = &profile;
 	annotation->sources.root =
 		op_spec_archive(&request->query.spec) ?: request->query.search.root;
-	annotation->functions = (struct op_tally){ .profile = &profile,
-						   .row_axes = OP_AXIS(SYMBOL),
-						   .column_axes = op_tally_class_axes(&profile) };
+	annotation->functions = (struct op_tally){
+		.profile = &profile,
+		.row_axes = OP_AXIS(SYMBOL),
+		.column_axes = annotation->json ? OP_AXIS(EVENT) : op_tally_class_axes(&profile)
+	};
 	err = op_tally_fill(&annotation->functions);
-	err = err			   ?:
-		      annotation->assembly ? op_annotate_assembly(annotation) :
-					     op_annotate_source(annotation);
+	err = err		       ?:
+		      annotation->json ? op_annotate_json(annotation) :
+	      annotation->assembly     ? op_annotate_assembly(annotation) :
+					 op_annotate_source(annotation);
 	fflush(stdout);
 	op_warnings_print(&profile, "", stderr);
 	op_tally_deinit(&annotation->functions);

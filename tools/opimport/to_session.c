@@ -51,7 +51,7 @@ static u32 write_frame(const struct op_profile *profile, u32 frame, const u32 *f
 	location.symbol = symbol.name ? op_db_symbol(writer, &symbol) : 0;
 	return op_db_frame(writer,
 			   &(struct op_frame_row){ caller == OP_NONE ? 0 : frames[caller],
-						   op_db_location(writer, &location) },
+						   op_db_location(writer, &location, false) },
 			   &is_new);
 }
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <signal.h>
-
 #include "lib/base/output.h"
+#include "lib/render/comparison.h"
 #include "lib/render/header.h"
+#include "tools/opreport/listings.h"
 #include "tools/opreport/options.h"
 
 #define PROGRAM "opreport"
+/* What git bisect run takes for "skip this one". */
+#define EXIT_CANNOT_TELL 125
 
 static op_renderer *choose_renderer(const struct op_report_options *options)
 {
@@ -13,10 +15,10 @@ static op_renderer *choose_renderer(const struct op_report_options *options)
 						  op_render_callgraph, op_render_table,
 						  op_render_trees };
 	static op_renderer *const by_format[OP_NR_FORMATS] = {
-		[OP_FORMAT_JSON] = op_render_json,
-		[OP_FORMAT_CSV] = op_render_csv,
-		[OP_FORMAT_FOLDED] = op_render_folded,
-		[OP_FORMAT_XML] = op_render_xml,
+		[OP_FORMAT_JSON] = op_render_json,     [OP_FORMAT_CSV] = op_render_csv,
+		[OP_FORMAT_FOLDED] = op_render_folded, [OP_FORMAT_CALLGRIND] = op_render_callgrind,
+		[OP_FORMAT_PPROF] = op_render_pprof,   [OP_FORMAT_SVG] = op_render_svg,
+		[OP_FORMAT_HTML] = op_render_html,     [OP_FORMAT_XML] = op_render_xml,
 	};
 
 	return options->layout == OP_LAYOUT_EXPORT ? by_format[options->format] :
@@ -29,13 +31,55 @@ static bool output_has_header(const struct op_report_options *options)
 	if (options->layout == OP_LAYOUT_TABLE || options->layout == OP_LAYOUT_TREES ||
 	    options->layout == OP_LAYOUT_DIFF)
 		return !options->view.no_header || options->format != OP_FORMAT_TEXT;
-	return options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_HTML;
+	return options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_HTML ||
+	       options->format == OP_FORMAT_SVG;
+}
+
+static struct op_error *compare(struct op_report_options *options, struct op_profile *profiles)
+{
+	static op_comparison_renderer *const by_format[OP_NR_FORMATS] = {
+		[OP_FORMAT_TEXT] = op_render_comparison,
+		[OP_FORMAT_JSON] = op_render_comparison_json,
+		[OP_FORMAT_HTML] = op_render_comparison_html
+	};
+	static const char *const verdicts[] = {
+		"the total grew by no more than", "the total grew by more than",
+		"these sessions cannot tell whether the total grew by more than"
+	};
+	static const int statuses[] = { EXIT_SUCCESS, EXIT_FAILURE, EXIT_CANNOT_TELL };
+	_cleanup_(op_comparison_deinit) struct op_comparison comparison = {
+		.profiles = profiles,
+		.operations = { options->operations[0], options->operations[1] }
+	};
+	struct op_error *err = op_comparison_fill(&comparison) ?:
+				       by_format[options->format](&comparison, &options->view);
+	enum op_verdict verdict;
+
+	if (err || options->fail_above < 0)
+		return err;
+	verdict = op_comparison_judge(&comparison, options->fail_above);
+	fflush(options->view.out);
+	fprintf(stderr, PROGRAM ": %s %g%%\n", verdicts[verdict], options->fail_above);
+	options->status = statuses[verdict];
+	return NULL;
 }
 
 static struct op_error *render(struct op_report_options *options, struct op_profile *profiles)
 {
+	_cleanup_free_ char *listings = NULL;
+
+	if (options->layout == OP_LAYOUT_DIFF)
+		return compare(options, profiles);
 	if (options->layout == OP_LAYOUT_CLASSIC_DIFF)
 		return op_render_symbol_diff(&profiles[0], &profiles[1], &options->view);
+	if (options->format == OP_FORMAT_HTML) {
+		listings = op_report_listings(options);
+		if (!listings)
+			op_profile_warn(
+				profiles,
+				"the page shows no code, as opannotate failed; run it to see why");
+	}
+	options->view.listings = listings;
 	return choose_renderer(options)(profiles, &options->view);
 }
 
@@ -89,5 +133,8 @@ int main(int argc, char **argv)
 	if (!err && !options.done)
 		err = report(&options);
 	op_report_options_deinit(&options);
-	return op_error_exit_status(op_output_finish_stdout(err), PROGRAM);
+	if (!op_error_exit_status(op_output_finish_stdout(err), PROGRAM))
+		return options.status;
+	/* A failure of ours is no verdict on a commit. */
+	return options.fail_above < 0 ? EXIT_FAILURE : EXIT_CANNOT_TELL;
 }

@@ -42,6 +42,7 @@ struct op_report_options {
 	bool diff;
 	double operations[2]; /* 0 unless given */
 	double fail_above; /* negative unless given */
+	int status; /* to exit with, unless there is an error */
 	bool done;
 };
 

@@ -58,7 +58,7 @@ static const struct {
 	{ "contend", optest_contend },	    { "periodic", optest_periodic },
 	{ "sections", optest_sections },    { "twins", optest_twins },
 	{ "chain", optest_chain },	    { "deep", optest_deep },
-	{ "contexts", optest_contexts },
+	{ "contexts", optest_contexts },    { "mutex", optest_mutex },
 #ifdef CONFIG_X86
 	{ "second-sender", second_sender }, { "stray-nmi", stray_nmi },
 #endif

@@ -13,7 +13,7 @@ enum {
 typedef void optest_round(u64 *times);
 
 optest_round optest_shares, optest_irqs_off, optest_contend, optest_periodic, optest_sections,
-	optest_twins, optest_chain, optest_deep, optest_contexts;
+	optest_twins, optest_chain, optest_deep, optest_contexts, optest_mutex;
 void optest_other_twin(unsigned long loops);
 
 /* Inlined, so that the samples fall in the function that spins. */

@@ -65,6 +65,17 @@ void optest_contend(u64 *times)
 	TIMED(times[1], optest_outside(3 * UNIT));
 }
 
+/* In a virtual machine, spin locks may wait without passing their tracepoint. */
+void optest_mutex(u64 *times)
+{
+	static DEFINE_MUTEX(mutex);
+
+	TIMED(times[1], mutex_lock(&mutex));
+	TIMED(times[0], optest_inside(6 * UNIT));
+	mutex_unlock(&mutex);
+	optest_outside(3 * UNIT);
+}
+
 static __always_inline bool is_early(void)
 {
 	return ktime_get_ns() % NSEC_PER_MSEC < 3 * NSEC_PER_MSEC / 10;

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * Most of a stack's cost is the search for each frame's ORC entry. The entries are not ours to
+ * read, so the kernel's unwinder is asked once for each return address, on a stack whose words
+ * hold their own numbers. Its answer says where that frame ends and where it saved %rbp.
+ *
+ * Only frames of a fixed size in the kernel's own text are remembered: that code never moves.
+ * Every other step is the unwinder's. All of this runs in NMI context.
+ */
+#include <linux/hash.h>
+#include <linux/moduleparam.h>
+#include <linux/sched/task_stack.h>
+#include <asm/unwind.h>
+
+#include "cpu_buffer.h"
+#include "orc_cache.h"
+
+enum step {
+	STEP_OTHER,
+	STEP_CALL,
+	STEP_TO_REGS,
+};
+
+/* One word, so that a sample that interrupts another never sees half of it. */
+union rule {
+	struct {
+		u32 address; /* the lower half */
+		u8 step;
+		u8 words; /* from the stack pointer to that of the caller, or to the registers */
+		u8 saved_bp; /* the number of its word, counting from 1; 0 if it is unchanged */
+	};
+	u64 word;
+};
+
+#define FROM_4(n) n, n + 1, n + 2, n + 3
+#define FROM_16(n) FROM_4(n), FROM_4(n + 4), FROM_4(n + 8), FROM_4(n + 12)
+#define FROM_64(n) FROM_16(n), FROM_16(n + 16), FROM_16(n + 32), FROM_16(n + 48)
+
+static const unsigned long numbered_stack[] = { FROM_64(1), FROM_64(65), FROM_64(129) };
+
+static bool check;
+module_param_named(check_unwinder, check, bool, 0644);
+MODULE_PARM_DESC(check_unwinder, "For tests: hold each remembered step against the unwinder's");
+
+static unsigned long checked;
+module_param_named(checked_steps, checked, ulong, 0444);
+MODULE_PARM_DESC(checked_steps, "For tests: about how many steps check_unwinder has compared");
+
+static noinline union rule learn(unsigned long address)
+{
+	unsigned long *stack = (unsigned long *)numbered_stack;
+	union rule rule = { .address = lower_32_bits(address), .step = STEP_OTHER };
+	/* A frame that needs any register fails. With ->error set, it does so in silence. */
+	struct unwind_state state = {
+		.stack_info = { .type = STACK_TYPE_TASK,
+				.begin = stack,
+				.end = stack + ARRAY_SIZE(numbered_stack) },
+		.task = current,
+		.error = true,
+		.sp = (unsigned long)stack,
+		.ip = address,
+	};
+
+	if (!unwind_next_frame(&state))
+		return rule;
+	if (state.regs && state.full_regs) {
+		rule.step = STEP_TO_REGS;
+		rule.words = (unsigned long *)state.regs - stack;
+	} else if (!state.regs && !state.signal) {
+		rule.step = STEP_CALL;
+		rule.words = state.ip;
+		rule.saved_bp = state.bp;
+	}
+	return rule;
+}
+
+static bool is_core_text(unsigned long address)
+{
+	return address >= __START_KERNEL_map && address < MODULES_VADDR;
+}
+
+static u64 *slot_of(u64 *cache, unsigned long address)
+{
+	return &cache[hash_32(lower_32_bits(address), OP_ORC_CACHE_BITS)];
+}
+
+static bool find(u64 *cache, unsigned long address, union rule *ret)
+{
+	ret->word = READ_ONCE(*slot_of(cache, address));
+	/* Extending the sign gives an address at the top, where the kernel's text is. */
+	return (unsigned long)(long)(s32)ret->address == address && address;
+}
+
+static noinline void check_step(struct unwind_state state, const struct unwind_state *ours)
+{
+	unwind_next_frame(&state);
+	WARN_ON_ONCE(unwind_done(&state) || state.regs != ours->regs);
+	WARN_ON_ONCE(!state.regs && (state.ip != ours->ip || state.sp != ours->sp ||
+				     state.bp != ours->bp || state.signal));
+	data_race(checked++);
+}
+
+/*
+ * Tracers replace return addresses on the stack, and only the unwinder can undo that. So a step is
+ * taken only to an address that it has given us before.
+ */
+static __always_inline bool take_step(struct unwind_state *state, u64 *cache, union rule *rule)
+{
+	unsigned long *frame = (unsigned long *)state->sp, *next = frame + rule->words;
+	unsigned int saved_bp = rule->saved_bp;
+	unsigned long address;
+
+	if (rule->step == STEP_TO_REGS && next == (unsigned long *)task_pt_regs(current) &&
+	    user_mode((struct pt_regs *)next)) {
+		state->regs = (struct pt_regs *)next;
+		state->full_regs = true;
+		return true;
+	}
+	if (rule->step != STEP_CALL || next > state->stack_info.end || saved_bp > rule->words)
+		return false;
+	address = READ_ONCE_NOCHECK(next[-1]);
+	if (!find(cache, address, rule))
+		return false;
+	if (saved_bp)
+		state->bp = READ_ONCE_NOCHECK(frame[saved_bp - 1]);
+	state->ip = address;
+	state->sp = (unsigned long)next;
+	return true;
+}
+
+static noinline bool take_checked_step(struct unwind_state *state, u64 *cache, union rule *rule)
+{
+	struct unwind_state before = *state;
+
+	if (!take_step(state, cache, rule))
+		return false;
+	check_step(before, state);
+	return true;
+}
+
+/**
+ * op_orc_cache_walk() - go up the stack for as long as its frames are known
+ * @state: at a frame that has been recorded
+ * @frames: where the return addresses go
+ * @end: the end of the room for them
+ *
+ * Context: NMI.
+ *
+ * Return: the new end of the frames. @state is at the last of them, or at the user's registers.
+ */
+u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end)
+{
+	u64 *cache = this_cpu_ptr(&op_cpu_buffers)->orc_cache;
+	bool checking = READ_ONCE(check);
+	union rule rule;
+
+	if (state->regs || state->signal || !is_core_text(state->ip) ||
+	    !on_stack(&state->stack_info, (void *)state->sp, sizeof(long)))
+		return frames;
+	if (!find(cache, state->ip, &rule)) {
+		rule = learn(state->ip);
+		WRITE_ONCE(*slot_of(cache, state->ip), rule.word);
+	}
+	while (frames < end &&
+	       (unlikely(checking) ? take_checked_step(state, cache, &rule) :
+				     take_step(state, cache, &rule)) &&
+	       !state->regs)
+		*frames++ = state->ip;
+	return frames;
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "lib/base/text.h"
+#include "lib/render/comparison.h"
+#include "lib/render/header.h"
+#include "lib/render/json.h"
+
+#define IMAGE_WIDTH 16
+
+static double share(const struct op_comparison *comparison, const struct op_compared *row, int side)
+{
+	return row->sides[side].sum > 0 ?
+		       100 * row->sides[side].sum / comparison->total.sides[side].sum :
+		       0;
+}
+
+static bool is_shown(const struct op_comparison *comparison, const struct op_compared *row,
+		     const struct op_view *view)
+{
+	return fmax(share(comparison, row, 0), share(comparison, row, 1)) >= view->threshold;
+}
+
+static bool knows_spread(const struct op_comparison *comparison)
+{
+	return comparison->total.sides[0].runs > 1 && comparison->total.sides[1].runs > 1;
+}
+
+void op_comparison_print_header(const struct op_comparison *comparison, FILE *out)
+{
+	for (int side = 0; side < 2; side++) {
+		fputs(side ? "After\n" : "Before\n", out);
+		op_header_print(&comparison->profiles[side], "  ", out);
+		op_warnings_print(&comparison->profiles[side], "  ", out);
+	}
+	fputs("\nFigures are ", out);
+	op_print_text(out,
+		      strcmp(comparison->unit, "ms") != 0 ? comparison->unit : "CPU milliseconds");
+	fprintf(out, " for each %s%s. The intervals hold together with 95%% confidence.\n",
+		comparison->operations[0] ? "operation" : "run",
+		comparison->profiles[0].query->no_idle ? ", without idle" : "");
+	if (!knows_spread(comparison))
+		fputs("warning: with one run on a side, only sampling noise is known, not how much runs differ; record with --repeat=5\n",
+		      out);
+}
+
+static void print_row(const struct op_comparison *comparison, const struct op_compared *row,
+		      int decimals, FILE *out)
+{
+	static const char *const marks[] = { "less", "", "MORE" };
+	double before = op_estimate_mean(&row->sides[0]);
+	char relative[32] = "new";
+
+	if (before > 0)
+		snprintf(relative, sizeof(relative), "%+.1f%%", 100 * row->change.middle / before);
+	fprintf(out, "%-4s %10.*f %10.*f %+10.*f %9.*f %8s %6.1f %6.1f  ",
+		marks[1 + op_compared_direction(row)], decimals, before, decimals,
+		op_estimate_mean(&row->sides[1]), decimals, row->change.middle, decimals,
+		row->change.high - row->change.middle, relative, share(comparison, row, 0),
+		share(comparison, row, 1));
+	op_print_padded(out, row->key.image ?: "", IMAGE_WIDTH);
+	op_print_text(out, row->key.name ?: "[total]");
+	fputc('\n', out);
+}
+
+struct op_error *op_render_comparison(const struct op_comparison *comparison,
+				      const struct op_view *view)
+{
+	const struct op_compared *total = &comparison->total;
+	double largest =
+		fmax(op_estimate_mean(&total->sides[0]), op_estimate_mean(&total->sides[1]));
+	int decimals = (int)fmin(fmax(4 - floor(log10(largest)), 0), 12);
+
+	if (!view->no_header) {
+		op_comparison_print_header(comparison, view->out);
+		fprintf(view->out, "\n%15s %10s %10s %9s %8s %13s  %-*sfunction\n", "before",
+			"after", "change", "+/-", "", "shares, %", IMAGE_WIDTH, "image");
+	}
+	print_row(comparison, total, decimals, view->out);
+	op_array_for_each(row, &comparison->rows) {
+		if (is_shown(comparison, *row, view))
+			print_row(comparison, *row, decimals, view->out);
+	}
+	return NULL;
+}
+
+json_t *op_comparison_row_json(const struct op_comparison *comparison,
+			       const struct op_compared *row)
+{
+	return json_pack("{so so sf sf sf sf sf sf sf si}", "symbol",
+			 op_json_text(row->key.name ?: "[total]"), "image",
+			 op_json_text(row->key.image ?: ""), "before",
+			 op_estimate_mean(&row->sides[0]), "after",
+			 op_estimate_mean(&row->sides[1]), "change", row->change.middle, "low",
+			 row->change.low, "high", row->change.high, "before_percent",
+			 share(comparison, row, 0), "after_percent", share(comparison, row, 1),
+			 "direction", op_compared_direction(row));
+}
+
+struct op_error *op_render_comparison_json(const struct op_comparison *comparison,
+					   const struct op_view *view)
+{
+	struct op_profile *profiles = comparison->profiles;
+	json_t *rows = json_array();
+
+	op_array_for_each(row, &comparison->rows)
+		profiles->no_memory |=
+			is_shown(comparison, *row, view) &&
+			json_array_append_new(rows, op_comparison_row_json(comparison, *row));
+	return op_json_print(
+		json_pack("{so so so sb sb so so}", "before", op_json_header(&profiles[0]), "after",
+			  op_json_header(&profiles[1]), "unit", op_json_text(comparison->unit),
+			  "per_operation", comparison->operations[0] != 0, "spread_known",
+			  knows_spread(comparison), "total",
+			  op_comparison_row_json(comparison, &comparison->total), "rows", rows),
+		view->out);
+}

@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* One page that works offline: the files in page/, and the samples as JSON. See page/model.js. */
+#include "lib/profile/names.h"
+#include "lib/profile/tally.h"
+#include "lib/render/comparison.h"
+#include "lib/render/header.h"
+#include "lib/render/json.h"
+
+#define EMBED(name, files...)                                           \
+	extern const char name[] __attribute__((visibility("hidden"))); \
+	asm(".pushsection .rodata\n" #name ":\n.irp file," #files       \
+	    "\n.incbin \"lib/render/page/\\file\"\n.endr\n.byte 0\n.popsection")
+
+EMBED(op_page_style, page.css);
+EMBED(op_page_body, page.html);
+EMBED(op_page_script, model.js, flame.js, tables.js, main.js);
+
+struct page {
+	const struct op_comparison *comparison; /* or NULL */
+	struct op_table frames; /* the call tree, by function and not by address */
+	struct op_table labels;
+	json_t *names; /* of the labels */
+	json_t *functions;
+	json_t *samples;
+	bool failed;
+};
+
+static void add_number(struct page *page, json_t *list, s64 number)
+{
+	page->failed |= json_array_append_new(list, json_integer(number)) != 0;
+}
+
+static u32 number_in(struct page *page, struct op_table *table, const void *key)
+{
+	const void *entry = op_table_get(table, key);
+
+	page->failed |= !entry;
+	return entry ? op_table_number(table, entry) : 0;
+}
+
+static void add_label(struct page *page, struct op_profile *profile, const struct op_key *key,
+		      enum op_axis axis)
+{
+	const char *text = op_key_text(profile, key, axis, false);
+	u32 number = number_in(page, &page->labels, &text);
+
+	if (number == json_array_size(page->names))
+		page->failed |= json_array_append_new(page->names, op_json_text(text)) != 0;
+	add_number(page, page->samples, number);
+}
+
+static void set_function(struct page *page, size_t number, const char *name, const char *image,
+			 enum op_image_kind kind)
+{
+	const char *colour = kind == OP_IMAGE_KERNEL	   ? "kernel" :
+			     op_image_kind_is_kernel(kind) ? "module" :
+			     kind == OP_IMAGE_CUT	   ? "label" :
+							     "user";
+
+	if (number == json_array_size(page->functions))
+		page->failed |= json_array_append_new(
+					page->functions,
+					json_pack("{so so ss}", "name", op_json_text(name), "image",
+						  op_json_text(image), "kind", colour)) != 0;
+}
+
+static void add_functions(struct page *page, struct op_profile *profile, int side)
+{
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		const struct op_function *function = &profile->functions.items[i];
+		const struct op_profile_image *image = op_function_image(profile, function);
+		size_t number = page->comparison ? page->comparison->rows_by_function[side][i] : i;
+		const struct op_compared *row =
+			page->comparison ? op_table_at(&page->comparison->table, number) : NULL;
+
+		set_function(page, number,
+			     row ? row->key.name : op_function_label(profile, function),
+			     row ? row->key.image : image->name, image->row.kind);
+	}
+}
+
+/* Only frames that a sample needs get a number. @known has those plus one. */
+static s64 frame_number(struct page *page, const struct op_profile *profile, int side, u32 frame,
+			u32 *known)
+{
+	u32 function, key[2];
+
+	if (frame == OP_NONE)
+		return -1;
+	if (!known[frame]) {
+		function = op_frame_site(profile, frame)->function;
+		key[0] = (u32)frame_number(page, profile, side, op_frame_caller(profile, frame),
+					   known);
+		key[1] = page->comparison ? page->comparison->rows_by_function[side][function] :
+					    function;
+		known[frame] = number_in(page, &page->frames, key) + 1;
+	}
+	return known[frame] - 1;
+}
+
+static void add_side(struct page *page, struct op_profile *profile, int side)
+{
+	_cleanup_free_ u32 *known = calloc(profile->session.frames.count + 1, sizeof(*known));
+
+	page->failed |= !known;
+	add_functions(page, profile, side);
+	op_array_for_each(sample, &profile->session.samples) {
+		struct op_key key = { .command = profile->session.tasks.items[sample->task].command,
+				      .cpu = sample->cpu,
+				      .context = sample->flags,
+				      .event = profile->event_classes.items[sample->event] };
+
+		if (page->failed || !known)
+			return;
+		add_number(page, page->samples,
+			   frame_number(page, profile, side, sample->frame, known));
+		add_label(page, profile, &key, OP_BY_EVENT);
+		add_label(page, profile, &key, OP_BY_CONTEXT);
+		add_label(page, profile, &key, OP_BY_COMMAND);
+		add_label(page, profile, &key, OP_BY_CPU);
+		add_number(page, page->samples, side);
+		if (page->comparison)
+			page->failed |=
+				json_array_append_new(
+					page->samples,
+					json_real((double)sample->count *
+						  op_comparison_weight(page->comparison, side,
+								       sample->event))) != 0;
+		else
+			add_number(page, page->samples, (s64)sample->count);
+	}
+}
+
+/* In JSON, "<" occurs only in strings. Without it, no text can end the script element. */
+static int write_json(const char *bytes, size_t size, void *out)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] == '<')
+			fputs_unlocked("\\u003c", out);
+		else
+			fputc_unlocked(bytes[i], out);
+	}
+	return 0;
+}
+
+static void print_page(const json_t *data, FILE *out)
+{
+	fprintf(out,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<style>\n%s</style>\n%s<script id=\"data\" type=\"application/json\">",
+		op_page_style, op_page_body);
+	json_dump_callback(data, write_json, out, JSON_COMPACT | JSON_REAL_PRECISION(8));
+	fprintf(out, "</script>\n<script>\n\"use strict\";\n%s</script>\n</html>\n",
+		op_page_script);
+}
+
+/* Takes @data, which holds what is particular to the kind of page. */
+static struct op_error *render(json_t *data, struct op_profile *profiles,
+			       const struct op_comparison *comparison, FILE *out)
+{
+	const struct op_table keys = { .key_size = sizeof(u64), .entry_size = sizeof(u64) };
+	struct page page = {
+		comparison, keys, keys, json_array(), json_array(), json_array(), !data
+	};
+	json_t *frames = json_array();
+
+	for (int side = 0; side <= !!comparison; side++)
+		add_side(&page, &profiles[side], side);
+	for (u32 i = 0; i < page.frames.count; i++) {
+		const u32 *key = op_table_at(&page.frames, i);
+
+		add_number(&page, frames, key[0] == OP_NONE ? -1 : (s64)key[0]);
+		add_number(&page, frames, key[1]);
+	}
+	page.failed |=
+		json_object_update_new(data, json_pack("{so so so so}", "labels", page.names,
+						       "functions", page.functions, "frames",
+						       frames, "samples", page.samples)) != 0;
+	if (!page.failed)
+		print_page(data, out);
+	json_decref(data);
+	op_table_clear(&page.frames);
+	op_table_clear(&page.labels);
+	return page.failed ? op_error_no_memory() : NULL;
+}
+
+struct op_error *op_render_html(struct op_profile *profile, const struct op_view *view)
+{
+	_cleanup_free_ char *header = op_header_text(profile);
+
+	return render(json_pack("{ss so ss so}", "header", header, "command",
+				op_json_text(op_profile_last_run(profile)->command), "unit",
+				"samples", "listings",
+				(view->listings ? json_loads(view->listings, 0, NULL) : NULL) ?:
+					json_array()),
+		      profile, NULL, view->out);
+}
+
+struct op_error *op_render_comparison_html(const struct op_comparison *comparison,
+					   const struct op_view *view)
+{
+	_cleanup_free_ char *header = NULL;
+	size_t size;
+	FILE *text = open_memstream(&header, &size);
+	json_t *changes;
+
+	if (!text)
+		return op_error_no_memory();
+	op_comparison_print_header(comparison, text);
+	fclose(text);
+	changes = json_pack("[o]", op_comparison_row_json(comparison, &comparison->total));
+	op_array_for_each(row, &comparison->rows) {
+		json_t *change = op_comparison_row_json(comparison, *row);
+
+		json_object_set_new(change, "id",
+				    json_integer(op_table_number(&comparison->table, *row)));
+		comparison->profiles->no_memory |= json_array_append_new(changes, change) != 0;
+	}
+	return render(
+		json_pack("{ss so so s[] so}", "header", header, "command",
+			  op_json_text(op_profile_last_run(&comparison->profiles[1])->command),
+			  "unit", op_json_text(comparison->unit), "listings", "changes", changes),
+		comparison->profiles, comparison, view->out);
+}

@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Sessions that are read on another machine, and checks against tools that we did not write.
+
+load helpers
+
+SESSION=oprofile_data/samples/current/profile.db
+
+# symbols FILE: "name offset" for some functions that every boot has.
+symbols() {
+	sqlite3 "$1" "SELECT DISTINCT name, address FROM symbol
+		WHERE name IN ('do_syscall_64', '__task_pid_nr_ns') ORDER BY 1"
+}
+
+# Sets vmlinux to Debian's, with debug information.
+fetch_vmlinux() {
+	vmlinux=$(bash -c 'set -euo pipefail; cd "$0"; . ./common.sh; . ./debian.sh; . ./kernels.sh
+		kernel_debug_file 6.12' "$top/scripts/lib")
+}
+
+# Each kernel address of the session becomes one sample of a command that is named after it.
+one_sample_each() {
+	sqlite3 $SESSION "DELETE FROM sample; DELETE FROM frame; DELETE FROM task;
+		INSERT INTO frame SELECT l.id, 0, l.id FROM location l JOIN image i ON i.id = l.image
+			WHERE i.kind = 'kernel' AND l.symbol;
+		INSERT INTO task SELECT f.id, l.address, 0, 1, f.id, 0 FROM frame f
+			JOIN location l ON l.id = f.id;
+		INSERT INTO sample SELECT id, id, 1, 0, 0, 1 FROM frame;
+		UPDATE run SET taken = (SELECT count(*) FROM sample); DELETE FROM loss"
+}
+
+@test "two randomised boots and one without KASLR give the same names and offsets" {
+	for option in kaslr kaslr nokaslr; do
+		guest --append $option -- opcontrol --run -- "$workloads/burn" 0.5 syscalls
+		symbols $SESSION >>seen
+	done
+	[ "$(sort seen | uniq -c | grep -c '^ *3 ')" = 2 ]
+	report
+	[ "$(count ,do_syscall_64,vmlinux,)" -gt 0 ]
+	refused "not the profiled kernel \(build ID [0-9a-f]+, samples have [0-9a-f]+\)" \
+		opreport -l --vmlinux="$workloads/burn"
+	has "$(opreport -g --kernel-only 2>&1 >/dev/null)" "install linux-image-6.12.*-dbg"
+}
+
+@test "arm64 code is annotated on this machine" {
+	OPROFILE_GUEST_TARGET=workloads guest --kernel arm64 --module "$top/tests/modules/before" -- sh -c "
+		cp \$GUEST_MODULES/edited.ko . && opcontrol --run -- sh -c '
+		insmod edited.ko init_ms=300; $top/build/arm64/tests/burn 0.5'"
+	has "$(opannotate --source --assembly -i init_work_before)" "while.*bl\s+[^ ]* ?<ktime_get>"
+	has "$(opannotate --source --assembly -i burn_sixty)" "SPINNER.*:\s+ldr\s+x"
+}
+
+@test "functions, lines and inline chains agree with llvm-symbolizer on Debian's vmlinux" {
+	only_with_all
+	fetch_vmlinux
+	guest -- opcontrol --run --frequency=2000 -- \
+		stress-ng --temp-path /dev/shm --timeout 25 --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
+	one_sample_each
+	opreport --vmlinux="$vmlinux" --by=command,line -f --format=json >lines.json
+	opreport --vmlinux="$vmlinux" --inline --format=folded >chains
+	"$top/tests/boots/compare_lines.py" "$vmlinux" lines.json chains >&3
+	report --vmlinux="$vmlinux" -i __handle_mm_fault
+	for how in --source --assembly; do
+		opannotate $how --vmlinux="$vmlinux" -i __handle_mm_fault >annotated
+		[ "$(awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n + 0 }' annotated)" -le "$(count .)" ]
+	done
+	[ "$(awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n }' annotated)" = "$(count .)" ]
+	strace -f -o calls -e trace=execve opreport -g --vmlinux="$vmlinux" >/dev/null
+	[ "$(grep -c execve calls)" = 1 ]
+}
+
+@test "the timer and perf agree on the top ten functions" {
+	only_with_all
+	load="fio --name=read --directory=/dev/shm --size=64m --rw=randread --time_based --runtime=20"
+	guest -- sh -c "opcontrol --run --sampler=timer -- $load >/dev/null
+		perf record -q -e cpu-clock -F 1000 -a -g -o /run/perf.data -- $load >/dev/null
+		perf report -i /run/perf.data --stdio --no-children -g none --sort=symbol -n \
+			--comms=fio --percentage=relative -t , 2>/dev/null" >perf.txt
+	report --comm=fio
+	head -n 10 < <(grep -v ',.unknown.,' rows) >top
+	# Aliases share an address; the name is left to each tool's taste.
+	awk -F, 'NR == FNR { if (sub(/^\[.\] /, "", $3)) { sub(/ +$/, "", $3); perf[$3] = $1 + 0 }; next }
+		{ printf "# %s %.2f/%.2f\n", $3, $2, perf[$3]; bad += ($2 - perf[$3]) ^ 2 > 9 }
+		END { exit bad || FNR != 10 }' perf.txt top >&3
+}

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+# shellcheck shell=bash disable=SC2154,SC2034
+# For the tests that run on the host.
+
+# shellcheck source=tests/helpers.bash
+. "${BASH_SOURCE[0]%/*}/../helpers.bash"
+
+fixture=$top/tests/fixtures/format-1.db
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+# make_session FILE: from folded stacks on standard input; see sessions.py.
+make_session() {
+	python3 -B "$top/tests/cli/sessions.py" "$1"
+}
+
+need_perf_events() {
+	ocount -e task-clock true >/dev/null 2>&1 || skip "this kernel does not allow perf events"
+}
+
+# margin_sum: of the samples in the margin of an annotation on standard input.
+margin_sum() {
+	awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n + 0 }'
+}

@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Sessions of OProfile 0.9.9 and 1.4, against what its own tools printed for them. The data is not
+# part of the project; OPROFILE_LEGACY_DATA names its folder.
+
+load helpers
+
+unpack() {
+	[ -d "${OPROFILE_LEGACY_DATA:-}" ] || skip "OPROFILE_LEGACY_DATA names no folder of old sessions"
+	expected=$OPROFILE_LEGACY_DATA/expected-$1
+	mkdir case
+	tar -C case -xzf "$OPROFILE_LEGACY_DATA/session-$1.tar.gz"
+}
+
+# The original orders siblings by accident, and names itself in the title.
+normal_xml() {
+	xmllint --format - | sed -E 's/ (title|id|idref|table_id|symbolid|detaillo|detailhi)="[^"]*"//g' | sort
+}
+
+# compare NAME...: run the command of that name.
+compare() {
+	local name command filter
+	for name; do
+		read -ra command < <(sed -n "s|^$name: ||p" "$expected/COMMANDS" | sed "s|/case|$PWD/case|g")
+		filter="cat"
+		[[ $name != *xml* ]] || filter=normal_xml
+		"${command[@]}" 2>errors | sed "s|$PWD/case|/case|g" | $filter >ours
+		$filter <"$expected/$name.txt" | diff -u - ours || fail "$name differs: $(<errors)"
+	done
+}
+
+@test "0.9.9: reports equal the original's" {
+	unpack 0.9.9
+	compare image image-long symbols symbols-{burn,debug,accum,sort} details details-debug \
+		callgraph callgraph-all diff second split-{image,symbols,merged}
+	refused "No sample file found|no sample" opreport archive:case /bin/nothing
+	refused nope opreport archive:case session:nope
+}
+
+@test "0.9.9: XML equals the original's" {
+	unpack 0.9.9
+	compare xml xml-{symbols,details,callgraph} split-xml
+}
+
+@test "0.9.9: annotations equal the original's" {
+	unpack 0.9.9
+	compare annotate-source annotate-asm
+}
+
+@test "1.4: reports equal the original's" {
+	unpack 1.4
+	compare image symbols details callgraph
+}
+
+@test "an imported session gives the same reports, without its binary" {
+	unpack 0.9.9
+	opimport -o old.db archive:case
+	rm -r case
+	opreport -l old.db /opt/demo/burn | diff - "$expected/symbols-burn.txt"
+	opreport -c old.db /opt/demo/burn | diff - "$expected/callgraph.txt"
+}

@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The tools that need no module, on this machine's own kernel.
+
+load helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	need_perf_events
+}
+
+@test "operf gives 60/30/10 in a child and in a library loaded later, and ends with the screen" {
+	run -5 operf -g sh -c "burn 2 >truth; other 2 library $workloads/libburn.so >library; exit 5"
+	has "$output" "Samples: .*burn_sixty +burn +shares.*Next: +opreport"
+	totals
+	expect_60_30_10 truth burn
+	expect_60_30_10 library library
+}
+
+@test "operf follows the threads of a running process, and keeps the session before" {
+	operf other 0.2
+	burn 2 mmap >/dev/null 3>&- &
+	operf --separate-thread --pid=$!
+	report --by=tid
+	[ "$(wc -l <rows)" = 2 ]
+	report
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+	report session:previous
+	[ "$(count ,other_sixty,)" -gt 0 ]
+	operf --append other 0.2
+	report
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+	[ "$(count ,other_sixty,)" -gt 0 ]
+}
+
+@test "operf works for a plain user" {
+	[ "$(</proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "perf events are for root here"
+	as_user=()
+	[ "$(id -u)" != 0 ] || as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+	chmod 777 .
+	cp "$workloads/burn" "$top/build/bin/operf" .
+	chmod a+x "$BATS_RUN_TMPDIR"
+	has "$("${as_user[@]}" ./operf ./burn 0.5 2>&1)" "burn_sixty"
+}
+
+@test "ocount counts what happened" {
+	ocount -b -f counts -e context-switches,task-clock burn 0.5 nap >naps
+	switches=$(awk -F, '/context-switches/ { print $2 }' counts)
+	at_least 100 "$switches" "$(head -n 1 naps)"
+	at_least 80 "$(head -n 1 naps)" "$switches"
+	ocount -b -f counts -e task-clock burn 1 >truth
+	at_least 95 "$(awk '{ n += $1 * 1000 } END { print n }' truth)" \
+		"$(awk -F, '/task-clock/ { print $2 }' counts)"
+	has "$(ocount -e page-faults true)" "Event counts \(actual\).*page-faults +[0-9]+ +100.00"
+}
+
+@test "annotation totals equal report totals, and inlined functions become frames" {
+	operf -g burn 0.5
+	report image:burn
+	for how in --source --assembly "--source --assembly"; do
+		# shellcheck disable=SC2086
+		[ "$(opannotate $how image:burn 2>/dev/null | margin_sum)" = "$(count .)" ]
+	done
+	operf -g burn 0.3 clock
+	has "$(opreport --inline --format=folded 2>&1)" "main;read_clock;seconds_of;"
+	has "$(opreport -d -g image:burn 2>&1)" "spin.h:[0-9]+"
+}
+
+@test "an archive annotates when the program and its source are gone" {
+	cp "$top"/tests/workloads/{burn.c,spin.h} .
+	gcc -D_GNU_SOURCE -O1 -g -o mine burn.c
+	operf ./mine 0.3
+	opannotate --source image:mine | grep SPINNER >expected
+	oparchive -o archive
+	rm -r mine burn.c spin.h oprofile_data
+	opannotate --source archive:archive image:mine | grep SPINNER | diff - expected
+}
+
+@test "debuginfod supplies what a stripped program lacks" {
+	mkdir served
+	cp "$workloads/burn" served
+	objcopy --strip-all served/burn burn
+	operf ./burn 0.3
+	has "$(opreport -g image:burn 2>&1)" "no source lines for .*dbgsym"
+	port=$((20000 + $$ % 10000))
+	debuginfod -F -p $port -d :memory: served >log 2>&1 3>&- &
+	server=$!
+	export DEBUGINFOD_URLS=http://127.0.0.1:$port DEBUGINFOD_CACHE_PATH=$PWD/cache no_proxy=127.0.0.1
+	await sh -c 'rm -rf cache; debuginfod-find debuginfo burn'
+	rm -r cache
+	run -0 opreport -g image:burn
+	kill $server
+	has "$output" "burn.c:[0-9]+ +burn_sixty"
+}
+
+@test "gprof reads what opgprof writes" {
+	operf -g burn 0.5
+	opgprof burn
+	report image:burn
+	gprof -b "$workloads/burn" gmon.out >flat
+	grep -E "^ *[0-9.]+ +[0-9.]+ +$(count ,burn_sixty,).00 .*burn_sixty" flat
+	grep -E "$(count ,burn_sixty,)/$(count ,burn_sixty,) +shares" flat
+}
+
+@test "a session goes to the legacy tree and back with its counts" {
+	operf -g burn 0.5
+	report image:burn
+	cut -d, -f1,3 rows >expected
+	for version in 0.9.9 1.4; do
+		opimport --to-legacy=$version -o tree-$version
+		opimport -o $version.db tree-$version/samples/current
+		for session in tree-$version/samples/current $version.db; do
+			report "$session" image:burn
+			cut -d, -f1,3 rows | diff - expected
+			has "$(opreport -c "$session" image:burn 2>&1)" $'shares\n[0-9][^\n]*burn_sixty\n'
+		done
+	done
+}

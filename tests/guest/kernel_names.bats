@@ -1,0 +1,121 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Code in the kernel gets its own name, however it came and went.
+# guest: 6.1 6.12 -- --cpus 2 --module tests/modules/optest --module tests/modules/before --module tests/modules/after
+
+load helpers
+
+@test "each build of a module gets its own rows, init code too, and its file is kept" {
+	cp -r "$GUEST_MODULES"/{before,after} .
+	opcontrol --run -- sh -c 'for build in before after before; do
+		insmod $build/edited.ko && rmmod edited; done'
+	rm -r before after
+	report
+	at_least 90 "$(count ',init_work_(before|after),edited#')" "$(count ,edited)"
+	[ "$(count ,init_work_before,)" -gt 20 ]
+	[ "$(count ,init_work_after,)" -gt 10 ]
+	[ "$(opreport 2>/dev/null | grep -c ' edited#')" = 2 ]
+	has "$(opannotate --source -i init_work_after)" $'\n +[0-9]+ +[0-9.]+ +:[^\n]*(while|barrier)'
+	has "$(opannotate --assembly -i init_work_before)" "call +[^ ]* ?<ktime_get>"
+}
+
+@test "a module at the address of one that has gone, or loaded before the start, is itself" {
+	insmod "$GUEST_MODULES/after/edited.ko"
+	opcontrol --start --callgraph=8
+	rmmod edited
+	insmod "$GUEST_MODULES/before/edited.ko" init_ms=2000
+	rmmod edited
+	load_optest
+	kernel_load 1 shares 500
+	rmmod optest
+	opcontrol --shutdown
+	report
+	at_least 95 "$(count ,init_work_before,edited,)" "$(count ,edited)"
+	at_least 95 "$(count ',optest_(sixty|thirty|ten),optest,')" "$(count ,optest,)"
+}
+
+@test "a file of another build is not used, and both build IDs are shown" {
+	opcontrol --run -- sh -c "insmod $GUEST_MODULES/after/edited.ko rounds=50 && rmmod edited"
+	report -g --image-path="$GUEST_MODULES/before" image:edited
+	has "$header$(opreport -g -p "$GUEST_MODULES/before" image:edited 2>&1)" \
+		"another build \(build ID [0-9a-f]{40}, samples have [0-9a-f]{40}\)"
+	[ "$(count 'edited.c:.*,edited_')" = 0 ]
+	[ "$(count ,edited_changed,)" -gt 0 ]
+	report -g --image-path="$GUEST_MODULES" image:edited
+	at_least 100 "$(count 'edited.c:.*,edited_')" "$(count ,edited_)"
+}
+
+@test "sections and static twins keep their shares, under kptr_restrict=2" {
+	load_optest
+	echo 2 >/proc/sys/kernel/kptr_restrict
+	opcontrol --run -- sh -c 'echo sections 3000 >/proc/optest; cat /proc/optest >sections
+		echo twins 3000 >/proc/optest; cat /proc/optest >twins'
+	[ "$(</proc/sys/kernel/kptr_restrict)" = 2 ]
+	echo 0 >/proc/sys/kernel/kptr_restrict
+	[ "$(stat -c %a oprofile_data/samples/current/profile.db)" = 600 ]
+	report
+	expect_shares 3 sections "$(count ,optest_sixty,)" "$(count ,optest_unlikely,)" \
+		"$(count ,optest_custom,)"
+	mapfile -t twins < <(grep ,twin@ rows | cut -d, -f1)
+	expect_shares 3 twins "${twins[@]}"
+	has "$(opreport --callers=optest_custom)" vfs_write
+	report -g --image-path="$GUEST_MODULES" -i optest_custom,optest_unlikely
+	at_least 100 "$(count 'optest.h:|spin.c:')" "$(count .)"
+}
+
+@test "compressed and split modules annotate like plain ones" {
+	opcontrol --run -- sh -c "insmod $GUEST_MODULES/before/edited.ko rounds=30 && rmmod edited"
+	mkdir plain gzip xz zstd split
+	for dir in plain gzip xz zstd; do
+		cp "$GUEST_MODULES/before/edited.ko" $dir
+		[ $dir = plain ] || $dir -q $dir/edited.ko
+	done
+	rm -f zstd/edited.ko
+	objcopy --only-keep-debug plain/edited.ko split/edited.ko.debug
+	objcopy --strip-debug plain/edited.ko split/edited.ko
+	for dir in plain gzip xz zstd split; do
+		opannotate --source --assembly -p $dir image:edited | grep -E '^ +[0-9]+ ' >$dir.txt
+		cmp plain.txt $dir.txt
+	done
+	report image:edited
+	[ "$(awk '{ n += $1 } END { print n }' plain.txt)" = "$(count .)" ]
+}
+
+@test "BPF programs that follow each other keep their own samples" {
+	opcontrol --run -- sh -c 'bpf_load first 0.5; bpf_load second 0.5'
+	report --children
+	[ "$(count ,bpf_prog_[0-9a-f]*_first, 3)" -gt 50 ]
+	[ "$(count ,bpf_prog_[0-9a-f]*_second, 3)" -gt 50 ]
+	at_least 99.5 "$(($(count .) - $(count ',.unknown.,.(kernel|bpf)')))" "$(count .)"
+	at_least 50 "$(count _first, 3)" "$(count _second, 3)"
+	at_least 50 "$(count _second, 3)" "$(count _first, 3)"
+}
+
+@test "a BPF trampoline has a name" {
+	[ -e /sys/kernel/btf/vmlinux ] || skip "this kernel has no BTF, which trampolines need"
+	opcontrol --run -- bpf_load traced 0.5 fentry
+	has "$(opreport --format=folded 2>&1)" "bpf_trampoline_[0-9]+;bpf_prog_[0-9a-f]+_traced"
+}
+
+@test "an ftrace trampoline has a name" {
+	echo __task_pid_nr_ns >/sys/kernel/tracing/set_ftrace_filter
+	opcontrol --run -- sh -c 'echo function >/sys/kernel/tracing/current_tracer
+		burn 1 syscalls; echo nop >/sys/kernel/tracing/current_tracer'
+	report --comm=burn --kernel-only
+	[ "$(count ,ftrace_trampoline,)" -gt 0 ]
+	at_least 99.5 "$(($(count .) - $(count ,.unknown.,)))" "$(count .)"
+}
+
+@test "remembered unwinding agrees with the kernel's unwinder, frame for frame" {
+	opcontrol --init
+	echo 1 >/sys/module/oprofile/parameters/check_unwinder
+	echo vfs_write >/sys/kernel/tracing/set_ftrace_filter
+	! grep -qw function_graph /sys/kernel/tracing/available_tracers ||
+		echo function_graph >/sys/kernel/tracing/current_tracer
+	opcontrol --run --frequency=3000 -- stress-ng -q --temp-path /dev/shm \
+		--timeout "$(amount 4 30)" --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
+	echo nop >/sys/kernel/tracing/current_tracer
+	echo "# $(</sys/module/oprofile/parameters/checked_steps) steps" >&3
+	[ "$(</sys/module/oprofile/parameters/checked_steps)" -gt 5000 ]
+	lacks "$(dmesg)" WARNING
+}

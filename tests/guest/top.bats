@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# optop, and a comparison of two builds of a module.
+# guest: 6.12 -- --cpus 2 --module tests/modules/before --module tests/modules/after
+
+load helpers
+
+shows() {
+	tmux -S socket capture-pane -p | grep -E "$1"
+}
+
+hides() {
+	! shows "$1"
+}
+
+press() {
+	tmux -S socket send-keys "$@"
+}
+
+@test "optop follows the load, opens callers, filters, saves, and cleans up" {
+	background taskset -c 1 burn 200
+	tmux -S socket new-session -d -x 100 -y 30 'optop; echo "status $?" >ended' 3>&-
+	await shows "burn_sixty"
+	press a p p
+	await shows "CPU: 1 +Time: since the start"
+	await sh -c 'tmux -S socket capture-pane -p | sed -n 5p | grep burn_sixty'
+	press Enter
+	await shows "100.00 +burn +called by shares"
+	press Enter c c
+	await shows "Context: softirq"
+	hides burn_sixty
+	press c c c c a
+	await shows burn_sixty
+	kill $!
+	await hides burn_sixty
+	press s
+	await shows "Saved as oprofile_data/samples/top-"
+	press q
+	await grep -x "status 0" ended
+	is_gone
+	[ ! -e /run/oprofile/top ]
+	report oprofile_data/samples/top-*
+	lacks "$header" "incomplete|being recorded"
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+}
+
+@test "optop cleans up when it is killed, and leaves a running profile running" {
+	for signal in HUP KILL; do
+		background optop --batch >pages
+		await grep function pages
+		kill -$signal $!
+		await is_gone
+	done
+	opcontrol --start
+	background burn 200
+	has "$(optop --batch --iterations=1 --rows=3)" "samples shown.*burn_sixty"
+	has "$(opcontrol --status)" "^Daemon running"
+}
+
+@test "--diff marks the function that a rebuild made slower, and not its neighbour" {
+	for build in before after; do
+		opcontrol --run --save=$build --repeat=5 -- \
+			sh -c "insmod $GUEST_MODULES/$build/edited.ko init_ms=0 rounds=150 && rmmod edited"
+	done
+	run -1 --separate-stderr opreport --diff --fail-above=10 --under=edited_changed before after
+	run -0 opreport --diff before after image:edited
+	grep -E "total|edited_" <<<"$output" | sed 's/^/# /' >&3
+	has "$output" $'\nMORE [^\n]* edited +edited_changed\n'
+	has "$output" $'\n     [^\n]* edited +edited_steady'
+	lacks "$output" "only sampling noise"
+}

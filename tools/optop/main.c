@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "lib/base/file.h"
+#include "lib/base/output.h"
+#include "lib/profile/query.h"
+#include "tools/optop/page.h"
+#include "tools/optop/screen.h"
+
+enum {
+	OPTION_CPU = OP_QUERY_OPTIONS_END,
+	OPTION_SAMPLER,
+	OPTION_FREQUENCY,
+	OPTION_ROWS
+};
+
+struct request {
+	struct op_live live;
+	struct op_setup setup;
+	double delay;
+	u64 iterations;
+	u64 rows;
+	bool batch;
+};
+
+static const struct op_option options[] = {
+	{ .help = "What to show" },
+	{ OP_QUERY_CONTEXT, "context", "LIST",
+	  "of task, softirq, hardirq, idle, irqs-off (default: not idle)" },
+	{ OPTION_CPU, "cpu", "N", "only this CPU" },
+	{ 'a', "all-time", NULL, "all samples so far, not those since the refresh before" },
+	{ 'd', "delay", "SECONDS", "between refreshes (default: 1)" },
+	{ 'b', "batch", NULL, "print plain text" },
+	{ 'n', "iterations", "N", "with --batch, end after N refreshes" },
+	{ OPTION_ROWS, "rows", "N", "with --batch, this many functions (default: 20)" },
+	{ .help = "If no profile is running" },
+	{ OPTION_SAMPLER, "sampler", "NAME", "auto (default), pmu, nmi-timer or timer" },
+	{ OPTION_FREQUENCY, "frequency", "HZ", "samples a second on each CPU (default: 1000)" },
+	{ 'e', "event", "SPEC", "sample this event" },
+	{}
+};
+
+static const struct op_program program = {
+	.name = "optop",
+	.usage =
+		"[OPTION]...\nShow the hottest functions, live. If no profile is running, one runs for as long as optop.",
+	.examples = "  sudo optop --context=irqs-off\n  sudo optop --batch --iterations=3 --cpu=1",
+	.options = options,
+};
+
+static struct op_error *handle(void *context, const struct op_argument *argument)
+{
+	struct request *request = context;
+	struct op_error *err;
+	u64 cpu = 0;
+
+	switch (argument->key) {
+	case OP_QUERY_CONTEXT:
+		err = op_query_option(&request->live.query, argument);
+		request->live.contexts |= request->live.query.contexts;
+		request->live.query.contexts = 0;
+		return err;
+	case OPTION_CPU:
+		err = op_argument_number(argument, 0, sysconf(_SC_NPROCESSORS_CONF) - 1, &cpu);
+		request->live.cpu = (u32)cpu;
+		return err;
+	case 'a':
+		request->live.cumulative = true;
+		return NULL;
+	case 'b':
+		request->batch = true;
+		return NULL;
+	case 'd':
+		return op_argument_decimal(argument, 0.1, 3600, &request->delay);
+	case 'n':
+		return op_argument_number(argument, 1, UINT32_MAX, &request->iterations);
+	case OPTION_ROWS:
+		return op_argument_number(argument, 1, UINT32_MAX, &request->rows);
+	case OPTION_SAMPLER:
+		return op_argument_choice(argument, op_sampler_names, OP_NR_SAMPLERS,
+					  &request->setup.sampler);
+	case OPTION_FREQUENCY:
+		return op_argument_number(argument, 1, OP_MAX_FREQUENCY, &request->setup.frequency);
+	case 'e':
+		request->setup.events[0] = argument->value;
+		return request->setup.nr_events++ ? op_error_new("optop shows one event") : NULL;
+	default:
+		return op_argument_unexpected(&program, argument);
+	}
+}
+
+static struct op_error *check(const struct request *request)
+{
+	if (!request->batch && (request->iterations || request->rows))
+		return op_error_new("--iterations and --rows need --batch");
+	if (!request->batch && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
+		return op_error_hint(op_error_new("this is no terminal"), "use --batch");
+	return geteuid() == 0 ? NULL :
+				op_error_hint(op_error_new("only root can profile the system"),
+					      "run it with sudo");
+}
+
+static struct op_error *print_pages(struct request *request, s64 period, int signals)
+{
+	struct op_error *err = NULL;
+
+	for (u64 done = 0; !err && (!request->iterations || done < request->iterations); done++) {
+		if (op_wait_readable(signals, (int)(period / NSEC_PER_MSEC)) != 0)
+			break;
+		err = op_live_refresh(&request->live);
+		if (!err)
+			op_page_print(&request->live,
+				      &(struct op_page){ .rows = request->rows ?: 20 }, stdout);
+		if (putchar('\n') == EOF || fflush(stdout) != 0)
+			break;
+	}
+	return err;
+}
+
+/* Blocked only after the daemon has been started, which would inherit the mask. */
+static int catch_signals(void)
+{
+	sigset_t set;
+
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+static struct op_error *watch(struct request *request)
+{
+	struct op_error *err = op_live_begin(&request->live, &request->setup);
+	s64 period = (s64)(request->delay * NSEC_PER_SEC);
+	_cleanup_close_ int signals = catch_signals();
+
+	if (!err && signals < 0)
+		err = op_error_os(errno, "cannot wait for signals");
+	if (!err)
+		err = request->batch ? print_pages(request, period, signals) :
+				       op_screen_run(&request->live, period, signals);
+	return op_error_first(err, op_live_end(&request->live));
+}
+
+int main(int argc, char **argv)
+{
+	struct request request = { .live.cpu = OP_NONE,
+				   .setup = { .callgraph = OP_MAX_DEPTH, .pacer_cpu = -1 },
+				   .delay = 1 };
+	struct op_parsed parsed;
+	struct op_error *err = op_options_parse(&program, argc, argv, handle, &request, &parsed);
+
+	op_output_handle_signals();
+	if (!err && !parsed.done)
+		err = check(&request) ?: watch(&request);
+	return op_error_exit_status(op_output_finish_stdout(err), program.name);
+}
