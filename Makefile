@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 VERSION := 2.0.0
 
-prefix ?= /usr/local
-bindir ?= $(prefix)/bin
 O ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
 KERNEL_RELEASE = $(shell cut -sd'"' -f2 $(KDIR)/include/generated/utsrelease.h 2>/dev/null)
@@ -22,11 +20,11 @@ LIBRARY := $(O)/liboprofile.a
 TOOLS := oprofiled $(notdir $(basename $(wildcard tools/*)))
 PROGRAMS := $(addprefix $(O)/bin/,$(TOOLS))
 
-.PHONY: all programs modules install modules_install bench clean
+.PHONY: all programs modules bench clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: programs
+all: programs manuals
 ifneq ($(wildcard $(KDIR)/Makefile),)
 all: modules
 else
@@ -74,13 +72,6 @@ modules:
 	@ln -sfr kmod/*.[ch] $(MODULE_DIR)/kmod
 	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules
 
-install: programs
-	install -D -t $(DESTDIR)$(bindir) $(PROGRAMS)
-
-modules_install: modules
-	install -D -m 644 -t $(DESTDIR)/lib/modules/$(KERNEL_RELEASE)/updates $(MODULE_DIR)/oprofile.ko
-	$(if $(DESTDIR),,depmod $(KERNEL_RELEASE))
-
 bench:
 	bench/run
 
@@ -91,5 +82,6 @@ $(O)/bench/fixed_load: bench/fixed_load.c
 clean:
 	rm -rf build
 
-include tests/tests.mk
+# Beside an installed opguest there are only the sources of the module.
+-include packaging/install.mk tests/tests.mk
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -46,7 +46,7 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	struct op_error *err;
 
 	err = op_driver_read("target_only", only, sizeof(only)) ?:
-		      op_driver_read("target_pid", pid, sizeof(pid));
+		op_driver_read("target_pid", pid, sizeof(pid));
 	if (err)
 		return err;
 	recording->run.only_pid = only[0] == '0' ? 0 : strtol(pid, NULL, 10);
@@ -89,9 +89,8 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 	err = op_layout_init(&daemon->layout, options->session_dir, is_run);
 	err = err ?: op_log_open(&daemon->layout);
 	err = err ?: stay_on_sampled_cpus(cpus, sizeof(cpus));
-	err = err   ?:
-		      op_recording_init(&daemon->recording,
-					is_run ? OP_SEPARATE_ALL : options->separate);
+	err = err ?:
+		op_recording_init(&daemon->recording, is_run ? OP_SEPARATE_ALL : options->separate);
 	err = err ?: op_control_lock_daemon(&daemon->lock);
 	err = err ?: describe_run(daemon, cpus);
 	err = err ?: op_source_open(&daemon->source, &daemon->recording, options);

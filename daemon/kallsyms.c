@@ -44,7 +44,7 @@ static bool is_kernel(int buffer, u64 address)
 	struct op_kallsym symbol;
 
 	return op_kallsyms_find(buffer, address, &symbol) && !symbol.module[0] &&
-	       !op_kallsym_is_bpf(&symbol);
+		!op_kallsym_is_bpf(&symbol);
 }
 
 /* The last address of the kernel in the @direction (1 or -1) from @inside. */

@@ -141,7 +141,10 @@ static bool copy_symbols(struct op_images *images, struct op_image *image,
 static struct op_error *add_module(struct op_kernel_map *map, const struct op_module_change *change,
 				   struct op_image **ret)
 {
-	u64 since = change->type == OP_MODULE_COMING ? map->epoch : 0;
+	struct op_module_range range = { .start = change->text,
+					 .end = change->text + change->text_size,
+					 .since = change->type == OP_MODULE_COMING ? map->epoch :
+										     0 };
 	struct op_build_id build_id;
 	struct op_error *err;
 
@@ -150,19 +153,12 @@ static struct op_error *add_module(struct op_kernel_map *map, const struct op_mo
 	if (!*ret)
 		return op_error_no_memory();
 	err = op_inspector_find_module(map->recording->inspector, *ret, map->module_dirs);
-	err = err   ?:
-		      add_range(map,
-				(struct op_module_range){ .start = change->text,
-							  .end = change->text + change->text_size,
-							  .since = since,
-							  .image = *ret });
-	return err   ?:
-		       add_range(map, (struct op_module_range){
-					      .start = change->init_text,
-					      .end = change->init_text + change->init_text_size,
-					      .since = since,
-					      .image_address = OP_MODULE_INIT_ADDRESS,
-					      .image = *ret });
+	range.image = *ret;
+	err = err ?: add_range(map, range);
+	range.start = change->init_text;
+	range.end = change->init_text + change->init_text_size;
+	range.image_address = OP_MODULE_INIT_ADDRESS;
+	return err ?: add_range(map, range);
 }
 
 static struct op_error *apply_change(struct op_kernel_map *map,
@@ -180,7 +176,7 @@ static struct op_error *apply_change(struct op_kernel_map *map,
 		return op_error_no_memory();
 	op_array_for_each(range, &map->ranges) {
 		bool ends = change->type == OP_MODULE_GOING ||
-			    (change->type == OP_MODULE_LIVE && range->image_address);
+			(change->type == OP_MODULE_LIVE && range->image_address);
 
 		if (range->image == image && ends)
 			range->until = MIN(range->until, map->epoch);
@@ -228,7 +224,7 @@ struct op_error *op_kernel_map_update(struct op_kernel_map *map)
 static bool covers(const struct op_module_range *range, u64 address, u64 epoch)
 {
 	return address >= range->start && address < range->end && epoch >= range->since &&
-	       epoch < range->until;
+		epoch < range->until;
 }
 
 static bool find_in_modules(struct op_kernel_map *map, u64 address, u64 epoch, struct op_frame *ret)
@@ -264,7 +260,7 @@ static bool may_be_under_development(const struct op_kernel_map *map, const char
 
 	snprintf(path, sizeof(path), "/sys/module/%s/taint", module);
 	return strcmp(module, "oprofile") != 0 &&
-	       (map->in_build_dir || op_read_line(path, taint, sizeof(taint)) > 0);
+		(map->in_build_dir || op_read_line(path, taint, sizeof(taint)) > 0);
 }
 
 static struct op_error *adopt_module(struct op_kernel_map *map, const struct op_kallsym *symbol)
@@ -294,11 +290,10 @@ static struct op_error *adopt_module(struct op_kernel_map *map, const struct op_
 	if (!range.image)
 		return op_error_no_memory();
 	use_kallsyms(map, range.image, range.start);
+	if (!may_be_under_development(map, symbol->module))
+		return add_range(map, range);
 	return add_range(map, range) ?:
-		       may_be_under_development(map, symbol->module) ?
-		       op_inspector_find_module(map->recording->inspector, range.image,
-						map->module_dirs) :
-		       NULL;
+		op_inspector_find_module(map->recording->inspector, range.image, map->module_dirs);
 }
 
 /* Learns what there is to learn about @address. An answer counts only if no module changed. */

@@ -137,7 +137,7 @@ static struct op_error *on_timer(struct op_loop *loop)
 		return NULL;
 	flush_after(loop, MIN(2 * loop->flush_seconds, MAX_FLUSH_SECONDS));
 	return op_daemon_flush(loop->daemon) ?:
-		       op_inspector_ask_processes(recording->inspector, recording->run.started);
+		op_inspector_ask_processes(recording->inspector, recording->run.started);
 }
 
 static struct op_error *on_dynamic_code(struct op_loop *loop)
@@ -169,8 +169,9 @@ static struct op_error *follow_driver(struct op_loop *loop)
 	const struct op_status *status = &daemon->source.status;
 	struct op_error *err = NULL;
 
-	while (!err && (status->enabled != loop->timer_runs ||
-			status->dump_requests != daemon->dumps_done)) {
+	while (!err &&
+	       (status->enabled != loop->timer_runs ||
+		status->dump_requests != daemon->dumps_done)) {
 		bool dump = !status->enabled || status->dump_requests != daemon->dumps_done;
 
 		if (status->enabled != loop->timer_runs)

@@ -100,8 +100,8 @@ static struct op_error *on_sample(void *context, const struct op_raw_sample *raw
 	if (!op_recording_add(source->recording, &sample))
 		return op_error_no_memory();
 	return op_collector_is_full(&source->recording->collector) ?
-		       op_recording_flush(source->recording) :
-		       NULL;
+		op_recording_flush(source->recording) :
+		NULL;
 }
 
 static struct op_error *on_image(void *context, u64 cookie)
@@ -191,8 +191,7 @@ static bool name_events(struct op_source *source)
 			event->count = 0;
 		} else {
 			event->name = event->name ?:
-						    op_strings_format(&recording->images.strings,
-								      "counter%d", i);
+				op_strings_format(&recording->images.strings, "counter%d", i);
 			event->count = event->period;
 			if (!event->name)
 				return false;

@@ -282,6 +282,11 @@ static int add_cpu_stats(struct dentry *stats, int cpu)
 	return err;
 }
 
+static int add_total(struct dentry *stats, const char *name, enum op_stat stat)
+{
+	return add(stats, name, 0444, &total_stat_control, stat);
+}
+
 static int add_stats(struct dentry *root)
 {
 	struct dentry *dir = op_fs_mkdir(root, "stats");
@@ -289,13 +294,9 @@ static int add_stats(struct dentry *root)
 
 	/* The event buffer drops nothing: samples wait in their rings. */
 	err = add(dir, "event_lost_overflow", 0444, &constant_control, 0);
-	err = err ?: add(dir, "sample_lost_no_mm", 0444, &total_stat_control, OP_STAT_NO_MM);
-	err = err   ?:
-		      add(dir, "sample_lost_no_mapping", 0444, &total_stat_control,
-			  OP_STAT_NO_MAPPING);
-	err = err   ?:
-		      add(dir, "bt_lost_no_mapping", 0444, &total_stat_control,
-			  OP_STAT_TRACE_NO_MAPPING);
+	err = err ?: add_total(dir, "sample_lost_no_mm", OP_STAT_NO_MM);
+	err = err ?: add_total(dir, "sample_lost_no_mapping", OP_STAT_NO_MAPPING);
+	err = err ?: add_total(dir, "bt_lost_no_mapping", OP_STAT_TRACE_NO_MAPPING);
 	for_each_possible_cpu(cpu)
 		err = err ?: add_cpu_stats(dir, cpu);
 	return err;

@@ -58,7 +58,7 @@ static void read_version(const struct inode *inode, struct op_file_version *ret)
 static bool same_version(const struct op_file_version *a, const struct op_file_version *b)
 {
 	return a->inode == b->inode && a->number == b->number && a->ctime_ns == b->ctime_ns &&
-	       a->mtime_ns == b->mtime_ns && a->size == b->size;
+		a->mtime_ns == b->mtime_ns && a->size == b->size;
 }
 
 /* Context: NMI. The caller has claimed @cookie. */

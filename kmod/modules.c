@@ -33,7 +33,7 @@ static bool extended;
 static size_t change_size(const struct op_module_change *change)
 {
 	return sizeof(*change) + change->nr_symbols * sizeof(struct op_module_symbol) +
-	       change->strings_size;
+		change->strings_size;
 }
 
 /*
@@ -68,7 +68,7 @@ static bool is_code_symbol(const struct op_module_change *change, const Elf_Sym 
 	if (symbol->st_shndx == SHN_UNDEF || !name[0] || name[0] == '$' || name[0] == '.')
 		return false;
 	return symbol->st_value - change->text < change->text_size ||
-	       symbol->st_value - change->init_text < change->init_text_size;
+		symbol->st_value - change->init_text < change->init_text_size;
 }
 
 /* Counts the symbols and their strings in @change, and with @symbols copies them too. */

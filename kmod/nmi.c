@@ -78,7 +78,7 @@ static bool could_be_ours(struct cpu_nmi *nmi)
 	if (smp_load_acquire(&nmi->sending))
 		return true;
 	return ktime_get_mono_fast_ns() <
-	       max(nmi->claimed, READ_ONCE(nmi->sent)) + ABSORB_WINDOW_NS;
+		max(nmi->claimed, READ_ONCE(nmi->sent)) + ABSORB_WINDOW_NS;
 }
 
 /* Context: NMI. */

@@ -95,8 +95,9 @@ static noinline void check_step(struct unwind_state state, const struct unwind_s
 {
 	unwind_next_frame(&state);
 	WARN_ON_ONCE(unwind_done(&state) || state.regs != ours->regs);
-	WARN_ON_ONCE(!state.regs && (state.ip != ours->ip || state.sp != ours->sp ||
-				     state.bp != ours->bp || state.signal));
+	WARN_ON_ONCE(!state.regs &&
+		     (state.ip != ours->ip || state.sp != ours->sp || state.bp != ours->bp ||
+		      state.signal));
 	data_race(checked++);
 }
 

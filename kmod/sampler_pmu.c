@@ -56,7 +56,7 @@ static bool is_hardware(const struct perf_event_attr *attr)
 static bool comes_by_interrupt(const struct perf_event_attr *attr)
 {
 	return is_hardware(attr) ||
-	       (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK);
+		(attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK);
 }
 
 /* Context: NMI, hardirq, or any tracepoint, those in the scheduler too; never preemptible. */
@@ -123,7 +123,7 @@ static void watch_cpu(int cpu, u64 elapsed)
 		if (!attrs[i].size || counter->unsupported)
 			continue;
 		was_lost = counter->event &&
-			   READ_ONCE(counter->event->state) == PERF_EVENT_STATE_ERROR;
+			READ_ONCE(counter->event->state) == PERF_EVENT_STATE_ERROR;
 		err = run_counter(cpu, i, overflow);
 		if ((err || was_lost) && !READ_ONCE(state->stale))
 			starved_ns[i] += elapsed;
@@ -238,7 +238,7 @@ static u64 raw_config(const struct op_counter_settings *counter)
 	if (!IS_ENABLED(CONFIG_X86))
 		return counter->event;
 	return (counter->event & 0xff) | (counter->event & 0xf00) << 24 |
-	       (counter->unit_mask & 0xff) << 8 | (counter->extra & x86_extra_bits);
+		(counter->unit_mask & 0xff) << 8 | (counter->extra & x86_extra_bits);
 }
 
 static int describe_counter(int number, const struct op_counter_settings *counter)

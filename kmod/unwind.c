@@ -64,7 +64,7 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 		record->frames[record->nr_kernel++] = address + !!entry;
 		record->nr_kernel = op_orc_cache_walk(&state, &record->frames[record->nr_kernel],
 						      &record->frames[max_frames]) -
-				    record->frames;
+			record->frames;
 		entry = unwind_get_entry_regs(&state, &partial);
 		if (entry && user_mode(entry))
 			return entry;

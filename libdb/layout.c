@@ -20,8 +20,8 @@ struct op_error *op_layout_init(struct op_layout *layout, const char *path, bool
 	if (!layout->samples_path)
 		return op_error_no_memory();
 	err = op_dir_open(path, &creator, &layout->top);
-	err = err   ?:
-		      op_dir_open_child(layout->top, path, "samples", 0755, &creator,
+	if (!err)
+		err = op_dir_open_child(layout->top, path, "samples", 0755, &creator,
 					&layout->samples);
 	if (err)
 		op_layout_deinit(layout);
@@ -116,7 +116,7 @@ struct op_error *op_layout_rotate(struct op_layout *layout)
 struct op_error *op_layout_reset(struct op_layout *layout)
 {
 	return check_idle(layout, OP_CURRENT) ?:
-		       op_dir_remove(layout->samples, layout->samples_path, OP_CURRENT);
+		op_dir_remove(layout->samples, layout->samples_path, OP_CURRENT);
 }
 
 struct op_error *op_session_name_check(const char *name)
@@ -150,14 +150,14 @@ static struct op_error *copy_in(struct op_layout *layout, const char *name, int 
 	if (!err && op_copy_file(from, to) < 0)
 		err = op_error_os(errno, "cannot write %s", shown);
 	op_close_at(&to);
-	if (!err && ends_run)
-		err = op_db_writer_create(dir, shown, &layout->owner, &writer) ?:
-			      op_db_end_last_run(writer)		       ?:
-			      op_db_writer_finish(writer);
+	if (!err && ends_run) {
+		err = op_db_writer_create(dir, shown, &layout->owner, &writer);
+		err = err ?: op_db_end_last_run(writer) ?: op_db_writer_finish(writer);
+	}
 	op_db_writer_destroy(writer);
-	return err ? op_error_first(err,
-				    op_dir_remove(layout->samples, layout->samples_path, name)) :
-		     NULL;
+	return err ?
+		op_error_first(err, op_dir_remove(layout->samples, layout->samples_path, name)) :
+		NULL;
 }
 
 struct op_error *op_layout_add(struct op_layout *layout, const char *name, int snapshot)
@@ -172,9 +172,8 @@ struct op_error *op_layout_copy(struct op_layout *layout, const char *name)
 	struct op_error *err = op_layout_check_name(layout, name) ?: check_idle(layout, OP_CURRENT);
 
 	err = err ?: open_session(layout, OP_CURRENT, &from_dir, &from_shown);
-	err = err   ?:
-		      op_dir_open_file(from_dir, from_shown, OP_DB_FILE, O_RDONLY, &layout->owner,
-				       &from);
+	err = err ?:
+		op_dir_open_file(from_dir, from_shown, OP_DB_FILE, O_RDONLY, &layout->owner, &from);
 	if (err)
 		return err;
 	err = copy_in(layout, name, from, false);

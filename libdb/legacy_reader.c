@@ -56,7 +56,7 @@ static bool is_image(const char *text)
 {
 	return (op_starts_with(text, "{root}/") || op_starts_with(text, "{kern}/") ||
 		(op_starts_with(text, "{anon") && strstr(text, "}/"))) &&
-	       !strstr(text, DEPENDENCY) && !strstr(text, CALL_GRAPH);
+		!strstr(text, DEPENDENCY) && !strstr(text, CALL_GRAPH);
 }
 
 static bool parse_name(char *text, struct file_name *name)
@@ -71,12 +71,12 @@ static bool parse_name(char *text, struct file_name *name)
 	name->image = cut_at(text, DEPENDENCY);
 	name->callee = name->image ? cut_at(name->image, CALL_GRAPH) : NULL;
 	return name->image && is_image(name->application) && is_image(name->image) &&
-	       (!name->callee || is_image(name->callee)) &&
-	       cut_number(name->event, true, &name->cpu) &&
-	       cut_number(name->event, true, &name->tid) &&
-	       cut_number(name->event, true, &name->tgid) &&
-	       cut_number(name->event, false, &name->unit_mask) &&
-	       cut_number(name->event, false, &name->count);
+		(!name->callee || is_image(name->callee)) &&
+		cut_number(name->event, true, &name->cpu) &&
+		cut_number(name->event, true, &name->tid) &&
+		cut_number(name->event, true, &name->tgid) &&
+		cut_number(name->event, false, &name->unit_mask) &&
+		cut_number(name->event, false, &name->count);
 }
 
 /* The index of the row with this key; it is added to @array if it is new. OP_NONE without memory.
@@ -135,12 +135,13 @@ static u32 find_image(struct op_legacy_reader *reader, const char *text, bool is
 static u32 find_frame(struct op_legacy_reader *reader, u32 caller, u32 image, u64 address)
 {
 	struct op_location_row location = { image, OP_NONE, address };
-	struct op_frame_row frame = { caller, intern(reader, locations, location, LOCATION, image,
-						     address, 0) };
+	struct op_frame_row frame = {
+		caller, intern(reader, locations, location, LOCATION, image, address, 0)
+	};
 
 	return frame.location == OP_NONE ?
-		       OP_NONE :
-		       intern(reader, frames, frame, FRAME, caller, frame.location, 0);
+		OP_NONE :
+		intern(reader, frames, frame, FRAME, caller, frame.location, 0);
 }
 
 static bool find_class(struct op_legacy_reader *reader, const struct file_name *name,
@@ -176,7 +177,7 @@ static void describe_run(struct op_run *run, const struct file_name *name,
 	run->cpu_khz = (s64)(file->mhz * 1000 + 0.5);
 	run->depth |= name->callee != NULL;
 	run->separate |= (name->tid != OP_NONE ? OP_SEPARATE_THREAD : 0) |
-			 (name->cpu != OP_NONE ? OP_SEPARATE_CPU : 0);
+		(name->cpu != OP_NONE ? OP_SEPARATE_CPU : 0);
 }
 
 static bool add_entries(struct op_legacy_reader *reader, const struct file_name *name,
@@ -279,7 +280,7 @@ static struct op_error *read_file(struct op_legacy_reader *reader, const FTSENT 
 	run->updated = MAX(run->updated, entry->fts_statp->st_mtime);
 	run->started = run->updated;
 	return op_legacy_file_read(&file, entry->fts_path, abi) ?:
-		       op_legacy_reader_add(reader, name, &file);
+		op_legacy_reader_add(reader, name, &file);
 }
 
 static int by_name(const FTSENT **a, const FTSENT **b)

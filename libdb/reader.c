@@ -410,7 +410,7 @@ struct op_error *op_db_copy(const char *from, const char *to)
 	sqlite3 *source = NULL;
 	struct op_error *err =
 		op_db_connect(real_path ?: from, from, SQLITE_OPEN_READONLY, &source) ?:
-			op_output_open(&output, to);
+		op_output_open(&output, to);
 
 	if (!err) {
 		fchmod(fileno(output.file), 0600);
@@ -434,8 +434,8 @@ static int extract_file(sqlite3 *db, const char *build_id)
 	bytes = sqlite3_column_blob(row, 0);
 	fd = memfd_create(build_id, MFD_CLOEXEC);
 	return fd >= 0 && op_write_all(fd, bytes, sqlite3_column_bytes(row, 0)) == 0 ?
-		       op_take_fd(&fd) :
-		       -1;
+		op_take_fd(&fd) :
+		-1;
 }
 
 int op_db_extract_file(const char *path, const char *build_id)

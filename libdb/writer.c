@@ -313,9 +313,9 @@ u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *row)
 {
 	const struct value values[] = { number(row->image), number((s64)row->address),
 					number(row->size), text(row->name) };
+	u32 id = run(writer, FIND_SYMBOL, VALUES(values));
 
-	return run(writer, FIND_SYMBOL, VALUES(values)) ?:
-							  insert(writer, ADD_SYMBOL, VALUES(values));
+	return id ?: insert(writer, ADD_SYMBOL, VALUES(values));
 }
 
 /* These indexes double the cost of a new row, and most recordings never look one up. */
@@ -334,7 +334,7 @@ u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *ro
 					unless(row->symbol, 0) };
 
 	return (is_new ? 0 : find_in_stacks(writer, FIND_LOCATION, VALUES(values))) ?:
-		       insert(writer, ADD_LOCATION, VALUES(values));
+		insert(writer, ADD_LOCATION, VALUES(values));
 }
 
 u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row)
@@ -392,8 +392,9 @@ static void choose_journal(struct op_db_writer *writer)
 	if (sqlite3_exec(writer->db, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; COMMIT", NULL,
 			 NULL, NULL) == SQLITE_OK)
 		return;
-	execute(writer, "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;"
-			"PRAGMA locking_mode = NORMAL");
+	execute(writer,
+		"PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;"
+		"PRAGMA locking_mode = NORMAL");
 }
 
 static struct op_error *prepare_file(struct op_db_writer *writer)
@@ -419,10 +420,11 @@ static struct op_error *prepare_file(struct op_db_writer *writer)
 	execute(writer, "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
 	op_db_begin(writer);
 	if (writer->is_first) {
-		execute(writer, "PRAGMA application_id = " STRINGIFY(
-					OP_DB_APPLICATION_ID) ";"
-							      "PRAGMA user_version = " STRINGIFY(
-								      OP_DB_VERSION));
+		execute(writer,
+			"PRAGMA application_id = " STRINGIFY(
+				OP_DB_APPLICATION_ID) ";"
+						      "PRAGMA user_version = " STRINGIFY(
+							      OP_DB_VERSION));
 		execute(writer, op_db_tables);
 		execute(writer, op_db_views);
 	}

@@ -60,6 +60,11 @@ count() {
 	awk -F, -v pattern="$1" -v field="${2:-1}" '$0 ~ pattern { n += $field } END { print n + 0 }' rows
 }
 
+# The samples in the margin of the annotation on standard input.
+margin_sum() {
+	awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n + 0 }'
+}
+
 # at_least PERCENT PART WHOLE
 at_least() {
 	awk "BEGIN { exit !($3 > 0 && 100 * $2 >= $1 * $3) }" ||

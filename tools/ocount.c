@@ -58,7 +58,7 @@ static const struct op_program program = {
 	.usage =
 		"[OPTION]... [COMMAND [ARGUMENT]...]\nCount events. Where counters had to be shared, the counts are scaled up.",
 	.examples =
-		"  ocount -e page-faults,context-switches make\n  sudo ocount --system-wide --separate-cpu --time-interval=1000:5",
+		"  ocount -e page-faults,context-switches make\n  sudo ocount --system-wide --separate-cpu --time-interval=1000:2",
 	.options = options,
 	.runs_command = true,
 };
@@ -132,8 +132,9 @@ static struct op_error *list_tasks(struct request *request, op_ids *tasks)
 		err = op_argument_number(&part, 1, INT_MAX, &id);
 		if (!err && request->mode == 'p')
 			err = op_list_threads((pid_t)id, tasks);
-		if (!err && (!op_array_push(&request->watched, (pid_t)id) ||
-			     (request->mode == 'r' && !op_array_push(tasks, (pid_t)id))))
+		if (!err &&
+		    (!op_array_push(&request->watched, (pid_t)id) ||
+		     (request->mode == 'r' && !op_array_push(tasks, (pid_t)id))))
 			err = op_error_no_memory();
 	}
 	return err;
@@ -150,9 +151,9 @@ static struct op_error *open_counters(struct request *request, pid_t task, int c
 			.enable_on_exec = !request->mode,
 		};
 		struct counter counter = { .event = i,
-					   .group = request->by_cpu    ? cpu :
-						    request->by_thread ? task :
-									 -1 };
+					   .group = request->by_cpu   ? cpu :
+						   request->by_thread ? task :
+									-1 };
 
 		op_event_to_attr(&request->events.items[i], &attr);
 		counter.fd = op_perf_open(&attr, task, cpu);
@@ -160,8 +161,8 @@ static struct op_error *open_counters(struct request *request, pid_t task, int c
 			continue;
 		if (counter.fd < 0)
 			return errno == ESRCH ?
-				       op_error_new("there is no thread %d", task) :
-				       op_perf_explain(errno, &request->events.items[i], task < 0);
+				op_error_new("there is no thread %d", task) :
+				op_perf_explain(errno, &request->events.items[i], task < 0);
 		if (!op_array_push(&request->counters, counter))
 			return op_error_no_memory();
 	}
@@ -180,17 +181,17 @@ static struct op_error *open_all(struct request *request, pid_t command)
 	bool of_cpus = request->mode == 'C' || request->mode == 's';
 	op_ids tasks = {}, cpus = {};
 	struct op_error *err = of_cpus || request->by_cpu ?
-				       op_list_cpus(of_cpus ? request->targets : NULL, &cpus) :
-				       NULL;
+		op_list_cpus(of_cpus ? request->targets : NULL, &cpus) :
+		NULL;
 
 	if (!err && request->mode && !of_cpus)
 		err = list_tasks(request, &tasks);
 	for (size_t task = 0; task < MAX(tasks.count, 1); task++) {
 		for (size_t cpu = 0; !err && cpu < MAX(cpus.count, 1); cpu++)
 			err = open_counters(request,
-					    tasks.count ? tasks.items[task] :
-					    command	?:
-							  -1,
+					    tasks.count	    ? tasks.items[task] :
+						    command ?:
+							      -1,
 					    cpus.count ? cpus.items[cpu] : -1);
 	}
 	op_array_sort(&request->counters, by_group, NULL);
@@ -228,7 +229,7 @@ static bool print_line(const struct request *request, const struct counter *coun
 {
 	/* A task's counter for one CPU is enabled, but not running, while the task is elsewhere. */
 	bool is_shared = sum.running < sum.enabled &&
-			 !(request->by_cpu && request->mode != 'C' && request->mode != 's');
+		!(request->by_cpu && request->mode != 'C' && request->mode != 's');
 	double share = is_shared ? (double)sum.running / (double)sum.enabled : 1;
 	u64 count = is_shared && sum.running ? (u64)((double)sum.count / share) : sum.count;
 	const char *name = request->events.items[counter->event].name;
@@ -276,9 +277,9 @@ static void print_counts(struct request *request, const char *what, s64 nanoseco
 			(double)nanoseconds / NSEC_PER_SEC, scaled ? "scaled" : "actual");
 		op_print_text(out, what);
 		fprintf(out, ":\n\t%s%-28s %-24s %% time counted\n",
-			request->by_cpu	   ? "CPU       " :
-			request->by_thread ? "Thread    " :
-					     "",
+			request->by_cpu		   ? "CPU       " :
+				request->by_thread ? "Thread    " :
+						     "",
 			"Event", "Count");
 	}
 	fputs(lines ?: "", out);
@@ -297,7 +298,7 @@ static bool all_have_ended(const struct request *request)
 static void count(struct request *request, struct op_workload *workload, FILE *out)
 {
 	const char *what = workload->command ? workload->command[0] :
-			   request->targets  ?:
+		request->targets	     ?:
 					       "the whole system";
 	s64 interval = (s64)request->interval_ms * NSEC_PER_MSEC, start = op_now();
 	s64 due = interval ? start + interval : OP_FOR_EVER;
@@ -311,7 +312,7 @@ static void count(struct request *request, struct op_workload *workload, FILE *o
 							   MIN(due, op_now() + WATCH_INTERVAL) :
 							   due,
 						   -1) &&
-				  !all_have_ended(request);
+				!all_have_ended(request);
 		while (goes_on && op_now() < due);
 		print_counts(request, what, op_now() - start, out);
 		start = op_now();

@@ -33,7 +33,7 @@ static const struct op_program program = {
 	.name = "oparchive",
 	.usage =
 		"-o DIR [OPTION]... [SESSION-FILE | PROFILE-SPEC]...\nCopy whole sessions, and the binaries, debug files and sources of the chosen samples.",
-	.examples = "  oparchive -o /tmp/case && opannotate --source archive:/tmp/case",
+	.examples = "  oparchive -o case && opannotate --source archive:case",
 	.options = options,
 };
 
@@ -133,8 +133,8 @@ static struct op_error *make_current(const struct request *request, const char *
 	if (op_ends_with(dir, "/" OP_DB_FILE))
 		*strrchr(dir, '/') = '\0';
 	return symlink(op_base_name(dir), link) < 0 && errno != EEXIST ?
-		       op_error_os(errno, "cannot make %s", link) :
-		       NULL;
+		op_error_os(errno, "cannot make %s", link) :
+		NULL;
 }
 
 static struct op_error *add_image(const struct request *request, struct op_profile *profile,
@@ -179,8 +179,8 @@ static struct op_error *add_sources(const struct request *request, struct op_pro
 			op_function_image(profile, op_frame_function(profile, sample->frame))
 				->binary;
 		const char *path = binary && op_source_available(binary) ?
-					   op_site_source(profile, site).file :
-					   NULL;
+			op_site_source(profile, site).file :
+			NULL;
 		u32 known = files.files.count;
 		const struct op_source_file *file = path ? op_source_files_get(&files, path) : NULL;
 

@@ -72,7 +72,7 @@ static bool is_shown(const struct gmon *gmon, const struct op_row *row)
 		&(struct op_key){ .image = row->key.image, .function = row->key.function });
 
 	return op_percent(function->cells[0].self, gmon->functions.columns.items[0].samples) >=
-	       gmon->request->threshold;
+		gmon->request->threshold;
 }
 
 static struct op_error *put_histogram(const struct gmon *gmon)

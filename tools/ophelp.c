@@ -96,7 +96,7 @@ static bool is_listed(const struct request *request, const struct op_event_info 
 	if (op_event_type_is_hardware(info->type) && !request->has_counters)
 		return false;
 	return (info->type != PERF_TYPE_HARDWARE && info->type != PERF_TYPE_SOFTWARE) ||
-	       op_event_is_supported(info->type, info->config);
+		op_event_is_supported(info->type, info->config);
 }
 
 static u64 default_mask(const struct op_event_info *info)

@@ -194,7 +194,7 @@ bool op_is_same_file(const char *a, const char *b)
 	struct stat first, second;
 
 	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
+		first.st_ino == second.st_ino;
 }
 
 char *op_path_below(const char *dir, const char *name)

@@ -37,9 +37,9 @@ static void build_tables(const struct op_program *program, struct getopt_tables 
 	struct option *next = tables->longs;
 
 	for (const struct op_option *option = program->options; !is_end(option); option++) {
-		int has_value = !option->value		? no_argument :
-				option->value[0] == '[' ? optional_argument :
-							  required_argument;
+		int has_value = !option->value	? no_argument :
+			option->value[0] == '[' ? optional_argument :
+						  required_argument;
 
 		if (!option->name)
 			continue;
@@ -111,8 +111,9 @@ struct op_error *op_options_parse(const struct op_program *program, int argc, ch
 	*ret = (struct op_parsed){};
 	build_tables(program, &tables);
 	optind = 0;
-	while (!err && (key = standard_key(getopt_long(argc, argv, tables.shorts, tables.longs,
-						       NULL))) != -1) {
+	while (!err &&
+	       (key = standard_key(getopt_long(argc, argv, tables.shorts, tables.longs, NULL))) !=
+		       -1) {
 		const struct op_option *option = find_option(program, key);
 
 		ret->done = key == KEY_HELP || key == KEY_VERSION;
@@ -126,8 +127,9 @@ struct op_error *op_options_parse(const struct op_program *program, int argc, ch
 			err = op_error_hint(op_error_new("%s needs a value", argv[optind - 1]),
 					    "see %s --help", program->name);
 		else
-			err = handler(context, &(struct op_argument){
-						       key, option ? option->name : NULL, optarg });
+			err = handler(
+				context,
+				&(struct op_argument){ key, option ? option->name : NULL, optarg });
 		if (ret->done)
 			return NULL;
 	}

@@ -53,8 +53,9 @@ struct op_error *op_output_open(struct op_output *output, const char *path)
 		return NULL;
 	output->path = path;
 	exists = stat(path, &status) == 0;
-	if (exists && (!S_ISREG(status.st_mode) || op_starts_with(path, "/dev/std") ||
-		       op_starts_with(path, "/dev/fd/")))
+	if (exists &&
+	    (!S_ISREG(status.st_mode) || op_starts_with(path, "/dev/std") ||
+	     op_starts_with(path, "/dev/fd/")))
 		output->file = fopen(path, "we");
 	else
 		output->file = open_temporary(output, exists ? &status : NULL);

@@ -14,8 +14,8 @@ static size_t edit_distance(const char *a, const char *b)
 		size_t diagonal = row[0]++;
 
 		for (size_t j = 1; j <= length; j++) {
-			size_t replace = diagonal + (tolower((unsigned char)*a) !=
-						     tolower((unsigned char)b[j - 1]));
+			size_t replace = diagonal +
+				(tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
 
 			diagonal = row[j];
 			row[j] = MIN(replace, MIN(row[j], row[j - 1]) + 1);

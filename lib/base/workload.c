@@ -102,7 +102,7 @@ static int become(const char *name)
 	    setuid(user->pw_uid) < 0)
 		return -1;
 	return setenv("HOME", user->pw_dir, true) | setenv("USER", name, true) |
-	       setenv("LOGNAME", name, true);
+		setenv("LOGNAME", name, true);
 }
 
 static __attribute__((noreturn)) void run_when_released(const struct op_workload *workload,
@@ -146,8 +146,8 @@ struct op_error *op_workload_release(struct op_workload *workload)
 		return NULL;
 	send(gate, "", 1, MSG_NOSIGNAL);
 	return recv(gate, &reason, sizeof(reason), 0) == sizeof(reason) ?
-		       cannot_run(workload, reason) :
-		       NULL;
+		cannot_run(workload, reason) :
+		NULL;
 }
 
 /* Orphans of the command come to us too, if we are a subreaper. */

@@ -118,8 +118,8 @@ static bool find_task(struct op_collector *collector, const struct op_sample *sa
 	bool threads = collector->keep & OP_SEPARATE_THREAD;
 	struct task wanted = { .key = {
 				       .application = sample->application ?
-							      sample->application->number :
-							      OP_NONE,
+					       sample->application->number :
+					       OP_NONE,
 				       .tgid = threads ? sample->tgid : OP_NONE,
 				       .tid = threads ? sample->tid : OP_NONE,
 				       .is_target = !!(sample->flags & OP_SAMPLE_TARGET),
@@ -152,8 +152,8 @@ bool op_collector_add(struct op_collector *collector, const struct op_sample *sa
 bool op_collector_is_full(const struct op_collector *collector)
 {
 	return collector->nodes.count + collector->locations.count + collector->tasks.count +
-		       collector->counts.count >
-	       MAX_ENTRIES;
+		collector->counts.count >
+		MAX_ENTRIES;
 }
 
 static u32 store_symbol(void *context, u64 address)
@@ -292,7 +292,7 @@ static u32 store_task(struct flush *flush, struct task *task)
 static bool is_listed(const struct op_collector *collector, u32 image)
 {
 	return image != OP_NONE &&
-	       op_list_has(collector->image_filter, collector->images->all.items[image]->row.path);
+		op_list_has(collector->image_filter, collector->images->all.items[image]->row.path);
 }
 
 static bool passes_filter(const struct op_collector *collector, const struct count *count,
@@ -301,7 +301,7 @@ static bool passes_filter(const struct op_collector *collector, const struct cou
 	const struct node *leaf = op_table_at(&collector->nodes, count->key.node);
 
 	return !collector->image_filter || is_listed(collector, leaf->key.image) ||
-	       (collector->filter_by_application && is_listed(collector, task->key.application));
+		(collector->filter_by_application && is_listed(collector, task->key.application));
 }
 
 struct op_error *op_collector_flush(struct op_collector *collector, struct op_db_writer *writer,

@@ -72,8 +72,9 @@ void op_dynamic_code_adopt(struct op_dynamic_code *code, u64 start, u64 size, co
 		if (range->until > code->watched_since && overlaps(range, start, size))
 			return;
 	}
-	add(code, (struct op_dynamic_range){ start, size, code->watched_since, FOR_EVER, name,
-					     is_bpf, NULL });
+	add(code,
+	    (struct op_dynamic_range){ start, size, code->watched_since, FOR_EVER, name, is_bpf,
+				       NULL });
 }
 
 static bool name_whole_image(struct op_image *image, u64 address _unused_,
@@ -91,9 +92,9 @@ bool op_dynamic_code_find(struct op_dynamic_code *code, u64 address, u64 time, s
 	op_array_for_each(range, &code->ranges) {
 		if (!overlaps(range, address, 1) || time < range->since || time >= range->until)
 			continue;
-		range->image = range->image ?:
-					      op_image_create(code->images, OP_IMAGE_KERNEL_DYNAMIC,
-							      range->is_bpf ? "[bpf]" : "[trampoline]");
+		if (!range->image)
+			range->image = op_image_create(code->images, OP_IMAGE_KERNEL_DYNAMIC,
+						       range->is_bpf ? "[bpf]" : "[trampoline]");
 		if (!range->image)
 			return false;
 		range->image->row.identity = range->image->row.path;

@@ -52,8 +52,9 @@ struct op_error *op_reading_drop_privileges(struct op_reading *reading)
 	const struct rlimit memory = { MAX_MEMORY, MAX_MEMORY },
 			    cpu = { MAX_CPU_SECONDS, MAX_CPU_SECONDS }, none = {};
 
-	if (geteuid() == 0 && (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
-			       setresuid(NOBODY, NOBODY, NOBODY) < 0))
+	if (geteuid() == 0 &&
+	    (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
+	     setresuid(NOBODY, NOBODY, NOBODY) < 0))
 		return op_error_os(errno, "privileges cannot be dropped to read it");
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
 	prctl(PR_SET_DUMPABLE, 0);

@@ -93,8 +93,9 @@ static bool send_request(int socket, struct op_inspection_request *request, int 
 	const int fds[] = { answer, file };
 	size_t fds_size = file < 0 ? sizeof(fds[0]) : sizeof(fds);
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fds))] = {};
-	struct iovec data = { request, offsetof(struct op_inspection_request, path) +
-					       strlen(request->path) };
+	struct iovec data = {
+		request, offsetof(struct op_inspection_request, path) + strlen(request->path)
+	};
 	struct msghdr message = { .msg_iov = &data,
 				  .msg_iovlen = 1,
 				  .msg_control = control,
@@ -119,7 +120,7 @@ static struct op_error *submit(struct op_inspector *inspector, struct op_image *
 	bool sent;
 
 	sent = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0 &&
-	       send_request(inspector->requests, request, pair[1], file);
+		send_request(inspector->requests, request, pair[1], file);
 	op_close_at(&file);
 	op_close_at(&pair[1]);
 	if (!sent) {
@@ -242,14 +243,14 @@ static struct op_error *apply_answer(struct op_inspector *inspector, const struc
 		return op_image_set_copy(image,
 					 job->answer.items + job->answer.count - result.copy_size,
 					 result.copy_size) ?
-			       NULL :
-			       op_error_no_memory();
+			NULL :
+			op_error_no_memory();
 	if (job->kind == OP_INSPECT_JIT_MAP && symtab.symbols.count) {
 		image->row.size = (s64)result.size;
 		op_image_drop_symtab(image);
 		return op_image_set_symtab(inspector->images, image, &symtab) ?
-			       NULL :
-			       op_error_no_memory();
+			NULL :
+			op_error_no_memory();
 	}
 	if (result.problem[0] && job->kind == OP_INSPECT_PROGRAM)
 		set_problem(inspector, image, result.problem);

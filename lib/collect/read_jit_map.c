@@ -24,9 +24,8 @@ static bool is_by_process(const struct stat *map, const struct op_inspection_req
 	clock_gettime(CLOCK_REALTIME, &now);
 	clock_gettime(CLOCK_BOOTTIME, &uptime);
 	return (map->st_uid == process.st_uid || map->st_uid == 0) &&
-	       op_nanoseconds(map->st_mtim) + NSEC_PER_SEC / 10 >=
-		       op_nanoseconds(now) - op_nanoseconds(uptime) +
-			       (s64)ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
+		op_nanoseconds(map->st_mtim) + NSEC_PER_SEC / 10 >= op_nanoseconds(now) -
+			op_nanoseconds(uptime) + (s64)ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
 static int by_address(const void *left, const void *right, void *context _unused_)
@@ -91,7 +90,7 @@ struct op_error *op_read_jit_map(struct op_reading *reading)
 	}
 	reading->result.size = status.st_size;
 	return err ?:
-		       !entries.symbols.count || add_merged(&reading->symtab, &entries) ?
-		       NULL :
-		       op_error_no_memory();
+		!entries.symbols.count || add_merged(&reading->symtab, &entries) ?
+		NULL :
+		op_error_no_memory();
 }

@@ -23,7 +23,7 @@ static void search(char *dir, const char *name, struct candidates *candidates)
 	FTSENT *entry;
 
 	for (int seen = 0; walk && seen < MAX_ENTRIES && candidates->count < MAX_CANDIDATES &&
-			   (entry = fts_read(walk));
+	     (entry = fts_read(walk));
 	     seen++) {
 		if (entry->fts_level && entry->fts_name[0] == '.') {
 			fts_set(walk, entry, FTS_SKIP);

@@ -13,8 +13,9 @@ static bool is_sampled_version(int fd, const struct op_inspection_request *reque
 
 	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
 		return false;
-	return request->build_id.hex[0] || ((u64)status.st_size == request->size &&
-					    op_nanoseconds(status.st_mtim) == request->mtime_ns);
+	return request->build_id.hex[0] ||
+		((u64)status.st_size == request->size &&
+		 op_nanoseconds(status.st_mtim) == request->mtime_ns);
 }
 
 static struct op_error *open_file(struct op_reading *reading, int *ret)
@@ -77,10 +78,10 @@ struct op_error *op_read_program(struct op_reading *reading)
 {
 	_cleanup_elf_ struct op_elf binary = {};
 	_cleanup_close_ int fd = -1;
-	struct op_error *err = open_file(reading, &fd)			   ?:
-				       enter_folder(reading->request.path) ?:
-				       op_reading_drop_privileges(reading);
+	struct op_error *err = open_file(reading, &fd) ?: enter_folder(reading->request.path);
 	struct stat status;
+
+	err = err ?: op_reading_drop_privileges(reading);
 
 	if (err)
 		return err;

@@ -112,7 +112,7 @@ struct op_error *op_recording_flush(struct op_recording *recording)
 struct op_error *op_recording_await_names(struct op_recording *recording)
 {
 	return op_inspector_ask_processes(recording->inspector, recording->run.started) ?:
-		       op_inspector_wait(recording->inspector);
+		op_inspector_wait(recording->inspector);
 }
 
 struct op_error *op_recording_next_run(struct op_recording *recording)

@@ -54,7 +54,7 @@ static bool converse(int pidfd, const char *request, char *packet)
 	_cleanup_close_ int fd = connect_to(pidfd);
 
 	return fd >= 0 && send(fd, request, strlen(request), MSG_NOSIGNAL) > 0 &&
-	       receive(fd, packet, ANSWER_PATIENCE_MS) && receive(fd, packet, WORK_PATIENCE_MS);
+		receive(fd, packet, ANSWER_PATIENCE_MS) && receive(fd, packet, WORK_PATIENCE_MS);
 }
 
 static struct op_error *see_off(int pidfd, pid_t daemon, bool answered)
@@ -88,6 +88,6 @@ struct op_error *op_client_request(pid_t daemon, const char *request)
 	if (answered)
 		return err;
 	return op_client_take_failure() ?:
-		       op_error_hint(op_error_new("the daemon, pid %d, does not answer", daemon),
-				     "end it with: opcontrol --shutdown");
+		op_error_hint(op_error_new("the daemon, pid %d, does not answer", daemon),
+			      "end it with: opcontrol --shutdown");
 }

@@ -23,7 +23,7 @@ bool op_driver_in_use(void)
 	char state[32];
 
 	return op_read_line(OP_MOUNT_POINT "/state", state, sizeof(state)) > 0 &&
-	       strcmp(state, "closed") != 0;
+		strcmp(state, "closed") != 0;
 }
 
 bool op_driver_enabled(void)
@@ -31,7 +31,7 @@ bool op_driver_enabled(void)
 	char enable[8];
 
 	return op_read_line(OP_MOUNT_POINT "/enable", enable, sizeof(enable)) > 0 &&
-	       enable[0] == '1';
+		enable[0] == '1';
 }
 
 struct op_error *op_driver_read(const char *name, char *text, size_t size)

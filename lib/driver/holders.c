@@ -43,7 +43,7 @@ static bool in_mount(const struct search *search, const char *path)
 	size_t length = strlen(search->mount_point);
 
 	return length && !strncmp(path, search->mount_point, length) &&
-	       (!path[length] || path[length] == '/');
+		(!path[length] || path[length] == '/');
 }
 
 static void search_files(struct search *search, enum op_holding what)
@@ -75,7 +75,7 @@ static bool shares_our_mounts(const char *pid)
 
 	snprintf(path, sizeof(path), "/proc/%s/ns/mnt", pid);
 	return read_link(AT_FDCWD, "/proc/self/ns/mnt", ours) &&
-	       read_link(AT_FDCWD, path, theirs) && !strcmp(ours, theirs);
+		read_link(AT_FDCWD, path, theirs) && !strcmp(ours, theirs);
 }
 
 static void search_mount(struct search *search, const char *mount_point)

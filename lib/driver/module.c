@@ -27,9 +27,9 @@ struct op_module_state op_module_state(void)
 static struct kmod_module *find_module(struct kmod_ctx *context, const char *release)
 {
 	_cleanup_free_ char *programs = op_program_dir();
-	_cleanup_free_ char *path =
-		programs ? op_format("%s/../modules/%s/" MODULE_NAME ".ko", programs, release) :
-			   NULL;
+	_cleanup_free_ char *path = programs ?
+		op_format("%s/../modules/%s/" MODULE_NAME ".ko", programs, release) :
+		NULL;
 	struct kmod_module *module = NULL;
 
 	if (path && kmod_module_new_from_path(context, path, &module) == 0)
@@ -50,7 +50,7 @@ static bool signatures_are_enforced(void)
 	    text[0] == 'Y')
 		return true;
 	return op_read_line("/sys/kernel/security/lockdown", text, sizeof(text)) > 0 &&
-	       !strstr(text, "[none]");
+		!strstr(text, "[none]");
 }
 
 static struct op_error *explain_refusal(int errnum, const char *path, const struct utsname *system)
@@ -111,7 +111,7 @@ static bool has_filesystem(void)
 	char list[8192];
 
 	return op_read_file("/proc/filesystems", list, sizeof(list)) > 0 &&
-	       strstr(list, "\toprofilefs\n");
+		strstr(list, "\toprofilefs\n");
 }
 
 struct op_error *op_module_set_up(void)

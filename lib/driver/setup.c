@@ -73,8 +73,9 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 		return op_error_hint(op_error_new("the sampler %s cannot count events",
 						  op_sampler_names[setup->sampler]),
 				     "say --sampler=auto, or --event=default");
-	if (setup->pacer_cpu >= 0 && (setup->nr_events || setup->sampler == OP_SAMPLER_TIMER ||
-				      setup->sampler == OP_SAMPLER_PMU))
+	if (setup->pacer_cpu >= 0 &&
+	    (setup->nr_events || setup->sampler == OP_SAMPLER_TIMER ||
+	     setup->sampler == OP_SAMPLER_PMU))
 		return op_error_hint(op_error_new("only the sampler nmi-timer has a pacer"),
 				     "say --pacer-cpu=auto");
 	if (setup->buffer_size && setup->buffer_watershed >= setup->buffer_size)

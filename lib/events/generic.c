@@ -116,8 +116,9 @@ const char *op_generic_event_description(const char *name)
 void op_generic_events_visit(op_event_visitor *visit, void *context)
 {
 	for (const struct generic_event *at = events; at < events + ARRAY_SIZE(events); at++)
-		visit(context, &(struct op_event_info){ .name = at->name,
-							.description = at->description,
-							.type = at->type,
-							.config = at->config });
+		visit(context,
+		      &(struct op_event_info){ .name = at->name,
+					       .description = at->description,
+					       .type = at->type,
+					       .config = at->config });
 }

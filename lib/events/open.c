@@ -106,9 +106,9 @@ struct op_error *op_perf_explain(int errnum, const struct op_event *event, bool 
 		err,
 		"kernel.perf_event_paranoid is %s; be root, or set it to %d and choose a process of your own",
 		level,
-		system_wide   ? 0 :
-		event->kernel ? 1 :
-				2);
+		system_wide	      ? 0 :
+			event->kernel ? 1 :
+					2);
 }
 
 struct op_error *op_list_threads(pid_t pid, op_ids *ids)

@@ -14,7 +14,7 @@ static bool read_attribute(const char *pmu, const char *folder, const char *name
 
 	text[0] = '\0';
 	return snprintf(path, sizeof(path), "%s/%s%s", pmu, folder, name) < PATH_MAX &&
-	       op_read_line(path, text, size) > 0;
+		op_read_line(path, text, size) > 0;
 }
 
 /* A format such as "config1:0-7,32-35" says where the bits of @value go, lowest first. */
@@ -117,9 +117,10 @@ void op_sysfs_events_visit(const char *root, op_event_visitor *visit, void *cont
 			continue;
 		snprintf(name, sizeof(name), "%.60s/%.60s/", op_base_name(pmu),
 			 op_base_name(paths.gl_pathv[i]));
-		visit(context, &(struct op_event_info){ .name = name,
-							.description = "Listed by the kernel",
-							.type = event.type,
-							.config = event.config[0] });
+		visit(context,
+		      &(struct op_event_info){ .name = name,
+					       .description = "Listed by the kernel",
+					       .type = event.type,
+					       .config = event.config[0] });
 	}
 }

@@ -52,8 +52,9 @@ void op_tracepoints_visit(op_event_visitor *visit, void *context)
 	list = fopen(path, "re");
 	while (list && fgets(name, sizeof(name), list)) {
 		name[strcspn(name, "\n")] = '\0';
-		visit(context, &(struct op_event_info){ .name = name,
-							.description = "Tracepoint",
-							.type = PERF_TYPE_TRACEPOINT });
+		visit(context,
+		      &(struct op_event_info){ .name = name,
+					       .description = "Tracepoint",
+					       .type = PERF_TYPE_TRACEPOINT });
 	}
 }

@@ -178,8 +178,9 @@ bool op_vendor_event_find(struct op_event *event, const char *name, const char *
 		return false;
 	valid = choose_mask(&found, mask, event, suffix, sizeof(suffix));
 	snprintf(text, sizeof(text), "%s::%s%s", pmu, found.info.name, suffix);
-	if (!valid || pfm_get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT,
-						&encoding) != PFM_SUCCESS) {
+	if (!valid ||
+	    pfm_get_os_event_encoding(text, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding) !=
+		    PFM_SUCCESS) {
 		*err = bad_mask(&found, mask);
 		return true;
 	}

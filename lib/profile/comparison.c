@@ -60,18 +60,17 @@ static bool match_functions(struct op_comparison *comparison, int side)
 		_cleanup_free_ char *demangled =
 			stem ? op_demangle(stem, profile->query->demangling) : NULL;
 		const char *image_name = image->kind == OP_IMAGE_KERNEL ? "vmlinux" :
-					 image->kind == OP_IMAGE_ANONYMOUS ?
-									  "anon" :
+			image->kind == OP_IMAGE_ANONYMOUS		? "anon" :
 									  op_base_name(image->path);
-		struct op_compared *row, wanted = {
-			.key = { op_strings_add(&comparison->strings, image_name),
-				 stem ? op_strings_add(&comparison->strings, demangled ?: stem) :
-					NULL }
-		};
+		struct op_compared *row,
+			wanted = { .key = { op_strings_add(&comparison->strings, image_name),
+					    stem ? op_strings_add(&comparison->strings,
+								  demangled ?: stem) :
+						   NULL } };
 
 		row = wanted.key.image && wanted.key.name ?
-			      op_table_get(&comparison->table, &wanted.key) :
-			      NULL;
+			op_table_get(&comparison->table, &wanted.key) :
+			NULL;
 		if (!row)
 			return false;
 		numbers[i] = op_table_number(&comparison->table, row);
@@ -84,8 +83,9 @@ static double run_weight(const struct op_comparison *comparison, int side, u32 n
 	const struct op_profile *profile = &comparison->profiles[side];
 	const struct op_event_row *event = &profile->session.events.items[number];
 
-	return op_event_weight(profile, event) / (op_event_is_time(event) ? NSEC_PER_MSEC : 1) /
-	       (comparison->operations[side] ?: 1);
+	return op_event_weight(profile, event) /
+		(op_event_is_time(event) ? (double)NSEC_PER_MSEC : 1) /
+		(comparison->operations[side] ?: 1);
 }
 
 double op_comparison_weight(const struct op_comparison *comparison, int side, u32 event)
@@ -141,10 +141,9 @@ static int compare_rows(const void *left, const void *right, void *context _unus
 {
 	const struct op_compared *a = *(struct op_compared *const *)left,
 				 *b = *(struct op_compared *const *)right;
+	int order = COMPARE(!op_compared_direction(a), !op_compared_direction(b));
 
-	return COMPARE(!op_compared_direction(a), !op_compared_direction(b))   ?:
-		       COMPARE(fabs(b->change.middle), fabs(a->change.middle)) ?:
-										 COMPARE(a, b);
+	return order ?: COMPARE(fabs(b->change.middle), fabs(a->change.middle)) ?: COMPARE(a, b);
 }
 
 static struct op_error *find_changes(struct op_comparison *comparison)
@@ -171,7 +170,7 @@ static struct op_error *find_changes(struct op_comparison *comparison)
 struct op_error *op_comparison_fill(struct op_comparison *comparison)
 {
 	struct op_error *err = find_unit(comparison, &comparison->profiles[0]) ?:
-				       find_unit(comparison, &comparison->profiles[1]);
+		find_unit(comparison, &comparison->profiles[1]);
 
 	comparison->table = OP_TABLE(struct op_compared);
 	if (err)
@@ -214,7 +213,7 @@ enum op_verdict op_comparison_judge(const struct op_comparison *comparison, doub
 
 	if (!is_whole(&comparison->profiles[0]) || !is_whole(&comparison->profiles[1]))
 		return OP_CANNOT_TELL;
-	return excess.low > 0	? OP_ABOVE_LIMIT :
-	       excess.high <= 0 ? OP_WITHIN_LIMIT :
-				  OP_CANNOT_TELL;
+	return excess.low > 0	 ? OP_ABOVE_LIMIT :
+		excess.high <= 0 ? OP_WITHIN_LIMIT :
+				   OP_CANNOT_TELL;
 }

@@ -148,7 +148,7 @@ struct op_binary *op_function_locate(struct op_profile *profile, u32 number, u64
 	if (!symbol->name)
 		return op_binary_locate(binary, NULL, address, vma) ? binary : NULL;
 	function->located = function->located ||
-			    op_binary_locate(binary, symbol, symbol->address, &function->vma);
+		op_binary_locate(binary, symbol, symbol->address, &function->vma);
 	*vma = function->vma + address - symbol->address;
 	return function->located ? binary : NULL;
 }
@@ -166,6 +166,16 @@ u64 op_function_shown_address(struct op_profile *profile, u32 function, u64 addr
 	return binary ? op_binary_shown_address(binary, vma) : address;
 }
 
+/* Warns if not. */
+static bool has_lines(struct op_profile *profile, u32 image)
+{
+	struct op_binary *binary = op_image_binary(profile, image, true);
+
+	if (binary && !op_source_available(binary))
+		op_image_warn_missing(profile, image, "source lines");
+	return binary && op_source_available(binary);
+}
+
 static struct op_source source_at(struct op_profile *profile, u32 function, u64 address)
 {
 	u32 image = profile->functions.items[function].symbol.image;
@@ -173,11 +183,8 @@ static struct op_source source_at(struct op_profile *profile, u32 function, u64 
 	struct op_binary *binary = op_function_locate(profile, function, address, &vma);
 
 	op_progress_show("reading source lines: %s", profile->functions.items[function].name);
-	if (binary && op_source_available(binary))
+	if (has_lines(profile, image) && binary)
 		return op_source_line(binary, vma, &profile->session.strings);
-	binary = profile->images.items[image].binary;
-	if (binary && !op_source_available(binary))
-		op_image_warn_missing(profile, image, "source lines");
 	return (struct op_source){};
 }
 
@@ -195,6 +202,8 @@ struct op_source op_function_source(struct op_profile *profile, u32 number)
 
 	if (!function->has_source && function->symbol.name && !function->inlined)
 		function->source = source_at(profile, number, function->symbol.address);
+	else if (!function->has_source && !function->inlined)
+		has_lines(profile, function->symbol.image);
 	function->has_source = true;
 	return function->source;
 }
@@ -253,7 +262,7 @@ static bool name_image(struct op_profile *profile, u32 number, const bool *used)
 	struct op_profile_image *image = &profile->images.items[number];
 	_cleanup_(op_symtab_deinit) struct op_symtab kallsyms = {};
 	bool from_kallsyms = is_legacy(image) && !strcmp(image->row.path, KALLSYMS) &&
-			     !profile->query->search.vmlinux;
+		!profile->query->search.vmlinux;
 	struct op_binary *binary =
 		from_kallsyms ? NULL : op_image_binary(profile, number, profile->query->thorough);
 

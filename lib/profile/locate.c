@@ -33,15 +33,15 @@ bool op_is_session_path(const char *path)
 	if (S_ISREG(status.st_mode))
 		return op_read_file(path, magic, sizeof(magic)) > 0 && !strcmp(magic, SQLITE_MAGIC);
 	return has(path, "/" OP_DB_FILE, &status) || has(path, "/samples", &status) ||
-	       op_legacy_is_session(path);
+		op_legacy_is_session(path);
 }
 
 static const char *choose_dir(const char *archive, FILE *notices)
 {
 	struct stat local, system;
 	const char *dir = !archive && has(OP_LOCAL_SESSION_DIR, "/samples", &local) ?
-				  OP_LOCAL_SESSION_DIR :
-				  OP_SYSTEM_SESSION_DIR;
+		OP_LOCAL_SESSION_DIR :
+		OP_SYSTEM_SESSION_DIR;
 	_cleanup_free_ char *absolute = op_absolute_path(dir);
 
 	if (!notices)
@@ -106,7 +106,7 @@ static bool is_wanted(const struct op_spec *spec, const op_words *sessions, size
 			return false;
 	}
 	return !spec->values[OP_TAG_SESSION_EXCLUDE].count ||
-	       !op_spec_has_name(spec, OP_TAG_SESSION_EXCLUDE, sessions->items[index]);
+		!op_spec_has_name(spec, OP_TAG_SESSION_EXCLUDE, sessions->items[index]);
 }
 
 struct op_error *op_sessions_read(const struct op_spec *spec, const char *session_dir,

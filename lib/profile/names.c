@@ -108,8 +108,9 @@ u32 op_names_function(struct op_profile *profile, const struct op_symbol_row *sy
 					.inlined = inlined };
 
 	entry = op_table_get(&profile->function_index, &wanted.key);
-	if (!entry || (profile->function_index.count > profile->functions.count &&
-		       !op_array_push(&profile->functions, function)))
+	if (!entry ||
+	    (profile->function_index.count > profile->functions.count &&
+	     !op_array_push(&profile->functions, function)))
 		return OP_NONE;
 	return op_table_number(&profile->function_index, entry);
 }
@@ -192,8 +193,8 @@ bool op_function_is_called(const struct op_function *function, const char *name)
 	if (!strncmp(function->name, name, length) && function->name[length] == '(')
 		return true;
 	return !strcmp(symbol, name) ||
-	       (!strncmp(symbol, name, length) && op_name_stem_length(symbol) == length) ||
-	       (strchr(name, '*') && fnmatch(name, function->name, 0) == 0);
+		(!strncmp(symbol, name, length) && op_name_stem_length(symbol) == length) ||
+		(strchr(name, '*') && fnmatch(name, function->name, 0) == 0);
 }
 
 struct op_error *op_functions_find(const struct op_profile *profile, const char *name, bool **ret)
@@ -226,7 +227,7 @@ const char *op_function_label(struct op_profile *profile, const struct op_functi
 
 	if (function->symbol.name)
 		return function->name;
-	return image[0] == '['						   ? image :
-	       op_strings_format(&profile->session.strings, "[%s]", image) ?:
-									     image;
+	if (image[0] == '[')
+		return image;
+	return op_strings_format(&profile->session.strings, "[%s]", image) ?: image;
 }

@@ -46,8 +46,9 @@ double op_event_rate(const struct op_profile *profile, u32 event_class)
 
 static bool enables_interrupts(const char *name)
 {
-	return name && (strstr(name, "unlock_irq") || strstr(name, "irq_restore") ||
-			strstr(name, "irq_enable") || op_starts_with(name, "finish_task_switch"));
+	return name &&
+		(strstr(name, "unlock_irq") || strstr(name, "irq_restore") ||
+		 strstr(name, "irq_enable") || op_starts_with(name, "finish_task_switch"));
 }
 
 static void count_pacing(struct pacing *pacing, const struct op_profile *profile,
@@ -98,8 +99,8 @@ static void count_samples(struct op_profile *profile)
 		overview->irqs_off += sample->flags & OP_SAMPLE_IRQS_OFF ? sample->count : 0;
 		overview->in_user +=
 			op_image_kind_is_kernel(op_function_image(profile, function)->row.kind) ?
-				0 :
-				sample->count;
+			0 :
+			sample->count;
 		count_pacing(&pacing, profile, sample);
 	}
 	judge_pacing(profile, &pacing);
@@ -136,7 +137,7 @@ static bool is_blind(const struct op_profile *profile, const struct op_run *run,
 		return true;
 	/* A counter's interrupt is an NMI on x86, and elsewhere only in some kernels. */
 	return strcmp(run->machine, "x86_64") != 0 && event->is_hardware &&
-	       !profile->overview.irqs_off;
+		!profile->overview.irqs_off;
 }
 
 static void judge_event(struct op_profile *profile, const struct op_event_row *event)

@@ -57,7 +57,7 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 		break;
 	case 'p':
 		return check_dirs(argument) ?:
-			       op_query_append(query, &query->search.image_path, argument->value);
+			op_query_append(query, &query->search.image_path, argument->value);
 	case 'R':
 		query->search.root = argument->value;
 		return check_dirs(argument);

@@ -48,8 +48,8 @@ static bool fits_image(const struct op_spec *spec, enum op_tag tag,
 			return true;
 	}
 	return op_spec_has_name(spec, tag, image->row.path) || op_spec_has_name(spec, tag, base) ||
-	       op_spec_has_name(spec, tag, image->long_name) ||
-	       op_spec_has_name(spec, tag, image->name);
+		op_spec_has_name(spec, tag, image->long_name) ||
+		op_spec_has_name(spec, tag, image->name);
 }
 
 static bool fits_command(const char *list, const char *command)
@@ -97,8 +97,8 @@ static void judge_rows(const struct selector *selector)
 		const struct op_event_row *event = &profile->session.events.items[i];
 
 		selector->events[i] = op_spec_has_name(spec, OP_TAG_EVENT, event->name) &&
-				      op_spec_has_number(spec, OP_TAG_COUNT, event->count) &&
-				      op_spec_has_number(spec, OP_TAG_UNIT_MASK, event->unit_mask);
+			op_spec_has_number(spec, OP_TAG_COUNT, event->count) &&
+			op_spec_has_number(spec, OP_TAG_UNIT_MASK, event->unit_mask);
 	}
 }
 
@@ -107,7 +107,7 @@ bool op_sample_in_contexts(const struct op_sample_row *sample, unsigned int cont
 	if ((contexts & OP_ONLY_IRQS_OFF) && !(sample->flags & OP_SAMPLE_IRQS_OFF))
 		return false;
 	return !(contexts & ~OP_ONLY_IRQS_OFF) ||
-	       (contexts & 1U << (sample->flags & OP_CONTEXT_MASK));
+		(contexts & 1U << (sample->flags & OP_CONTEXT_MASK));
 }
 
 static bool is_asked_for(const struct selector *selector, const struct op_sample_row *sample)
@@ -191,9 +191,8 @@ static bool has_names(const struct selector *selector, const struct op_sample_ro
 static struct op_error *select_under(struct op_profile *profile)
 {
 	_cleanup_free_ bool *functions = NULL;
-	struct op_error *err =
-		op_stacks_require(profile, "--under") ?:
-			op_functions_find(profile, profile->query->under, &functions);
+	struct op_error *err = op_stacks_require(profile, "--under") ?:
+		op_functions_find(profile, profile->query->under, &functions);
 
 	if (!err)
 		keep_if(&(struct selector){ .profile = profile, .functions = functions },
@@ -204,7 +203,7 @@ static struct op_error *select_under(struct op_profile *profile)
 static bool is_listed(const char *list, const struct op_function *function)
 {
 	return op_list_has(list, function->name) ||
-	       (function->symbol.name && op_list_has(list, function->symbol.name));
+		(function->symbol.name && op_list_has(list, function->symbol.name));
 }
 
 static struct op_error *select_symbols(struct op_profile *profile)
@@ -218,7 +217,7 @@ static struct op_error *select_symbols(struct op_profile *profile)
 		return op_error_no_memory();
 	for (size_t i = 0; i < profile->functions.count; i++)
 		functions[i] = (!include || is_listed(include, &profile->functions.items[i])) &&
-			       !(exclude && is_listed(exclude, &profile->functions.items[i]));
+			!(exclude && is_listed(exclude, &profile->functions.items[i]));
 	keep_if(&selector, &profile->session.samples, is_in_function);
 	keep_if(&selector, &profile->session.arcs, is_in_function);
 	return NULL;

@@ -44,9 +44,9 @@ static struct op_error *add_value(struct op_spec *spec, enum op_tag tag, const c
 struct op_error *op_spec_add_session(struct op_spec *spec, const char *session)
 {
 	const char *path = op_is_session_path(session) && session[0] != '/' && session[0] != '.' &&
-					   strchr(session, '/') ?
-				   op_strings_format(&spec->strings, "./%s", session) :
-				   session;
+			(strchr(session, '/') || op_ends_with(session, ".db")) ?
+		op_strings_format(&spec->strings, "./%s", session) :
+		session;
 
 	return path ? add_value(spec, OP_TAG_SESSION, path) : op_error_no_memory();
 }

@@ -56,7 +56,7 @@ static double spread(const struct op_estimate *side)
 	if (side->runs < 2)
 		return 0;
 	return fmax(side->squares - side->sum * side->sum / side->runs, 0) / (side->runs - 1) /
-	       side->runs;
+		side->runs;
 }
 
 /* Welch's interval. */
@@ -67,9 +67,9 @@ static double margin_by_spread(const struct op_estimate *before, const struct op
 	double parts = a * a / MAX(before->runs - 1, 1) + b * b / MAX(after->runs - 1, 1);
 
 	return parts > 0 ?
-		       op_quantile(quantiles, (unsigned int)fmax((a + b) * (a + b) / parts, 1)) *
-			       sqrt(a + b) :
-		       0;
+		op_quantile(quantiles, (unsigned int)fmax((a + b) * (a + b) / parts, 1)) *
+			sqrt(a + b) :
+		0;
 }
 
 /*
@@ -83,7 +83,7 @@ static double margin_by_counts(const struct op_estimate *before, const struct op
 	double a = factor * before->weights / runs[0] / runs[0],
 	       b = after->weights / runs[1] / runs[1];
 	double own = factor * factor * before->sampling / runs[0] / runs[0] +
-		     after->sampling / runs[1] / runs[1];
+		after->sampling / runs[1] / runs[1];
 	double pooled = factor * op_estimate_mean(before) * b + op_estimate_mean(after) * a;
 
 	return op_quantile(quantiles, 0) * sqrt(fmax(own, pooled));

@@ -25,8 +25,8 @@ static void key_of_sample(const struct op_profile *profile, unsigned int axes,
 		.tid = axes & OP_AXIS(TID) ? task->tid : 0,
 		.tgid = axes & OP_AXIS(TGID) ? task->tgid : 0,
 		.context = axes & OP_AXIS(CONTEXT) ?
-				   sample->flags & (OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF) :
-				   0,
+			sample->flags & (OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF) :
+			0,
 		.event = axes & OP_AXIS(EVENT) ? profile->event_classes.items[sample->event] : 0,
 	};
 }
@@ -61,11 +61,9 @@ static void add_frame_to_key(struct op_profile *profile, unsigned int axes,
 static int compare_columns(const void *left, const void *right, void *context _unused_)
 {
 	const struct op_key *a = left, *b = right;
+	int order = COMPARE(a->event, b->event) ?: COMPARE(a->tgid, b->tgid);
 
-	return COMPARE(a->event, b->event)	 ?:
-		       COMPARE(a->tgid, b->tgid) ?:
-		       COMPARE(a->tid, b->tid)	 ?:
-						   COMPARE(a->cpu, b->cpu);
+	return order ?: COMPARE(a->tid, b->tid) ?: COMPARE(a->cpu, b->cpu);
 }
 
 static bool find_columns(struct op_tally *tally, struct op_table *index)
@@ -77,8 +75,9 @@ static bool find_columns(struct op_tally *tally, struct op_table *index)
 
 		key_of_sample(tally->profile, tally->column_axes, sample, &column.key);
 		entry = op_table_get(index, &column.key);
-		if (!entry || (index->count > tally->columns.count &&
-			       !op_array_push(&tally->columns, column)))
+		if (!entry ||
+		    (index->count > tally->columns.count &&
+		     !op_array_push(&tally->columns, column)))
 			return false;
 		tally->columns.items[op_table_number(index, entry)].samples += sample->count;
 	}
@@ -135,7 +134,7 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 	for (size_t i = 0; i < tally->columns.count; i++) {
 		int order = COMPARE(b->cells[i].total, a->cells[i].total) ?:
-				    COMPARE(b->cells[i].self, a->cells[i].self);
+			COMPARE(b->cells[i].self, a->cells[i].self);
 
 		if (order)
 			return order;
@@ -187,11 +186,10 @@ static u64 group_of(const struct op_tally *tally, const struct op_row *row)
 static int compare_groups(const void *left, const void *right, void *tally)
 {
 	const struct op_row *a = *(struct op_row *const *)left, *b = *(struct op_row *const *)right;
+	int order = COMPARE(group_of(tally, a), group_of(tally, b));
 
-	return COMPARE(group_of(tally, a), group_of(tally, b))	     ?:
-		       COMPARE(a->key.address, b->key.address)	     ?:
-		       COMPARE(b->cells[0].total, a->cells[0].total) ?:
-								       COMPARE(a, b);
+	order = order ?: COMPARE(a->key.address, b->key.address);
+	return order ?: COMPARE(b->cells[0].total, a->cells[0].total) ?: COMPARE(a, b);
 }
 
 void op_tally_group(struct op_tally *tally, enum op_grouping grouping)
@@ -236,8 +234,8 @@ unsigned int op_tally_class_axes(const struct op_profile *profile)
 u32 op_key_class(const struct op_key *key, enum op_axis axis)
 {
 	return axis == OP_BY_EVENT ? key->event :
-	       axis == OP_BY_CPU   ? key->cpu :
-	       axis == OP_BY_TID   ? key->tid :
+		axis == OP_BY_CPU  ? key->cpu :
+		axis == OP_BY_TID  ? key->tid :
 				     key->tgid;
 }
 
@@ -283,10 +281,10 @@ static const char *key_text(struct op_profile *profile, const struct op_key *key
 		return profile->functions.items[key->function].name;
 	case OP_BY_LINE:
 		return key->file ?
-			       op_strings_format(strings, "%s:%u",
-						 long_names ? key->file : op_base_name(key->file),
-						 key->line) :
-			       "(no location information)";
+			op_strings_format(strings, "%s:%u",
+					  long_names ? key->file : op_base_name(key->file),
+					  key->line) :
+			"(no location information)";
 	case OP_BY_COMMAND:
 		return key->command;
 	case OP_BY_APPLICATION:
@@ -297,12 +295,12 @@ static const char *key_text(struct op_profile *profile, const struct op_key *key
 					 key->context & OP_SAMPLE_IRQS_OFF ? ",irqs-off" : "");
 	case OP_BY_EVENT:
 		return profile->session.events.count ?
-			       event_text(profile, &profile->session.events.items[key->event]) :
-			       "";
+			event_text(profile, &profile->session.events.items[key->event]) :
+			"";
 	default:
 		return op_key_class(key, axis) == OP_NONE ?
-			       "all" :
-			       op_strings_format(strings, "%u", op_key_class(key, axis));
+			"all" :
+			op_strings_format(strings, "%u", op_key_class(key, axis));
 	}
 }
 

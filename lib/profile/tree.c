@@ -49,12 +49,14 @@ static bool add_sample(struct op_tree *tree, const struct op_sample_row *sample,
 		return whole;
 	whole = whole && step(tree, &at, NULL, OP_NONE, sample);
 	if (is_flame && several_events)
-		whole = whole && step(tree, &at, op_key_text(profile, &key, OP_BY_EVENT, false),
-				      OP_NONE, sample);
+		whole = whole &&
+			step(tree, &at, op_key_text(profile, &key, OP_BY_EVENT, false), OP_NONE,
+			     sample);
 	if (is_flame)
-		whole = whole && step(tree, &at, profile->session.tasks.items[sample->task].command,
-				      OP_NONE, sample);
-	while (whole && first < end)
+		whole = whole &&
+			step(tree, &at, profile->session.tasks.items[sample->task].command, OP_NONE,
+			     sample);
+	while (whole && stack->items && first < end)
 		whole = step(tree, &at, NULL,
 			     stack->items[tree->shape == OP_TREE_CALLERS ? first++ : --end],
 			     sample);
@@ -76,11 +78,11 @@ static int compare_nodes(const void *left, const void *right, void *context)
 	const struct op_tree *tree = context;
 	const struct op_node *a = op_tree_node(tree, *(const u32 *)left),
 			     *b = op_tree_node(tree, *(const u32 *)right);
+	int order = COMPARE(a->key.parent, b->key.parent);
 
-	return COMPARE(a->key.parent, b->key.parent)					?:
-		       (tree->shape == OP_TREE_FLAME ? 0 : COMPARE(b->total, a->total)) ?:
-		       strcmp(op_node_name(tree, a), op_node_name(tree, b))		?:
-		       COMPARE(a, b);
+	if (!order && tree->shape != OP_TREE_FLAME)
+		order = COMPARE(b->total, a->total);
+	return order ?: strcmp(op_node_name(tree, a), op_node_name(tree, b)) ?: COMPARE(a, b);
 }
 
 static bool link_children(struct op_tree *tree, numbers *order)
@@ -113,7 +115,7 @@ struct op_error *op_tree_fill(struct op_tree *tree)
 	whole = step(tree, &root, NULL, OP_NONE, &(struct op_sample_row){});
 	op_array_for_each(sample, samples)
 		several_events |= profile->event_classes.items[sample->event] !=
-				  profile->event_classes.items[samples->items[0].event];
+			profile->event_classes.items[samples->items[0].event];
 	op_array_for_each(sample, samples)
 		whole = whole && add_sample(tree, sample, &scratch, several_events);
 	whole = whole && link_children(tree, &scratch);

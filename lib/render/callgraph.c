@@ -40,9 +40,9 @@ static void set_wholes(const struct graph *graph, const struct op_tally *calls,
 	bool global = !calls || graph->columns.view->global_percent;
 
 	for (size_t i = 0; i < tally->columns.count; i++) {
-		graph->wholes[i] = global    ? tally->columns.items[i].samples :
-				   with_self ? block->cells[i].self :
-					       0;
+		graph->wholes[i] = global ? tally->columns.items[i].samples :
+			with_self	  ? block->cells[i].self :
+					    0;
 		if (global)
 			continue;
 		op_for_each_in_group(call, calls, block->key.function, block->key.owner)

@@ -84,7 +84,7 @@ struct op_error *op_render_callgrind(struct op_profile *profile, const struct op
 {
 	_cleanup_tally_ struct op_tally own = { .profile = profile,
 						.row_axes = OP_AXIS(SYMBOL) |
-							    (view->debug_info ? OP_AXIS(LINE) : 0),
+							(view->debug_info ? OP_AXIS(LINE) : 0),
 						.column_axes = OP_AXIS(EVENT) };
 	_cleanup_calls_ struct op_calls calls = {};
 	struct op_error *err = op_tally_fill(&own) ?: op_calls_init(&calls, &own);

@@ -27,9 +27,9 @@ u64 op_columns_address(const struct op_columns *columns, u32 number)
 	const struct op_function *function = &columns->tally.profile->functions.items[number];
 
 	return function->symbol.name && !function->inlined ?
-		       op_function_shown_address(columns->tally.profile, number,
-						 function->symbol.address) :
-		       0;
+		op_function_shown_address(columns->tally.profile, number,
+					  function->symbol.address) :
+		0;
 }
 
 static bool sorts_by(const struct op_view *view, int key)
@@ -63,7 +63,7 @@ static int compare_by(const struct op_columns *columns, enum op_sort_key key,
 		first = op_function_source(profile, a->key.function);
 		second = op_function_source(profile, b->key.function);
 		return strcmp(first.file ?: "", second.file ?: "") ?:
-			       COMPARE(first.line, second.line);
+			COMPARE(first.line, second.line);
 	default:
 		return COMPARE(op_columns_address(columns, a->key.function),
 			       op_columns_address(columns, b->key.function));
@@ -127,7 +127,7 @@ void op_columns_deinit(struct op_columns *columns)
 bool op_columns_hide(const struct op_columns *columns, const struct op_row *row)
 {
 	return op_percent(row->cells[0].self, columns->tally.columns.items[0].samples) <
-	       columns->view->threshold;
+		columns->view->threshold;
 }
 
 void op_columns_print_titles(const struct op_columns *columns)

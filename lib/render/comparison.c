@@ -11,8 +11,8 @@
 static double share(const struct op_comparison *comparison, const struct op_compared *row, int side)
 {
 	return row->sides[side].sum > 0 ?
-		       100 * row->sides[side].sum / comparison->total.sides[side].sum :
-		       0;
+		100 * row->sides[side].sum / comparison->total.sides[side].sum :
+		0;
 }
 
 static bool is_shown(const struct op_comparison *comparison, const struct op_compared *row,
@@ -104,8 +104,7 @@ struct op_error *op_render_comparison_json(const struct op_comparison *compariso
 	json_t *rows = json_array();
 
 	op_array_for_each(row, &comparison->rows)
-		profiles->no_memory |=
-			is_shown(comparison, *row, view) &&
+		profiles->no_memory |= is_shown(comparison, *row, view) &&
 			json_array_append_new(rows, op_comparison_row_json(comparison, *row));
 	return op_json_print(
 		json_pack("{so so so sb sb so so}", "before", op_json_header(&profiles[0]), "after",

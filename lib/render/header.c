@@ -38,9 +38,9 @@ static void print_session(const struct op_run *run, size_t runs, const char *pre
 	fprintf(out, "\n%sCommand:  ", prefix);
 	op_print_bytes(out, run->command, MIN(length, MAX_COMMAND_SHOWN), "");
 	fprintf(out, "%s\n%sKernel:   ",
-		!length			   ? "none was recorded" :
-		length > MAX_COMMAND_SHOWN ? "..." :
-					     "",
+		!length				   ? "none was recorded" :
+			length > MAX_COMMAND_SHOWN ? "..." :
+						     "",
 		prefix);
 	op_print_text(out, run->kernel[0] ? run->kernel : "not recorded");
 	if (run->host[0]) {
@@ -235,9 +235,9 @@ const char *op_legacy_percent(char text[16], double percent)
 	if (percent == 0)
 		return "      0";
 	snprintf(text, 16,
-		 percent >= 99.99995 ? "%7.3f" :
-		 percent <= 0.001    ? "%7.1e" :
-				       "%7.4f",
+		 percent >= 99.99995	  ? "%7.3f" :
+			 percent <= 0.001 ? "%7.1e" :
+					    "%7.4f",
 		 percent);
 	return text;
 }

@@ -52,10 +52,10 @@ static void add_label(struct page *page, struct op_profile *profile, const struc
 static void set_function(struct page *page, size_t number, const char *name, const char *image,
 			 enum op_image_kind kind)
 {
-	const char *colour = kind == OP_IMAGE_KERNEL	   ? "kernel" :
-			     op_image_kind_is_kernel(kind) ? "module" :
-			     kind == OP_IMAGE_CUT	   ? "label" :
-							     "user";
+	const char *colour = kind == OP_IMAGE_KERNEL ? "kernel" :
+		op_image_kind_is_kernel(kind)	     ? "module" :
+		kind == OP_IMAGE_CUT		     ? "label" :
+						       "user";
 
 	if (number == json_array_size(page->functions))
 		page->failed |= json_array_append_new(
@@ -171,10 +171,10 @@ static struct op_error *render(json_t *data, struct op_profile *profiles,
 		add_number(&page, frames, key[0] == OP_NONE ? -1 : (s64)key[0]);
 		add_number(&page, frames, key[1]);
 	}
-	page.failed |=
-		json_object_update_new(data, json_pack("{so so so so}", "labels", page.names,
-						       "functions", page.functions, "frames",
-						       frames, "samples", page.samples)) != 0;
+	page.failed |= json_object_update_new(data,
+					      json_pack("{so so so so}", "labels", page.names,
+							"functions", page.functions, "frames",
+							frames, "samples", page.samples)) != 0;
 	if (!page.failed)
 		print_page(data, out);
 	json_decref(data);

@@ -64,8 +64,9 @@ static void print_row(const struct op_tally *tally, const struct op_row *row, u3
 					  op_percent(row->cells[i].self,
 						     whole ? whole->cells[i].self :
 							     tally->columns.items[i].samples)));
-	op_print_text(view->out, op_key_text(tally->profile, &(struct op_key){ .image = image },
-					     OP_BY_IMAGE, view->long_names));
+	op_print_text(view->out,
+		      op_key_text(tally->profile, &(struct op_key){ .image = image }, OP_BY_IMAGE,
+				  view->long_names));
 	fputc('\n', view->out);
 }
 
@@ -76,7 +77,7 @@ static void print_parts(const struct op_tally *parts, const struct op_row *appli
 
 	op_array_for_each(part, &parts->rows)
 		has_others |= (*part)->key.owner == application->key.owner &&
-			      (*part)->key.image != application->key.owner;
+			(*part)->key.image != application->key.owner;
 	if (!has_others)
 		return;
 	print_titles(parts, "\t", view);

@@ -45,11 +45,11 @@ static json_t *events(struct op_profile *profile)
 			continue;
 		for (u32 j = i; j < profile->session.events.count; j++) {
 			throttled += profile->event_classes.items[j] == i ?
-					     (double)event[j - i].throttled_ns :
-					     0;
+				(double)event[j - i].throttled_ns :
+				0;
 			starved += profile->event_classes.items[j] == i ?
-					   (double)event[j - i].starved_ns :
-					   0;
+				(double)event[j - i].starved_ns :
+				0;
 		}
 		json_array_append_new(
 			list,
@@ -106,8 +106,8 @@ static int add_axis(json_t *object, struct op_profile *profile, const struct op_
 	case OP_BY_LINE:
 		return json_object_set_new(object, "file",
 					   key->file ? op_json_text(key->file) : json_null()) |
-		       json_object_set_new(object, "line",
-					   number_or_null(key->file ? key->line : OP_NONE));
+			json_object_set_new(object, "line",
+					    number_or_null(key->file ? key->line : OP_NONE));
 	case OP_BY_IMAGE:
 		if (json_object_set_new(object, "path",
 					op_json_text(profile->images.items[key->image].row.path)) |
@@ -139,8 +139,8 @@ static json_t *make_row(const struct op_rows *rows, const struct op_row *row, si
 	if (view->children)
 		failed = json_object_set_new(object, "inclusive",
 					     json_integer((json_int_t)cell->total)) |
-			 json_object_set_new(object, "inclusive_percent",
-					     share(cell->total, column->samples));
+			json_object_set_new(object, "inclusive_percent",
+					    share(cell->total, column->samples));
 	for (const int *axis = rows->axes; *axis >= 0; axis++)
 		failed |= add_axis(object, rows->tally.profile, &row->key, *axis, view);
 	if (rows->tally.column_axes)
@@ -173,8 +173,7 @@ struct op_error *op_render_json(struct op_profile *profile, const struct op_view
 	list = json_array();
 	for (size_t i = 0; i < rows.tally.columns.count; i++) {
 		op_array_for_each(row, &rows.tally.rows)
-			profile->no_memory |=
-				op_rows_show(&rows, *row, i, view) &&
+			profile->no_memory |= op_rows_show(&rows, *row, i, view) &&
 				json_array_append_new(list, make_row(&rows, *row, i, view));
 	}
 	profile->no_memory |= json_object_set_new(root, "rows", list) != 0;

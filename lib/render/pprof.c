@@ -173,8 +173,8 @@ static void write_sample(struct writer *writer, const struct op_sample_row *samp
 
 	for (size_t i = 0; i < writer->events.count; i++) {
 		u64 count = writer->events.items[i] == profile->event_classes.items[sample->event] ?
-				    sample->count :
-				    0;
+			sample->count :
+			0;
 
 		message.values[2 * i] = (s64)count;
 		message.values[2 * i + 1] = llround(
@@ -234,8 +234,9 @@ struct op_error *op_render_pprof(struct op_profile *profile, const struct op_vie
 	for (u32 i = 0; whole && i < profile->event_classes.count; i++)
 		whole = profile->event_classes.items[i] != i ||
 			(op_array_push(&writer.events, i) && op_array_extend(&writer.values, 2));
-	whole = whole && deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
-				      MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+	whole = whole &&
+		deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
+			     MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
 	if (whole)
 		write_all(&writer, used);
 	deflateEnd(&writer.gzip);

@@ -58,6 +58,6 @@ bool op_rows_show(const struct op_rows *rows, const struct op_row *row, size_t c
 		  const struct op_view *view)
 {
 	return row->cells[column].total &&
-	       op_percent(row->cells[column].total, rows->tally.columns.items[column].samples) >=
-		       view->threshold;
+		op_percent(row->cells[column].total, rows->tally.columns.items[column].samples) >=
+		view->threshold;
 }

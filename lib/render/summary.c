@@ -121,7 +121,7 @@ static struct op_error *print_summary(struct op_profile *profile, const char *se
 						  .column_axes = OP_AXIS(EVENT) },
 				   .out = out };
 	struct op_error *err = op_tally_fill(&summary.functions) ?:
-				       op_calls_init(&summary.calls, &summary.functions);
+		op_calls_init(&summary.calls, &summary.functions);
 
 	if (!err) {
 		/* Leaving idle samples out is this screen's own doing, and its title says so. */

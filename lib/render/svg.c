@@ -30,9 +30,9 @@ static const char *colour_of(const struct op_tree *tree, const struct op_node *n
 		return "#c9ced6";
 	kind = op_function_image(tree->profile, &tree->profile->functions.items[node->key.function])
 		       ->row.kind;
-	return kind == OP_IMAGE_KERNEL	     ? "#f3b562" :
-	       op_image_kind_is_kernel(kind) ? "#8fd0a0" :
-					       "#92bdf0";
+	return kind == OP_IMAGE_KERNEL	      ? "#f3b562" :
+		op_image_kind_is_kernel(kind) ? "#8fd0a0" :
+						"#92bdf0";
 }
 
 static void put_length(struct op_xml *xml, const char *name, double length)
@@ -112,8 +112,8 @@ static void draw_all(struct picture *picture, char *header, FILE *out)
 {
 	const struct op_node *root = op_tree_node(&picture->tree, 0);
 	struct op_xml *xml = &picture->xml;
-	double y = MARGIN, height;
-	int rows;
+	int rows, y = MARGIN;
+	double height;
 
 	picture->scale = (WIDTH - 2 * MARGIN) / (double)MAX(root->total, 1);
 	rows = height_of(picture, root) + 2;

@@ -41,7 +41,7 @@ struct op_error *op_render_symbols(struct op_profile *profile, const struct op_v
 {
 	_cleanup_tally_ struct op_tally details = { .profile = profile,
 						    .row_axes = OP_AXIS(SYMBOL) | OP_AXIS(OWNER) |
-								OP_AXIS(ADDRESS),
+							    OP_AXIS(ADDRESS),
 						    .column_axes = op_tally_class_axes(profile) };
 	_cleanup_columns_ struct op_columns columns;
 	struct op_error *err = op_columns_init(&columns, profile, view, false);
@@ -120,12 +120,12 @@ static double change_of(const struct op_columns *sides, const struct pair *pair,
 
 	for (int side = 0; side < 2; side++)
 		shares[side] = pair->rows[side] ?
-				       op_percent(pair->rows[side]->cells[column].self,
-						  sides[side].tally.columns.items[column].samples) :
-				       0;
-	return shares[0] > 0 ? 100 * (shares[1] - shares[0]) / shares[0] :
-	       shares[1] > 0 ? INFINITY :
-			       0;
+			op_percent(pair->rows[side]->cells[column].self,
+				   sides[side].tally.columns.items[column].samples) :
+			0;
+	return shares[0] > 0  ? 100 * (shares[1] - shares[0]) / shares[0] :
+		shares[1] > 0 ? INFINITY :
+				0;
 }
 
 static void print_pair(const struct op_columns *sides, const struct pair *pair, u64 *sums)
@@ -135,6 +135,8 @@ static void print_pair(const struct op_columns *sides, const struct pair *pair, 
 	FILE *out = columns->view->out;
 	char text[32];
 
+	if (!row)
+		return;
 	if (columns->view->show_address)
 		op_columns_print_address(columns, op_columns_address(columns, row->key.function));
 	for (size_t i = 0; i < columns->tally.columns.count; i++) {
@@ -152,10 +154,10 @@ static void print_pair(const struct op_columns *sides, const struct pair *pair, 
 							     "%-8" PRIu64 " ---      ",
 				row->cells[i].self);
 		op_print_padded(out,
-				!pair->rows[1] ? "---" :
-				isinf(change)  ? "+++" :
-				change == 0    ? "      0" :
-						 text,
+				!pair->rows[1]	      ? "---" :
+					isinf(change) ? "+++" :
+					change == 0   ? "      0" :
+							text,
 				DIFFERENCE_WIDTH);
 	}
 	op_columns_print_names(columns, row->key.function, row->key.owner);
@@ -168,7 +170,7 @@ static struct op_error *print_pairs(struct op_columns *sides)
 	_cleanup_(op_strings_deinit) struct op_strings names = {};
 	_cleanup_free_ u64 *sums = calloc(sides[1].tally.columns.count, sizeof(u64));
 	bool whole = sums && pair_rows(&pairs, &names, &sides[1], 1) &&
-		     pair_rows(&pairs, &names, &sides[0], 0);
+		pair_rows(&pairs, &names, &sides[0], 0);
 	OP_ARRAY(struct pair *) order = {};
 
 	for (u32 i = 0; whole && i < pairs.count; i++)

@@ -23,9 +23,9 @@ static bool is_shown(const struct table *table, const struct op_row *row)
 
 static const char *text_of(const struct table *table, const struct op_row *row, int axis)
 {
-	return row ? op_key_text(table->rows.tally.profile, &row->key, axis,
-				 table->view->long_names) :
-		     op_axis_names[axis];
+	return row ?
+		op_key_text(table->rows.tally.profile, &row->key, axis, table->view->long_names) :
+		op_axis_names[axis];
 }
 
 /* With no @row, the titles. */
@@ -99,7 +99,7 @@ struct op_error *op_render_table(struct op_profile *profile, const struct op_vie
 	if (!err && !view->no_header)
 		print_titles(&table);
 	op_array_for_each(row, &table.rows.tally.rows) {
-		if (!err && is_shown(&table, *row))
+		if (!err && *row && is_shown(&table, *row))
 			print_row(&table, *row);
 	}
 	op_rows_deinit(&table.rows);

@@ -135,8 +135,8 @@ static int compare_rows(const void *left, const void *right, void *context)
 
 	for (int level = PROCESS; !order && level < SYMBOL; level++)
 		order = COMPARE(place_of(a, level), place_of(b, level));
-	return order					       ?:
-		       COMPARE(b->last_sample, a->last_sample) ?:
+	order = order ?: COMPARE(b->last_sample, a->last_sample);
+	return order ?:
 		       strcmp(op_legacy_symbol_name(profile, a->key.function),
 			      op_legacy_symbol_name(profile, b->key.function));
 }
@@ -191,7 +191,7 @@ static void write_machine(struct report *report)
 {
 	const struct op_run *run = op_profile_last_run(report->profile);
 	bool is_timer = report->profile->session.events.count &&
-			!strcmp(report->profile->session.events.items[0].name, "TIMER");
+		!strcmp(report->profile->session.events.items[0].name, "TIMER");
 	const char *type = is_timer ? "timer" : run->machine, *slash = strchrnul(type, '/');
 	u32 cpus = 0;
 	char text[64];

@@ -43,8 +43,8 @@ void op_xml_text(struct op_xml *xml, const char *name, const char *text)
 {
 	_cleanup_free_ char *escaped = op_escape(text);
 
-	xml->failed |= !escaped || xmlTextWriterWriteAttribute(xml->writer, BAD_CAST name,
-							       BAD_CAST escaped) < 0;
+	xml->failed |= !escaped ||
+		xmlTextWriterWriteAttribute(xml->writer, BAD_CAST name, BAD_CAST escaped) < 0;
 }
 
 void op_xml_number(struct op_xml *xml, const char *name, u64 number)

@@ -181,8 +181,8 @@ u64 op_binary_shown_address(const struct op_binary *binary, u64 vma)
 	GElf_Shdr header;
 
 	return binary->kind == OP_IMAGE_MODULE && section_at(binary, vma, &header) ?
-		       vma - header.sh_addr :
-		       vma;
+		vma - header.sh_addr :
+		vma;
 }
 
 bool op_binary_section_start(const struct op_binary *binary, const char *name, u64 *vma)

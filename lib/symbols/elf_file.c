@@ -124,5 +124,5 @@ bool op_elf_has_section(const struct op_elf *file, const char *name)
 	GElf_Shdr header;
 
 	return gelf_getshdr(op_elf_section_named(file, name), &header) &&
-	       header.sh_type != SHT_NOBITS;
+		header.sh_type != SHT_NOBITS;
 }

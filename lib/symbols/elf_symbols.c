@@ -53,9 +53,9 @@ bool op_elf_is_code_symbol(const struct op_elf *file, const GElf_Sym *symbol, co
 	if (!name || !name[0] || name[0] == '$' || (name[0] == '.' && name[1] == 'L'))
 		return false;
 	return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
-	       gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), section) &&
-	       (section->sh_flags & SHF_EXECINSTR) &&
-	       symbol->st_value - section->sh_addr < section->sh_size;
+		gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), section) &&
+		(section->sh_flags & SHF_EXECINSTR) &&
+		symbol->st_value - section->sh_addr < section->sh_size;
 }
 
 bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const char *name,
@@ -111,7 +111,7 @@ static bool sections_are_missing(const struct op_elf *binary)
 	size_t count;
 
 	return gelf_getehdr(binary->elf, &header) && header.e_shoff &&
-	       (elf_getshdrnum(binary->elf, &count) < 0 || !count);
+		(elf_getshdrnum(binary->elf, &count) < 0 || !count);
 }
 
 struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_elf *binary,

@@ -106,7 +106,7 @@ static bool has_wanted_name(const struct op_image_row *image, const char *name)
 		return true;
 	if (image->kind == OP_IMAGE_KERNEL && image->build_id[0])
 		return !strcmp(name, "vmlinux") || op_starts_with(name, "vmlinux-") ||
-		       !strcmp(name, "vmlinux.debug");
+			!strcmp(name, "vmlinux.debug");
 	return op_starts_with(name, wanted) && op_list_has(",.debug,.dbg", name + strlen(wanted));
 }
 
@@ -115,9 +115,8 @@ static void try_tree(struct finder *finder, const char *prefix, const char *dir,
 	_cleanup_free_ char *top = op_format("%s%s%s", prefix, dir, suffix);
 	char *tops[] = { top, NULL };
 	FTS *walk = top && !is_done(finder) ?
-			    fts_open(tops, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
-				     NULL) :
-			    NULL;
+		fts_open(tops, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT, NULL) :
+		NULL;
 	const FTSENT *entry;
 
 	while (walk && !is_done(finder) && (entry = fts_read(walk))) {

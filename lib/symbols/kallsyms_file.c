@@ -12,7 +12,7 @@ bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 		if (!file->address || strlen(at) < 4 || !strchr("tTwW", at[1]))
 			continue;
 		file->flags = OP_SYMBOL_OPEN_ENDED | (at[1] == 't' ? 0 : OP_SYMBOL_GLOBAL) |
-			      (strchr("wW", at[1]) ? OP_SYMBOL_WEAK : 0);
+			(strchr("wW", at[1]) ? OP_SYMBOL_WEAK : 0);
 		file->name = at + 3;
 		module = strchr(at, '[');
 		file->module = module ? strsep(&module, "]") + 1 : "";

@@ -152,7 +152,7 @@ static struct op_inline describe(Dwarf_Die *unit, Dwarf_Die *scope, struct op_st
 	Dwarf_Files *files;
 
 	name = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)) ?:
-		       dwarf_diename(scope);
+		dwarf_diename(scope);
 	if (dwarf_formudata(dwarf_attr(scope, DW_AT_call_file, &attribute), &index) == 0 &&
 	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
 		file = dwarf_filesrc(files, index, NULL, NULL);

@@ -35,10 +35,10 @@ static int compare_symbols(const void *left, const void *right, void *symtab)
 	a_name = op_symbol_name(symtab, a);
 	b_name = op_symbol_name(symtab, b);
 	return COMPARE(a->flags & OP_SYMBOL_OPEN_ENDED, b->flags & OP_SYMBOL_OPEN_ENDED) ?:
-		       COMPARE(b->flags & OP_SYMBOL_GLOBAL, a->flags & OP_SYMBOL_GLOBAL) ?:
-		       COMPARE(strspn(a_name, "_"), strspn(b_name, "_"))		 ?:
-		       COMPARE(a->flags & OP_SYMBOL_WEAK, b->flags & OP_SYMBOL_WEAK)	 ?:
-		       COMPARE(a->name, b->name);
+		COMPARE(b->flags & OP_SYMBOL_GLOBAL, a->flags & OP_SYMBOL_GLOBAL)	 ?:
+		COMPARE(strspn(a_name, "_"), strspn(b_name, "_"))			 ?:
+		COMPARE(a->flags & OP_SYMBOL_WEAK, b->flags & OP_SYMBOL_WEAK)		 ?:
+		COMPARE(a->name, b->name);
 }
 
 void op_symtab_sort(struct op_symtab *symtab)
@@ -75,8 +75,8 @@ const struct op_symbol *op_symtab_find(const struct op_symtab *symtab, u64 addre
 			high = middle;
 	}
 	return low && address - symbols[low - 1].address < symbols[low - 1].size ?
-		       &symbols[low - 1] :
-		       NULL;
+		&symbols[low - 1] :
+		NULL;
 }
 
 bool op_symtab_is_sound(const struct op_symtab *symtab)

@@ -28,7 +28,7 @@ static bool unpack_zstd(int from, int to)
 		}
 		left = ZSTD_decompressStream(context, &out, &in);
 		ok = !ZSTD_isError(left) && (in.size || out.pos) &&
-		     op_write_all(to, plain, out.pos) == 0 && lseek(to, 0, SEEK_CUR) < MAX_SIZE;
+			op_write_all(to, plain, out.pos) == 0 && lseek(to, 0, SEEK_CUR) < MAX_SIZE;
 	}
 	ZSTD_freeDCtx(context);
 	return ok;

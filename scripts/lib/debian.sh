@@ -22,8 +22,8 @@ debian_select() {
 	[ -z "$suite" ] ||
 		sources=$(awk -v suite="$suite" '$3 == "bookworm" { $3 = suite; print; exit }' \
 			<<<"$sources")
-	sed 's|^deb |deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] |' \
-		<<<"$sources" >"$state/sources.list"
+	echo "${sources//deb /deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] }" \
+		>"$state/sources.list"
 	: >"$state/status"
 	apt_options=(
 		-o "Dir::State=$state" -o "Dir::State::status=$state/status" -o "Dir::Cache=$state"

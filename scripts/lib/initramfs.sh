@@ -2,6 +2,11 @@
 # shellcheck shell=bash disable=SC2154
 # Build our programs and modules for the selected kernel, and pack a guest's first files.
 
+# As the installed opguest, this has no sources of the programs, and no place of its own to build in.
+installed='' build_dir=$top/build
+[ -d "$top/tools" ] || installed=yes build_dir=$cache/build
+
+guest_programs=(oprofiled op{annotate,archive,control,erf,gprof,help,import,report,top} ocount)
 # What the guest needs to reach the host, in the order of loading.
 boot_modules=(virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci
 	virtio_console netfs fscache 9pnet 9pnet_virtio 9p overlay)
@@ -38,10 +43,12 @@ arm64_root_unpack() {
 # select_root: set guest_root and programs_dir, and the make arguments for the architecture.
 select_root() {
 	guest_root=/
-	programs_dir=$top/build
+	programs_dir=$build_dir
+	[ -z "$installed" ] || programs_dir=$(dirname "$(dirname "$(realpath -s "$0")")")
 	program_arguments=()
 	module_arguments=()
 	[ "$kernel_arch" = arm64 ] || return 0
+	[ -z "$installed" ] || die "an arm64 guest needs programs of its own; use scripts/guest of a source tree"
 	packages_install "${arm64_packages[@]}"
 	guest_root=$cache/arm64-root-$(sha256sum <<<"${arm64_root_packages[*]}" | cut -c1-8)
 	once "$guest_root" arm64_root_unpack "$guest_root"
@@ -53,7 +60,7 @@ select_root() {
 
 # build_module SOURCE NAME: build in a copy, which keeps one kernel's objects from the next one.
 build_module() {
-	local source=$1 output=$top/build/modules/$kernel_name-extra/$2
+	local source=$1 output=$build_dir/modules/$kernel_name-extra/$2
 	mkdir -p "$output"
 	find "$output" \( -type l -o -name '*.ko' \) -delete
 	(cd "$source" && find . -xtype f \( -name '*.[chS]' -o -name Kbuild -o -name Makefile \) \
@@ -68,21 +75,24 @@ build_module() {
 
 # stage_programs MODULE-DIR...: fill $stage, which the guest sees as /opt/oprofile.
 stage_programs() {
-	local output=build/modules/$kernel_name dir
-	mkdir -p "$top/build" "$stage/bin" "$stage/modules/$release"
+	local output=$build_dir/modules/$kernel_name dir name
+	mkdir -p "$build_dir" "$stage/bin" "$stage/modules/$release"
 	(
 		flock 9
-		quietly "build the programs" \
+		[ -n "$installed" ] || quietly "build the programs" \
 			make -C "$top" "-j$(nproc)" "${program_arguments[@]}" programs \
 			${OPROFILE_GUEST_TARGET:+"$OPROFILE_GUEST_TARGET"}
 		quietly "build oprofile.ko for $kernel_build" make -C "$top" "-j$(nproc)" modules \
 			"KDIR=$kernel_build" "MODULE_DIR=$output" "${module_arguments[@]}"
-		cp "$programs_dir"/bin/* "$guest_root/bin/busybox" "$stage/bin"
-		cp "$top/$output/oprofile.ko" "$stage/modules/$release"
+		for name in "${guest_programs[@]}"; do
+			[ ! -e "$programs_dir/bin/$name" ] || cp "$programs_dir/bin/$name" "$stage/bin"
+		done
+		cp "$guest_root/bin/busybox" "$stage/bin"
+		cp "$output/oprofile.ko" "$stage/modules/$release"
 		for dir; do
 			build_module "$dir" "$(sha256sum <<<"$dir" | cut -c1-8)"
 		done
-	) 9>"$top/build/.lock"
+	) 9>"$build_dir/.lock"
 }
 
 copy_boot_modules() {

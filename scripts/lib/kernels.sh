@@ -68,7 +68,8 @@ kernel_compile() {
 		"$source/scripts/kconfig/merge_config.sh" -m .config "$@"
 	quietly "configure the kernel" "${make[@]}" olddefconfig
 	while read -r option; do
-		grep -qxF "$option" "$dir/build/.config" || say "this kernel has no $option"
+		grep -qxF -e "$option" "$dir/build/.config" || grep -qxF "# ${option%%=*} is not set" "$@" ||
+			say "this kernel has no $option"
 	done < <(grep -h '^CONFIG_' "$@")
 	quietly "build the kernel" "${make[@]}" "-j$(nproc)" bzImage modules
 	ln -s build/arch/x86/boot/bzImage "$dir/image"
@@ -83,7 +84,7 @@ kernel_select() {
 	kernel_root=$cache/kernels/$1
 	case $1 in
 	6.1) once "$kernel_root" kernel_unpack_debian "$kernel_root" amd64 amd64 ;;
-	6.12) once "$kernel_root" kernel_unpack_debian "$kernel_root" amd64 6.12-amd64 ;;
+	6.12 | 6.12-cloud | 6.12-rt) once "$kernel_root" kernel_unpack_debian "$kernel_root" amd64 "$1-amd64" ;;
 	arm64) once "$kernel_root" kernel_unpack_debian "$kernel_root" arm64 6.12-arm64 ;;
 	latest | debug)
 		[ "$1" = latest ] || fragments+=("$top/scripts/lib/kernel-debug.config")

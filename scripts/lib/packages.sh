@@ -6,17 +6,19 @@
 library_packages=(libc6-dev libsqlite3-dev libelf-dev libdw-dev libkmod-dev libjansson-dev
 	libiberty-dev libpfm4-dev libdebuginfod-dev libxml2-dev zlib1g-dev libzstd-dev
 	libprotobuf-c-dev libncurses-dev)
-build_packages=(gcc make protobuf-c-compiler binutils-multiarch-dev "${library_packages[@]}")
-guest_packages=(qemu-system-x86 busybox-static cpio kmod xz-utils zstd debian-archive-keyring)
+build_packages=(gcc make help2man protobuf-c-compiler binutils-multiarch-dev "${library_packages[@]}")
+guest_packages=(gcc make qemu-system-x86 busybox-static cpio kmod xz-utils zstd debian-archive-keyring)
 arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 kernel_build_packages=(flex bison bc libssl-dev openssl perl)
 demo_packages=(fio)
 test_packages=(bats jq sqlite3 libcriterion-dev libfuse3-dev clang libclang-rt-14-dev
 	linux-perf procps strace libbpf-dev lld mold lib32gcc-12-dev libc6-dev-i386 fio stress-ng iperf3
 	debuginfod llvm-14 python3 libxml2-utils tmux chromium chromium-driver python3-selenium
-	golang-go golang-github-google-pprof-dev valgrind libdevel-nytprof-perl)
+	golang-go golang-github-google-pprof-dev valgrind libdevel-nytprof-perl man-db systemd git)
+# For the tests of --all.
+packaging_packages=(build-essential debhelper dh-dkms dkms lintian debootstrap)
 bench_packages=(linux-perf fio stress-ng jq sqlite3 time python3)
-lint_packages=(clang-format clang-tidy sparse shellcheck git flake8 eslint node-typescript)
+lint_packages=(clang-format clang-tidy sparse shellcheck git flake8 node-typescript)
 
 # packages_install PACKAGE...: install those that are missing, through sudo if need be.
 packages_install() {

@@ -24,7 +24,8 @@ def main(vmlinux, lines_path, folded_path):
         rows = json.load(file)["rows"]
     with open(folded_path, encoding="utf-8") as file:
         stacks = [line.rsplit(" ", 1)[0].split(";") for line in file]
-    chains = {stack[0]: [name.split("@")[0] for name in stack[1:]] for stack in stacks}
+    chains = {stack[0]: [name.split("@")[0].removesuffix(" [inlined]")
+                         for name in stack[1:]] for stack in stacks}
     answers = output_of("llvm-symbolizer-14", "--output-style=JSON", "--obj", vmlinux,
                         text="".join(f"{start + int(row['command']):#x}\n" for row in rows))
     wrong = 0

@@ -9,6 +9,16 @@ setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 }
 
+# in_library CODE...: with the functions that the scripts share.
+in_library() {
+	bash -c 'set -euo pipefail; for name in common packages debian kernels; do . "$0/$name.sh"; done
+		eval "$*"' "$top/scripts/lib" "$@"
+}
+
 guest() {
 	"$top/scripts/guest" --kernel "${OPROFILE_TEST_KERNEL:-6.12}" --timeout 900 "$@"
+}
+
+build_tree() {
+	in_library "kernel_select $1; echo \$kernel_build"
 }

@@ -12,18 +12,12 @@ symbols() {
 		WHERE name IN ('do_syscall_64', '__task_pid_nr_ns') ORDER BY 1"
 }
 
-# Sets vmlinux to Debian's, with debug information.
-fetch_vmlinux() {
-	vmlinux=$(bash -c 'set -euo pipefail; cd "$0"; . ./common.sh; . ./debian.sh; . ./kernels.sh
-		kernel_debug_file 6.12' "$top/scripts/lib")
-}
-
 # Each kernel address of the session becomes one sample of a command that is named after it.
 one_sample_each() {
 	sqlite3 $SESSION "DELETE FROM sample; DELETE FROM frame; DELETE FROM task;
-		INSERT INTO frame SELECT l.id, 0, l.id FROM location l JOIN image i ON i.id = l.image
+		INSERT INTO frame SELECT l.id, NULL, l.id FROM location l JOIN image i ON i.id = l.image
 			WHERE i.kind = 'kernel' AND l.symbol;
-		INSERT INTO task SELECT f.id, l.address, 0, 1, f.id, 0 FROM frame f
+		INSERT INTO task SELECT f.id, l.address, NULL, 1, f.id, 0 FROM frame f
 			JOIN location l ON l.id = f.id;
 		INSERT INTO sample SELECT id, id, 1, 0, 0, 1 FROM frame;
 		UPDATE run SET taken = (SELECT count(*) FROM sample); DELETE FROM loss"
@@ -52,7 +46,7 @@ one_sample_each() {
 
 @test "functions, lines and inline chains agree with llvm-symbolizer on Debian's vmlinux" {
 	only_with_all
-	fetch_vmlinux
+	vmlinux=$(in_library kernel_debug_file 6.12)
 	guest -- opcontrol --run --frequency=2000 -- \
 		stress-ng --temp-path /dev/shm --timeout 25 --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
 	one_sample_each
@@ -60,11 +54,7 @@ one_sample_each() {
 	opreport --vmlinux="$vmlinux" --inline --format=folded >chains
 	"$top/tests/boots/compare_lines.py" "$vmlinux" lines.json chains >&3
 	report --vmlinux="$vmlinux" -i __handle_mm_fault
-	for how in --source --assembly; do
-		opannotate $how --vmlinux="$vmlinux" -i __handle_mm_fault >annotated
-		[ "$(awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n + 0 }' annotated)" -le "$(count .)" ]
-	done
-	[ "$(awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n }' annotated)" = "$(count .)" ]
+	[ "$(opannotate --source --assembly --vmlinux="$vmlinux" -i __handle_mm_fault | margin_sum)" = "$(count .)" ]
 	strace -f -o calls -e trace=execve opreport -g --vmlinux="$vmlinux" >/dev/null
 	[ "$(grep -c execve calls)" = 1 ]
 }

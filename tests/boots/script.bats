@@ -30,9 +30,7 @@ load helpers
 
 @test "it boots a kernel's build tree" {
 	only_with_all
-	guest --kernel latest -- true
-	# shellcheck disable=SC2012
-	tree=$(ls -dt "${OPROFILE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprofile-ng}"/kernels/latest-*/build | head -n 1)
+	tree=$(build_tree latest)
 	has "$(guest --kernel "$tree" -- opcontrol --run -- "$workloads/burn" 0.5)" burn_sixty
 }
 

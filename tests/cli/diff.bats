@@ -6,7 +6,7 @@ load helpers
 
 marked() {
 	opreport --diff --format=json "$@" | jq -r '[.total, .rows[] |
-		select(.direction != 0) | "\(.symbol)\(.direction)"] | join(" ")'
+		select(.direction != 0) | "\(.symbol)\(.direction)"] | if . == [] then "none" else join(" ") end'
 }
 
 @test "of 200 comparisons of equal profiles at most 10 mark anything, with one run or several" {
@@ -30,16 +30,16 @@ marked() {
 	make_session before.db <<<"x;work.isra.0 9000"
 	printf 'x;work.constprop.1 4000\nx;work.cold 500\n' | make_session after.db
 	[ "$(marked before.db after.db)" = "[total]-1 work-1" ]
-	[ -z "$(marked --per=200,100 before.db after.db)" ]
+	[ "$(marked --per=200,100 before.db after.db)" = none ]
 	sqlite3 after.db 'UPDATE event SET interrupts = interrupts / 2'
-	[ -z "$(marked before.db after.db)" ]
+	[ "$(marked before.db after.db)" = none ]
 }
 
 @test "runs that differ among themselves hide a change that one run would show" {
 	printf 'x;f %d\nrun\n' 9000 11000 8000 12000 | sed '$d' | make_session before.db
 	printf 'x;f %d\nrun\n' 10000 12000 9000 13000 | sed '$d' | make_session after.db
-	[ -z "$(marked before.db after.db)" ]
-	opreport --diff --format=json before.db after.db | jq -e '.spread_known and .total.change == 1000'
+	[ "$(marked before.db after.db)" = none ]
+	[ "$(opreport --diff --format=json before.db after.db | jq -c '[.spread_known, .total.change]')" = "[true,1000]" ]
 }
 
 @test "--fail-above gives git bisect its three answers" {

@@ -31,6 +31,6 @@ encodes() {
 
 @test "a wrong name, mask or count gets the right ones" {
 	refused "nearest names are: .*DATA_CACHE_MISSES" ophelp -c x86-64/family10 -p DATA_CACHE_MISES:10000
-	refused "Invalid unit mask 0x4.*NEAR_CALL" ophelp -c i386/nehalem -p BR_INST_RETIRED:10000:4
+	refused "Invalid unit mask 4.*NEAR_CALL" ophelp -c i386/nehalem -p BR_INST_RETIRED:10000:4
 	refused "500" ophelp -c x86-64/family10 -p DATA_CACHE_MISSES:3
 }

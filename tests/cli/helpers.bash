@@ -13,14 +13,9 @@ setup() {
 
 # make_session FILE: from folded stacks on standard input; see sessions.py.
 make_session() {
-	python3 -B "$top/tests/cli/sessions.py" "$1"
+	/usr/bin/python3 -B "$top/tests/cli/sessions.py" "$1"
 }
 
 need_perf_events() {
 	ocount -e task-clock true >/dev/null 2>&1 || skip "this kernel does not allow perf events"
-}
-
-# margin_sum: of the samples in the margin of an annotation on standard input.
-margin_sum() {
-	awk '/^ +[0-9]+ +[0-9.e+-]+ +:/ { n += $1 } END { print n + 0 }'
 }

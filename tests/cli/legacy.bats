@@ -14,7 +14,13 @@ unpack() {
 
 # The original orders siblings by accident, and names itself in the title.
 normal_xml() {
-	xmllint --format - | sed -E 's/ (title|id|idref|table_id|symbolid|detaillo|detailhi)="[^"]*"//g' | sort
+	xmllint --c14n - | tr -d '\n' | sed -E 's/\s*</\n</g; s/>\s*/>/g' |
+		sed -E 's/ (title|id|idref|table_id|symbolid|detaillo|detailhi)="[^"]*"| class=""//g' | sort
+}
+
+# Events are described in our own words.
+normal_text() {
+	sed -E 's/^(Counted [A-Z_]+ events) \([^)]*\)/\1/'
 }
 
 # compare NAME...: run the command of that name.
@@ -22,7 +28,7 @@ compare() {
 	local name command filter
 	for name; do
 		read -ra command < <(sed -n "s|^$name: ||p" "$expected/COMMANDS" | sed "s|/case|$PWD/case|g")
-		filter="cat"
+		filter=normal_text
 		[[ $name != *xml* ]] || filter=normal_xml
 		"${command[@]}" 2>errors | sed "s|$PWD/case|/case|g" | $filter >ours
 		$filter <"$expected/$name.txt" | diff -u - ours || fail "$name differs: $(<errors)"

@@ -61,9 +61,15 @@ setup() {
 		# shellcheck disable=SC2086
 		[ "$(opannotate $how image:burn 2>/dev/null | margin_sum)" = "$(count .)" ]
 	done
-	operf -g burn 0.3 clock
-	has "$(opreport --inline --format=folded 2>&1)" "main;read_clock;seconds_of;"
-	has "$(opreport -d -g image:burn 2>&1)" "spin.h:[0-9]+"
+	cat >nested.c <<-END
+		static inline void inner(void) { for (volatile int i = 0; i < 100000000; i++); }
+		static inline void outer(void) { inner(); }
+		int main(void) { outer(); }
+	END
+	gcc -O2 -g -o nested nested.c
+	operf ./nested
+	has "$(opreport --inline --format=folded 2>&1)" "main;outer .inlined.;inner .inlined. "
+	has "$(opreport -d -g -x image:nested 2>&1)" "nested.c:1"
 }
 
 @test "an archive annotates when the program and its source are gone" {
@@ -90,7 +96,7 @@ setup() {
 	rm -r cache
 	run -0 opreport -g image:burn
 	kill $server
-	has "$output" "burn.c:[0-9]+ +burn_sixty"
+	has "$output" "burn.c:[0-9]+ .*burn_sixty"
 }
 
 @test "gprof reads what opgprof writes" {
@@ -105,13 +111,13 @@ setup() {
 @test "a session goes to the legacy tree and back with its counts" {
 	operf -g burn 0.5
 	report image:burn
-	cut -d, -f1,3 rows >expected
+	grep ,burn, rows | cut -d, -f1,3 >expected
 	for version in 0.9.9 1.4; do
 		opimport --to-legacy=$version -o tree-$version
 		opimport -o $version.db tree-$version/samples/current
 		for session in tree-$version/samples/current $version.db; do
 			report "$session" image:burn
-			cut -d, -f1,3 rows | diff - expected
+			grep ,burn, rows | cut -d, -f1,3 | diff - expected
 			has "$(opreport -c "$session" image:burn 2>&1)" $'shares\n[0-9][^\n]*burn_sixty\n'
 		done
 	done

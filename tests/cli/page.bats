@@ -5,7 +5,7 @@
 load helpers
 
 in_browser() {
-	python3 -B "$top/tests/cli/page.py" "$1" page.html
+	/usr/bin/python3 -B "$top/tests/cli/page.py" "$1" page.html
 }
 
 @test "the page zooms, searches, filters, sorts and inverts, by mouse and by keyboard" {

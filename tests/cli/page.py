@@ -64,7 +64,9 @@ class Page:
             "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
 
     def expect_quiet(self):
-        assert self.browser.get_log("browser") == []
+        # Reading pixels, as colour() does, draws advice on speed.
+        assert [entry for entry in self.browser.get_log("browser")
+                if "willReadFrequently" not in entry["message"]] == []
         for entry in self.browser.get_log("performance"):
             message = json.loads(entry["message"])["message"]
             if message["method"] == "Network.requestWillBeSent":

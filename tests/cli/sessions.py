@@ -9,6 +9,7 @@ import re
 import shutil
 import sqlite3
 import sys
+import zlib
 
 TEMPLATE = os.path.join(os.path.dirname(__file__), "../fixtures/format-1.db")
 TABLES = "run event loss note image segment symbol location frame task sample arc file".split()
@@ -47,16 +48,16 @@ class Session:
         name, _, path = frame.partition("@")
         kind = "kernel" if not path else "file" if path.startswith("/") else "module"
         image = self.row("image", kind, unescape(path or "vmlinux"), f"test:{path}", "", 0, 0)
-        address = self.known.setdefault(frame, 16 * len(self.known))
+        address = 16 * zlib.crc32(frame.encode())
         symbol = self.row("symbol", image, address, 16, unescape(name))
         return self.row("location", image, address, symbol)
 
     def add(self, stack, count, flags=0, cpu=0):
         command, *frames = stack.split(";")
-        caller = 0
+        caller = None
         for frame in frames:
             caller = self.row("frame", caller, self.location(frame))
-        task = self.row("task", unescape(command), 0, 1, 1, 0)
+        task = self.row("task", unescape(command), None, 1, 1, 0)
         self.db.execute("INSERT INTO sample VALUES(?, ?, ?, ?, ?, ?)"
                         " ON CONFLICT DO UPDATE SET count = count + excluded.count",
                         (caller, task, self.run, cpu, flags, count))

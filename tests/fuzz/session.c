@@ -18,9 +18,8 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	    op_spec_add_session(&query.spec, PATH))
 		abort();
 	err = op_profile_init(&profile, &query);
-	op_error_destroy(err					 ?:
-				 op_render_json(&profile, &view) ?:
-								   op_render_folded(&profile, &view));
+	err = err ?: op_render_json(&profile, &view);
+	op_error_destroy(err ?: op_render_folded(&profile, &view));
 	op_profile_deinit(&profile);
 	op_query_deinit(&query);
 	return 0;

@@ -51,7 +51,6 @@ put() {
 
 @test "an old daemonrc is used, and read as data" {
 	mkdir /root/.oprofile
-	# shellcheck disable=SC2016
 	printf '%s\r\n' '# by hand' '' 'SESSION_DIR="/var/lib/oprofile"' NR_CHOSEN=0 SEPARATE_LIB=1 \
 		"SEPARATE_CPU='1'" VMLINUX=none IMAGE_FILTER= 'CALLGRAPH=6 # deep enough' \
 		CPU_BUF_SIZE=0 XENIMAGE=none 'OTHER="$(touch ran)"' >/root/.oprofile/daemonrc

@@ -40,7 +40,7 @@ background() {
 }
 
 is_gone() {
-	[ ! -e /sys/module/oprofile ] && [ ! -e /dev/oprofile ] || fail "the module is still there"
+	[[ ! -e /sys/module/oprofile && ! -e /dev/oprofile ]] || fail "the module is still there"
 }
 
 load_optest() {

@@ -107,6 +107,7 @@ load helpers
 }
 
 @test "remembered unwinding agrees with the kernel's unwinder, frame for frame" {
+	[ "$GUEST_KERNEL" != debug ] || skip "this kernel unwinds by frame pointers"
 	opcontrol --init
 	echo 1 >/sys/module/oprofile/parameters/check_unwinder
 	echo vfs_write >/sys/kernel/tracing/set_ftrace_filter

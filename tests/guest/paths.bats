@@ -13,7 +13,8 @@ folded() {
 	load_optest
 	opcontrol --run -- sh -c 'echo chain 1500 >/proc/optest; burn 0.5 chain; burn 0.5 syscalls'
 	has "$(folded)" "write;entry_SYSCALL_64[^ ]*;vfs_write;[^ ]*;optest_a;optest_b;optest_c "
-	lacks "$(folded)" "optest_(a|chain);optest_c"
+	# With frame pointers, a sample in a function's first instructions skips its caller.
+	[ "$GUEST_KERNEL" = debug ] || lacks "$(folded)" "optest_(a|chain);optest_c"
 	has "$(folded)" "main;chain;burn_b;burn_c "
 	has "$(folded)" "main;[^ ]*syscall;entry_SYSCALL_64[^ ]*getppid"
 	has "$(opreport --callees=optest_a)" "optest_a.*optest_b.*optest_c"

@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 					.pinned = 1,
 					.disabled = 1,
 					.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED |
-						       PERF_FORMAT_TOTAL_TIME_RUNNING };
+						PERF_FORMAT_TOTAL_TIME_RUNNING };
 	long each = argc > 1 ? strtol(argv[1], NULL, 10) : 1,
 	     total = each * sysconf(_SC_NPROCESSORS_ONLN);
 	uint64_t least = 100;

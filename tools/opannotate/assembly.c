@@ -83,9 +83,9 @@ struct op_binary *op_function_code(struct op_profile *profile, u32 function,
 	struct op_binary *binary = op_function_locate(profile, function, symbol->address, &vma);
 
 	return binary && symbol->name && op_binary_code(binary, vma, symbol->size, ret) &&
-			       ret->size ?
-		       binary :
-		       NULL;
+			ret->size ?
+		binary :
+		NULL;
 }
 
 static void print_instructions(struct listing *listing, const struct op_row *row,
@@ -189,8 +189,8 @@ struct op_error *op_annotate_assembly(struct op_annotation *annotation)
 		.sum = calloc(annotation->functions.columns.count, sizeof(struct op_cell)),
 	};
 	struct op_error *err = listing.disassemblers && listing.sum ?
-				       op_tally_fill(&listing.addresses) :
-				       op_error_no_memory();
+		op_tally_fill(&listing.addresses) :
+		op_error_no_memory();
 	bool any_code = false;
 
 	op_tally_group(&listing.addresses, OP_GROUP_FUNCTION);

@@ -63,14 +63,14 @@ static void print_relocation(struct op_disassembler *self, FILE *out)
 {
 	const struct relocation *relocation = self->applies;
 	bool from_end = self->info.arch == bfd_arch_i386 &&
-			(relocation->type == R_X86_64_PC32 || relocation->type == R_X86_64_PLT32);
+		(relocation->type == R_X86_64_PC32 || relocation->type == R_X86_64_PLT32);
 	s64 offset =
 		(s64)((u64)relocation->addend + (from_end ? self->end - relocation->offset : 0));
 	u64 start;
 	const struct op_symbol *symbol =
 		op_binary_section_start(self->binary, relocation->name, &start) ?
-			op_symtab_find(&self->binary->symbols, start + offset) :
-			NULL;
+		op_symtab_find(&self->binary->symbols, start + offset) :
+		NULL;
 
 	if (symbol)
 		print_name(out, op_symbol_name(&self->binary->symbols, symbol),
@@ -192,7 +192,7 @@ static void read_relocation_table(struct op_disassembler *self, Elf *elf, Elf_Sc
 	    elf_getshdrstrndx(elf, &names) < 0)
 		return;
 	for (int i = 0; gelf_getrela(entries, i, &entry) &&
-			gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
+	     gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
 	     i++) {
 		struct relocation relocation = {
 			entry.r_offset, elf_strptr(elf, symtab_header.sh_link, symbol.st_name),
@@ -261,9 +261,9 @@ size_t op_disassemble(struct op_disassembler *self, const struct op_machine_code
 	range[1] = range[0] + length;
 	self->end = range[1];
 	self->applies = self->relocations.count ?
-				bsearch(range, self->relocations.items, self->relocations.count,
-					sizeof(struct relocation), against_instruction) :
-				NULL;
+		bsearch(range, self->relocations.items, self->relocations.count,
+			sizeof(struct relocation), against_instruction) :
+		NULL;
 	self->info.stream = out;
 	self->decode(range[0], &self->info);
 	if (self->applies) {

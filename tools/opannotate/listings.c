@@ -33,20 +33,20 @@ static void add_line(struct listing *listing, json_t *list, const char *place, c
 
 	for (char *at = spaced; at && (at = strchr(at, '\t'));)
 		*at = ' ';
-	listing->annotation->profile->no_memory |=
-		!spaced ||
-		json_array_append_new(list, json_pack("{so so sI}", "place", op_json_text(place),
-						      "text", op_json_text(spaced), "samples",
-						      (json_int_t)samples));
+	listing->annotation->profile->no_memory |= !spaced ||
+		json_array_append_new(list,
+				      json_pack("{so so sI}", "place", op_json_text(place), "text",
+						op_json_text(spaced), "samples",
+						(json_int_t)samples));
 }
 
 static void count_source(struct listing *listing, u64 vma, u64 samples)
 {
 	struct op_profile *profile = listing->annotation->profile;
 	struct op_source source = op_source_line(listing->binary, vma, &profile->session.strings);
-	const struct op_source_file *file =
-		source.file ? op_source_files_get(&listing->annotation->sources, source.file) :
-			      NULL;
+	const struct op_source_file *file = source.file ?
+		op_source_files_get(&listing->annotation->sources, source.file) :
+		NULL;
 	u64 around = file ? CONTEXT_LINES : 0;
 
 	for (u64 number = MAX(source.line, around + 1) - around;
@@ -123,9 +123,9 @@ static struct op_error *list_function(struct op_annotation *annotation,
 
 	listing.binary = op_function_code(profile, number, &code);
 	err = listing.binary ?
-		      op_disassembler_create(listing.binary, annotation->disassembler_options,
-					     &disassembler) :
-		      NULL;
+		op_disassembler_create(listing.binary, annotation->disassembler_options,
+				       &disassembler) :
+		NULL;
 	if (!disassembler)
 		return err;
 	listing.source = json_array();
@@ -136,9 +136,10 @@ static struct op_error *list_function(struct op_annotation *annotation,
 	op_disassembler_destroy(disassembler);
 	op_table_clear(&listing.lines);
 	if (json_array_append_new(
-		    all, json_pack("{so so so so}", "symbol", op_json_text(function->name), "image",
-				   op_json_text(op_function_image(profile, function)->name),
-				   "source", listing.source, "assembly", listing.assembly)))
+		    all,
+		    json_pack("{so so so so}", "symbol", op_json_text(function->name), "image",
+			      op_json_text(op_function_image(profile, function)->name), "source",
+			      listing.source, "assembly", listing.assembly)))
 		return op_error_no_memory();
 	return NULL;
 }

@@ -41,7 +41,7 @@ static const struct op_program program = {
 	.usage =
 		"--source | --assembly [OPTION]... [SESSION-FILE | PROFILE-SPEC]...\nShow the samples of each source line or instruction.",
 	.examples =
-		"  opannotate --source image:mymodule\n  opannotate --source --assembly -i tcp_sendmsg_locked --vmlinux=vmlinux",
+		"  opannotate --source image:mymodule\n  opannotate --source --assembly --threshold=10 image:server",
 	.options = options,
 };
 
@@ -143,16 +143,17 @@ static struct op_error *annotate(struct request *request)
 	annotation->profile = &profile;
 	annotation->sources.root =
 		op_spec_archive(&request->query.spec) ?: request->query.search.root;
-	annotation->functions = (struct op_tally){
-		.profile = &profile,
-		.row_axes = OP_AXIS(SYMBOL),
-		.column_axes = annotation->json ? OP_AXIS(EVENT) : op_tally_class_axes(&profile)
-	};
+	annotation->functions = (struct op_tally){ .profile = &profile,
+						   .row_axes = OP_AXIS(SYMBOL),
+						   .column_axes = annotation->json ?
+							   OP_AXIS(EVENT) :
+							   op_tally_class_axes(&profile) };
 	err = op_tally_fill(&annotation->functions);
-	err = err		       ?:
-		      annotation->json ? op_annotate_json(annotation) :
-	      annotation->assembly     ? op_annotate_assembly(annotation) :
-					 op_annotate_source(annotation);
+	if (!err && annotation->json)
+		err = op_annotate_json(annotation);
+	else if (!err)
+		err = annotation->assembly ? op_annotate_assembly(annotation) :
+					     op_annotate_source(annotation);
 	fflush(stdout);
 	op_warnings_print(&profile, "", stderr);
 	op_tally_deinit(&annotation->functions);

@@ -26,10 +26,9 @@ static int by_line(const void *left, const void *right, void *context _unused_)
 static int by_samples(const void *left, const void *right, void *context _unused_)
 {
 	const struct file *a = left, *b = right;
+	int order = COMPARE(!a->path, !b->path) ?: COMPARE(b->samples, a->samples);
 
-	return COMPARE(!a->path, !b->path)	       ?:
-		       COMPARE(b->samples, a->samples) ?:
-							 strcmp(a->path ?: "", b->path ?: "");
+	return order ?: strcmp(a->path ?: "", b->path ?: "");
 }
 
 static bool matches(const char *patterns, const char *path)
@@ -51,7 +50,8 @@ static bool is_wanted(const struct op_annotation *annotation, const struct file 
 		return false;
 	return (!annotation->include_files ||
 		matches(annotation->include_files, file->path ?: "")) &&
-	       !(annotation->exclude_files && matches(annotation->exclude_files, file->path ?: ""));
+		!(annotation->exclude_files &&
+		  matches(annotation->exclude_files, file->path ?: ""));
 }
 
 /* Adds up the rows from *@next on that are not past @line. Returns @sum, or NULL for none. */
@@ -165,7 +165,7 @@ static struct op_error *print_files(struct op_annotation *annotation, struct op_
 	if (!err && !annotation->output_dir)
 		op_margin_print_header(annotation, stdout);
 	op_array_for_each(file, &files) {
-		if (err || !is_wanted(annotation, file))
+		if (err || !sum || !is_wanted(annotation, file))
 			continue;
 		if (annotation->output_dir)
 			err = write_file(annotation, file, sum);

@@ -139,7 +139,7 @@ static bool daemon_has_the_session(const struct step *step)
 	if (!step->daemon || !step->request->changes.count)
 		return step->daemon;
 	return realpath(step->settings.setup.session_dir, wanted) &&
-	       realpath(OP_SESSION_LINK, running) && !strcmp(wanted, running);
+		realpath(OP_SESSION_LINK, running) && !strcmp(wanted, running);
 }
 
 static struct op_error *reset_or_save(struct step *step)
@@ -199,8 +199,9 @@ static struct op_error *load_settings(struct step *step)
 		op_daemonrc_promote();
 	err = op_daemonrc_load(&step->settings, action != OP_ACTION_STATUS);
 	/* Nothing may stand in the way of letting go. */
-	if (err && (action == OP_ACTION_STOP || action == OP_ACTION_SHUTDOWN ||
-		    action == OP_ACTION_DEINIT)) {
+	if (err &&
+	    (action == OP_ACTION_STOP || action == OP_ACTION_SHUTDOWN ||
+	     action == OP_ACTION_DEINIT)) {
 		op_error_print(err, "opcontrol", stderr);
 		op_error_destroy(err);
 		err = NULL;
@@ -220,9 +221,9 @@ static struct op_error *dispatch(struct step *step)
 	case OP_ACTION_START_DAEMON:
 		return start(step);
 	case OP_ACTION_DUMP:
-		return step->daemon		? op_client_request(step->daemon, "dump") :
-		       op_client_take_failure() ?:
-						  no_daemon_to_dump();
+		if (step->daemon)
+			return op_client_request(step->daemon, "dump");
+		return op_client_take_failure() ?: no_daemon_to_dump();
 	case OP_ACTION_STOP:
 	case OP_ACTION_SHUTDOWN:
 		return stop(step, step->request->action == OP_ACTION_SHUTDOWN);

@@ -102,15 +102,15 @@ static struct op_error *load_value(struct loader *loader, const char *key, char 
 		if (strcmp(value, "0") != 0 && strcmp(value, "1") != 0)
 			return op_error_new("%s must be 0 or 1, not '%s'", key, value);
 		setup->separate = (setup->separate & ~(1U << separation)) |
-				  (unsigned int)(value[0] - '0') << separation;
+			(unsigned int)(value[0] - '0') << separation;
 		return NULL;
 	}
 	if (op_starts_with(key, "CHOSEN_EVENTS"))
 		return load_event(loader, key, value);
 	if (!strcmp(key, "NR_CHOSEN"))
 		return op_parse_number(value, &loader->nr_chosen) ?
-			       NULL :
-			       op_error_new("NR_CHOSEN must be a number, not '%s'", value);
+			NULL :
+			op_error_new("NR_CHOSEN must be a number, not '%s'", value);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		if (!strcmp(key, keys[i].key))
 			return op_settings_restore(
@@ -166,8 +166,9 @@ static struct op_error *load_file(struct op_settings *settings, FILE *file, cons
 	for (u64 i = 0; !err && i < MIN(loader.nr_chosen, OP_MAX_COUNTERS); i++) {
 		if (loader.events[i])
 			err = op_settings_restore(
-				settings, &(struct op_argument){ OP_SET_EVENT, "event",
-								 (char *)loader.events[i] });
+				settings,
+				&(struct op_argument){ OP_SET_EVENT, "event",
+						       (char *)loader.events[i] });
 	}
 	return err;
 }

@@ -20,13 +20,14 @@ static struct op_error *list_events(void)
 static struct op_error *refuse_user(const struct op_request *request)
 {
 	_cleanup_(op_settings_deinit) struct op_settings settings;
+	struct op_error *err;
 
 	op_settings_init(&settings);
-	return op_request_apply(request, &settings) ?:
-						      op_error_hint(
-							      op_error_verbatim(
-								      "Normal users are limited to either '--dump' or '--list-events'."),
-							      "run it as root, with sudo; or use operf");
+	err = op_request_apply(request, &settings);
+	if (err)
+		return err;
+	err = op_error_verbatim("Normal users are limited to either '--dump' or '--list-events'.");
+	return op_error_hint(err, "run it as root, with sudo; or use operf");
 }
 
 static struct op_error *serve(const struct op_request *request, int *status)

@@ -81,7 +81,7 @@ static const struct op_program program = {
 		"--run [OPTION]... [-- COMMAND [ARGUMENT]...]\n   or: opcontrol ACTION | SETTING...\nProfile the whole system, through the oprofile module.",
 	.examples =
 		"  sudo opcontrol --run -- make -j8\n"
-		"  sudo opcontrol --run --duration=10 --cpu=2-3\n"
+		"  sudo opcontrol --run --duration=2 --cpu=0-1\n"
 		"  sudo opcontrol --start --callgraph=32; ./load; sudo opcontrol --shutdown; opreport -l",
 	.options = options,
 	.runs_command = true,

@@ -55,8 +55,9 @@ static struct op_error *record(const struct op_request *request, struct op_workl
 	/* The command's orphans stay our descendants, and so count as part of it. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (u64 run = 0; !err && run < request->repeat; run++) {
-		if (run && (workload->interrupted || workload->status ||
-			    (request->pid && workload->ended)))
+		if (run &&
+		    (workload->interrupted || workload->status ||
+		     (request->pid && workload->ended)))
 			break;
 		err = run ? op_client_request(loan.daemon, "next-run") : NULL;
 		err = err ?: record_once(request, workload, &loan);
@@ -126,8 +127,8 @@ struct op_error *op_run(const struct op_request *request, int *status)
 	err = err ?: record(request, &workload, &settings.setup);
 	if (!err && request->save_name)
 		err = keep_copy(settings.setup.session_dir, request->save_name);
-	err = err   ?:
-		      op_summary_print(settings.setup.session_dir, request->save_name ?: OP_CURRENT,
+	if (!err)
+		err = op_summary_print(settings.setup.session_dir, request->save_name ?: OP_CURRENT,
 				       stdout);
 	*status = workload.status ?: err != NULL;
 	return err;

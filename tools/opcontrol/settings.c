@@ -80,8 +80,8 @@ static struct op_error *set_pacer(struct op_setup *setup, const struct op_argume
 {
 	u64 cpu = UINT64_MAX;
 	struct op_error *err = strcmp(argument->value, "auto") != 0 ?
-				       op_argument_number(argument, 0, OP_MAX_CPUS - 1, &cpu) :
-				       NULL;
+		op_argument_number(argument, 0, OP_MAX_CPUS - 1, &cpu) :
+		NULL;
 
 	setup->pacer_cpu = (int)cpu;
 	return err;

@@ -132,8 +132,8 @@ struct op_error *op_kernel_init(struct op_kernel *kernel, struct op_recording *r
 	if (read_modules(kernel, 0))
 		read_module_symbols(kernel);
 	return op_image_set_symtab(&recording->images, kernel->image, &symtab) ?
-		       NULL :
-		       op_error_no_memory();
+		NULL :
+		op_error_no_memory();
 }
 
 void op_kernel_deinit(struct op_kernel *kernel)

@@ -46,7 +46,7 @@ static const struct op_program program = {
 	.name = "operf",
 	.usage =
 		"[OPTION]... [COMMAND [ARGUMENT]...]\nProfile without the module, and without root's rights where the kernel allows.",
-	.examples = "  operf -g make -j8\n  sudo operf --system-wide -e page-faults:1",
+	.examples = "  operf -g make -j8\n  operf -e page-faults:1 ./load",
 	.options = options,
 	.runs_command = true,
 };
@@ -72,7 +72,7 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		return NULL;
 	default:
 		request->separate |= argument->key == 't' ? OP_SEPARATE_THREAD :
-				     argument->key == 'c' ? OP_SEPARATE_CPU :
+			argument->key == 'c'		  ? OP_SEPARATE_CPU :
 							    0;
 		request->system_wide |= argument->key == 's';
 		request->callgraph |= argument->key == 'g';
@@ -117,13 +117,12 @@ static struct op_error *follow(struct op_perf_source *source, struct op_workload
 	struct op_error *err = NULL;
 
 	while (!err && op_workload_wait(workload, op_now() + READ_INTERVAL, source->epoll)) {
-		err = op_perf_source_read(source, false) ?:
-							   op_inspector_collect(recording->inspector);
+		err = op_perf_source_read(source, false);
+		err = err ?: op_inspector_collect(recording->inspector);
 		if (err || (op_now() < flush_due && !op_collector_is_full(&recording->collector)))
 			continue;
 		err = op_recording_flush(recording) ?:
-						      op_inspector_ask_processes(recording->inspector,
-										 recording->run.started);
+			op_inspector_ask_processes(recording->inspector, recording->run.started);
 		flush_due = op_now() + FLUSH_INTERVAL;
 	}
 	/* A failure of ours is no reason to end the command. */
@@ -167,8 +166,7 @@ static struct op_error *record(const struct request *request, struct op_recordin
 static struct op_error *serve(struct request *request, char **command, int *status)
 {
 	_cleanup_free_ char *description = command ? op_shell_quote(command) :
-					   request->pid ?
-						     op_format("--pid=%" PRIu64, request->pid) :
+		request->pid			   ? op_format("--pid=%" PRIu64, request->pid) :
 						     strdup("--system-wide");
 	_cleanup_(op_workload_deinit) struct op_workload workload;
 	_cleanup_(op_recording_deinit) struct op_recording recording = {};
@@ -180,7 +178,7 @@ static struct op_error *serve(struct request *request, char **command, int *stat
 		describe_run(request, &recording);
 		recording.run.command = description;
 		err = record(request, &recording, &workload) ?:
-			      op_summary_print(request->session_dir, OP_CURRENT, stdout);
+			op_summary_print(request->session_dir, OP_CURRENT, stdout);
 	}
 	*status = workload.status;
 	return err;

@@ -96,8 +96,9 @@ void op_processes_map(struct op_processes *all, u32 pid, struct op_mapping mappi
 {
 	struct op_strings *strings = &all->recording->images.strings;
 	struct process *process = process_of(all, pid);
-	size_t kept = 0, length = strlen(mapping.path) -
-				  (op_ends_with(mapping.path, DELETED) ? strlen(DELETED) : 0);
+	size_t kept = 0,
+	       length = strlen(mapping.path) -
+		(op_ends_with(mapping.path, DELETED) ? strlen(DELETED) : 0);
 
 	mapping.path = op_strings_format(strings, "%.*s", (int)length, mapping.path);
 	mapping.build_id = op_strings_add(strings, mapping.build_id);

@@ -93,7 +93,7 @@ static void on_sample(struct op_perf_source *source, const struct op_perf_sample
 		.tgid = raw->pid,
 		.frames = frames,
 		.flags = (raw->tid ? OP_CONTEXT_TASK : OP_CONTEXT_IDLE) |
-			 (source->pid ? OP_SAMPLE_TARGET : 0),
+			(source->pid ? OP_SAMPLE_TARGET : 0),
 		.comm = op_processes_comm(&source->processes, raw->tid),
 		.application = op_processes_application(&source->processes, raw->pid),
 	};

@@ -45,8 +45,8 @@ static struct op_error *attach(struct op_perf_source *source, struct op_perf_rin
 			return op_error_no_memory();
 		}
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0 ?
-			       op_error_os(errno, "cannot share a ring") :
-			       NULL;
+			op_error_os(errno, "cannot share a ring") :
+			NULL;
 	}
 	for (size_t pages = RING_BYTES / sysconf(_SC_PAGESIZE); pages; pages /= 2) {
 		if (op_perf_ring_map(ring, fd, pages)) {
@@ -146,8 +146,8 @@ struct op_error *op_perf_source_open(struct op_perf_source *source)
 	for (size_t i = 0; i < source->events->count; i++)
 		with_kernel |= source->events->items[i].kernel;
 	err = open_events(source) ?:
-		      op_kernel_init(&source->kernel, source->recording, source->kernel_name,
-				     with_kernel);
+		op_kernel_init(&source->kernel, source->recording, source->kernel_name,
+			       with_kernel);
 	if (err)
 		return err;
 	source->started = op_now();

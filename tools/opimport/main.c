@@ -39,7 +39,7 @@ static const struct op_program program = {
 	.usage =
 		"-o PATH [OPTION]... [SESSION | session:NAME | archive:DIR]...\n   or: opimport -a ABI -o FILE SAMPLE-FILE\nConvert the sample files of OProfile 0.9 or 1.x to a session, or back.",
 	.examples =
-		"  opimport -o old.db /var/lib/oprofile/samples/2013 && opreport -l old.db\n  opimport --to-legacy -o /tmp/for-old-tools",
+		"  opimport --to-legacy -o old\n  opimport -o new.db old/samples/current && opreport -l new.db",
 	.options = options,
 };
 
@@ -100,7 +100,7 @@ static struct op_error *write_dir(const struct request *request, struct op_profi
 	if (err || !request->legacy_version)
 		return err ?: op_write_session(profile, current);
 	return op_legacy_abi_write(abi, request->legacy_version) ?:
-		       op_write_legacy_session(profile, current, request->legacy_version);
+		op_write_legacy_session(profile, current, request->legacy_version);
 }
 
 /* The result appears whole or not at all. rename() replaces nothing but an empty folder. */

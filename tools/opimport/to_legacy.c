@@ -51,8 +51,9 @@ static bool add_rows(const struct op_profile *profile, struct op_table *files,
 			whole = whole && add_count(profile, files, sample, sample->frame, OP_NONE);
 		op_for_each_frame(frame, profile, sample) {
 			if (op_frame_caller(profile, frame) != OP_NONE)
-				whole = whole && add_count(profile, files, sample,
-							   op_frame_caller(profile, frame), frame);
+				whole = whole &&
+					add_count(profile, files, sample,
+						  op_frame_caller(profile, frame), frame);
 		}
 	}
 	return whole;
@@ -142,8 +143,7 @@ static void fill_header(const struct op_profile *profile, struct sample_file *fi
 	file->file.mhz = (double)run->cpu_khz / 1000;
 	file->file.mtime = image->mtime_ns / NSEC_PER_SEC;
 	file->file.is_kernel = op_image_kind_is_kernel(image->kind);
-	file->file.callee_is_kernel =
-		file->key.callee != OP_NONE &&
+	file->file.callee_is_kernel = file->key.callee != OP_NONE &&
 		op_image_kind_is_kernel(profile->images.items[file->key.callee].row.kind);
 }
 

@@ -20,8 +20,9 @@ static void write_runs(const struct op_session *session, struct op_db_writer *wr
 		op_db_put_event(writer, 0, &row);
 	}
 	op_array_for_each(loss, &session->losses)
-		op_db_add_loss(writer, &(struct op_loss_row){ id_of(loss->run), loss->cause,
-							      loss->samples });
+		op_db_add_loss(
+			writer,
+			&(struct op_loss_row){ id_of(loss->run), loss->cause, loss->samples });
 	op_array_for_each(note, &session->notes)
 		op_db_add_note(writer, *note);
 }

@@ -25,11 +25,10 @@ static bool list_arguments(const struct op_report_options *options, struct op_st
 	bool whole = op_array_push(words, "opannotate") && op_array_push(words, "--json");
 
 	op_array_for_each(given, &options->given) {
-		const char *word =
-			is_about_samples(given->name) ?
-				op_strings_format(strings, "--%s%s%s", given->name,
-						  given->value ? "=" : "", given->value ?: "") :
-				"";
+		const char *word = is_about_samples(given->name) ?
+			op_strings_format(strings, "--%s%s%s", given->name, given->value ? "=" : "",
+					  given->value ?: "") :
+			"";
 
 		whole = whole && word && (!word[0] || op_array_push(words, word));
 	}
@@ -74,8 +73,8 @@ char *op_report_listings(const struct op_report_options *options)
 	_cleanup_free_ char *program = op_sibling_program("opannotate");
 	op_words words = {};
 	char *text = program && list_arguments(options, &strings, &words) ?
-			     output_of(program, (char *const *)words.items) :
-			     NULL;
+		output_of(program, (char *const *)words.items) :
+		NULL;
 
 	free(words.items);
 	return text;

@@ -32,7 +32,7 @@ static bool output_has_header(const struct op_report_options *options)
 	    options->layout == OP_LAYOUT_DIFF)
 		return !options->view.no_header || options->format != OP_FORMAT_TEXT;
 	return options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_HTML ||
-	       options->format == OP_FORMAT_SVG;
+		options->format == OP_FORMAT_SVG;
 }
 
 static struct op_error *compare(struct op_report_options *options, struct op_profile *profiles)
@@ -52,7 +52,7 @@ static struct op_error *compare(struct op_report_options *options, struct op_pro
 		.operations = { options->operations[0], options->operations[1] }
 	};
 	struct op_error *err = op_comparison_fill(&comparison) ?:
-				       by_format[options->format](&comparison, &options->view);
+		by_format[options->format](&comparison, &options->view);
 	enum op_verdict verdict;
 
 	if (err || options->fail_above < 0)

@@ -62,7 +62,7 @@ static const struct op_program program = {
 		"Show where the samples of a session fell. A specification has words such as\nsession:NAME, image:GLOB, event:NAME, cpu:N and tid:N.",
 	.examples = "  opreport -l -t 1 image:vmlinux\n"
 		    "  opreport --context=irqs-off --children\n"
-		    "  opreport --callers=_raw_spin_lock\n"
+		    "  opreport --callers=handle_mm_fault\n"
 		    "  opreport --format=html -o profile.html\n"
 		    "  opreport --diff previous current",
 	.options = table,
@@ -222,8 +222,8 @@ static const char *usable_options(const struct op_report_options *options)
 	if (options->format == OP_FORMAT_XML)
 		return "details,callgraph,debug-info,show-address,long-filenames,no-header,threshold";
 	return options->format == OP_FORMAT_CALLGRIND || options->format == OP_FORMAT_PPROF ?
-		       "debug-info" :
-		       "";
+		"debug-info" :
+		"";
 }
 
 static struct op_error *check(const struct op_report_options *options)
@@ -303,7 +303,7 @@ struct op_error *op_report_options_init(struct op_report_options *options, int a
 	options->layout = choose_layout(options);
 	options->view.show_address |= options->view.details;
 	options->query.without_names = options->layout == OP_LAYOUT_IMAGES &&
-				       !options->query.under && !options->query.fold_locks;
+		!options->query.under && !options->query.fold_locks;
 	options->query.thorough = options->view.debug_info || options->query.inline_frames;
 	return check(options);
 }

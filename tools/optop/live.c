@@ -26,10 +26,10 @@ static struct op_error *join(struct op_live *live)
 	if (!live->session_dir)
 		return op_error_os(errno, "cannot find the session of the running profile");
 	return op_driver_enabled() ?
-		       NULL :
-		       op_error_hint(
-			       op_error_new("a daemon is running, but takes no samples"),
-			       "run 'opcontrol --start', or 'opcontrol --shutdown' to let optop start its own");
+		NULL :
+		op_error_hint(
+			op_error_new("a daemon is running, but takes no samples"),
+			"run 'opcontrol --start', or 'opcontrol --shutdown' to let optop start its own");
 }
 
 static struct op_error *borrow(struct op_live *live, struct op_setup *setup)
@@ -98,12 +98,14 @@ static bool find_recent(struct op_live *live)
 	live->stored = live->profile.overview.stored;
 	live->recent.count = 0;
 	op_array_for_each(sample, &live->all) {
-		struct count *count, wanted = { .key = { sample->frame, sample->task, sample->event,
-							 sample->cpu, sample->flags } };
+		struct count *count,
+			wanted = { .key = { sample->frame, sample->task, sample->event, sample->cpu,
+					    sample->flags } };
 
 		count = op_table_get(&live->counts, &wanted.key);
-		if (!count || !op_array_push(&live->recent,
-					     sample->count - MIN(count->samples, sample->count)))
+		if (!count ||
+		    !op_array_push(&live->recent,
+				   sample->count - MIN(count->samples, sample->count)))
 			return false;
 		count->samples = sample->count;
 	}
@@ -119,8 +121,8 @@ struct op_error *op_live_refresh(struct op_live *live)
 	forget_tallies(live);
 	op_profile_deinit(&live->profile);
 	live->profile = (struct op_profile){};
-	err = op_client_request(live->daemon, "dump") ?:
-							op_profile_init(&live->profile, &live->query);
+	err = op_client_request(live->daemon, "dump");
+	err = err ?: op_profile_init(&live->profile, &live->query);
 	if (err)
 		return err;
 	free(live->all.items);

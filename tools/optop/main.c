@@ -45,7 +45,7 @@ static const struct op_program program = {
 	.name = "optop",
 	.usage =
 		"[OPTION]...\nShow the hottest functions, live. If no profile is running, one runs for as long as optop.",
-	.examples = "  sudo optop --context=irqs-off\n  sudo optop --batch --iterations=3 --cpu=1",
+	.examples = "  sudo optop --batch --iterations=2 --context=irqs-off --cpu=1",
 	.options = options,
 };
 
@@ -96,9 +96,9 @@ static struct op_error *check(const struct request *request)
 		return op_error_new("--iterations and --rows need --batch");
 	if (!request->batch && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
 		return op_error_hint(op_error_new("this is no terminal"), "use --batch");
-	return geteuid() == 0 ? NULL :
-				op_error_hint(op_error_new("only root can profile the system"),
-					      "run it with sudo");
+	return geteuid() == 0 ?
+		NULL :
+		op_error_hint(op_error_new("only root can profile the system"), "run it with sudo");
 }
 
 static struct op_error *print_pages(struct request *request, s64 period, int signals)

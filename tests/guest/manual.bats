@@ -1,0 +1,44 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# The examples in the manual and in --help.
+# guest: 6.12 -- --cpus 2 --module tests/modules/before
+
+load helpers
+
+# Stand-ins for the reader's own files, and for what a guest lacks.
+prepare() {
+	mkdir bin
+	printf '#!/bin/sh\nexec "$@"\n' >bin/sudo
+	printf '#!/bin/sh\nexec ./server 0.3\n' | tee load >bin/make
+	printf '#!/bin/sh\ngzip -t "${3#@}"\n' >bin/curl
+	chmod +x bin/* load
+	cp "$workloads/burn" server
+	cp "$GUEST_MODULES/edited.ko" .
+	PATH=$PWD/bin:$PATH
+}
+
+run_examples() {
+	sed 's/mymodule/edited/g' >examples
+	[ -s examples ]
+	bash -ex examples >output 2>&1 || fail "$(tail -n 20 output)"
+}
+
+@test "everyday tasks" {
+	prepare
+	sed -n '/^```sh$/,/^```$/{/^```/d; s/^# .*oprofile-push$/opcontrol --start/; p}' "$top/docs/tasks.md" |
+		run_examples
+}
+
+@test "the examples of each tool" {
+	prepare
+	for tool in operf ocount ophelp optop opcontrol opreport opannotate opgprof oparchive opimport; do
+		[ $tool != opreport ] || echo "opcontrol --run -- sh -c 'insmod edited.ko; rmmod edited; make'"
+		$tool --help 2>&1 | sed '1,/^Examples:/d'
+	done | run_examples
+}
+
+@test "the example of oprofilefs(5)" {
+	opcontrol --init
+	sed -n '/^\.nf/,/^\.fi/{/^\./d; s/\\-/-/g; p}' "$top/docs/man/oprofilefs.5" | run_examples
+	[ -s stream ]
+}
