@@ -59,12 +59,18 @@ void op_nmi_sampler_interrupt(struct pt_regs *regs, u64 now)
 /* Context: hardirq. */
 static void take_over(void *unused)
 {
+	u64 now = ktime_get_ns();
 	unsigned long flags;
 
 	raw_spin_lock_irqsave(&pacer_lock, flags);
-	if (pacer == smp_processor_id())
+	if (pacer == smp_processor_id()) {
+		/* A tick that is overdue would fire at once, and sample this very interrupt's exit.
+		 */
+		if (next_tick < now + period / 4)
+			next_tick = op_pace_next(now, now, period, 0);
 		hrtimer_start(this_cpu_ptr(&paced_cpus.timer), next_tick,
 			      HRTIMER_MODE_ABS_PINNED_HARD);
+	}
 	raw_spin_unlock_irqrestore(&pacer_lock, flags);
 }
 

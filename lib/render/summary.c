@@ -8,6 +8,7 @@
 
 #define TOP_FUNCTIONS 15
 #define MAX_WIDTH 36
+#define MIN_CALLER_PERCENT 5
 
 struct summary {
 	struct op_tally functions;
@@ -34,7 +35,8 @@ static void print_main_caller(const struct summary *summary, const struct op_row
 		if ((*call)->cells[0].self > (best ? best->cells[0].self : 0))
 			best = *call;
 	}
-	if (!best) {
+	/* Code without frame pointers has a caller in a few samples, by chance. */
+	if (!best || op_percent(best->cells[0].self, row->cells[0].self) < MIN_CALLER_PERCENT) {
 		fputs("-\n", summary->out);
 		return;
 	}

@@ -52,3 +52,10 @@ marked() {
 	sqlite3 after.db 'UPDATE run SET finished = 0'
 	run -125 opreport --diff --fail-above=10 before.db after.db
 }
+
+@test "braces give the classic comparison of shares" {
+	printf 'x;a 50\nx;b 50\n' | make_session before.db
+	printf 'x;a 75\nx;new 25\n' | make_session after.db
+	has "$(opreport -l '{' before.db '}' '{' after.db '}' 2>/dev/null)" \
+		$'75 +75.0000 +\\+50.0000 +a\n50 +--- +--- +b\n25 +25.0000 +\\+\\+\\+ +new'
+}

@@ -14,7 +14,7 @@ unpack() {
 
 # The original orders siblings by accident, and names itself in the title.
 normal_xml() {
-	xmllint --c14n - | tr -d '\n' | sed -E 's/\s*</\n</g; s/>\s*/>/g' |
+	xmllint --c14n - | tr -d '\n' | sed -E 's/>\s*/>/g; s/\s*</\n</g' |
 		sed -E 's/ (title|id|idref|table_id|symbolid|detaillo|detailhi)="[^"]*"| class=""//g' | sort
 }
 

@@ -69,6 +69,17 @@ next_step() {
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 }
 
+@test "ocount scales its counts when counters are shared" {
+	ocount -b -f alone -e cycles burn 1
+	pin 6
+	next_step enabled
+	ocount -f shared -e cycles,CPU_CYCLES burn 2
+	has "$(<shared)" "Event counts \(scaled\)"
+	read -r _ cycles percent < <(grep -w cycles shared | tr -d ,)
+	at_least 100 70 "$percent"
+	at_least 75 "$cycles" $((2 * $(cut -d, -f2 alone)))
+}
+
 @test "counters that never interrupt are passed over, or refused by name" {
 	insmod "$GUEST_MODULES/oprofile.ko" ignore_overflows=1
 	refused "never interrupt" opcontrol --start --event=cycles:1000000

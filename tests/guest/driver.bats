@@ -76,3 +76,13 @@ put() {
 	wait $!
 	has "$(opreport --format=folded 2>&1)" "burn;[^ ]*main;[^ ]*do_syscall_64;[^ ]*getppid"
 }
+
+@test "reports look in ./oprofile_data first, and say when the system has a newer session" {
+	operf other 0.2
+	sleep 1
+	opcontrol --start
+	opcontrol --shutdown
+	report
+	has "$header" "A newer session is in /var/lib/oprofile"
+	[ "$(count ,other_sixty,)" -gt 0 ]
+}

@@ -37,6 +37,8 @@ function offerFilters() {
 	// Both sides of a comparison have one event, whatever each calls it.
 	offer("event", data.changes ? [] : distinctLabels(Field.event), false);
 	offer("context", contexts.includes("idle") && contexts.length > 1 ? ["not idle", ...contexts] : contexts, true);
+	if (contexts.includes("idle") && contexts.length > 1)
+		byId("context").value = "not idle";
 	offer("command", distinctLabels(Field.command), true);
 	offer("cpu", distinctLabels(Field.cpu).sort((a, b) => Number(a) - Number(b)), true);
 }
