@@ -16,6 +16,7 @@
 #endif
 
 #ifndef OP_HAVE_HRTIMER_SETUP /* before 6.13 */
+/* Context: hardirq. */
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),
 				 clockid_t clock, enum hrtimer_mode mode)

@@ -100,18 +100,19 @@ static struct op_cookie *look_up(const struct inode *inode, bool create)
 	return NULL;
 }
 
+/* Context: NMI. */
 struct op_cookie *op_cookie_find(const struct inode *inode)
 {
 	return look_up(inode, false);
 }
 
-/* Returns NULL if the table has no room just now. */
+/* Context: NMI. Returns NULL if the table has no room just now. */
 struct op_cookie *op_cookie_get(const struct inode *inode)
 {
 	return look_up(inode, true);
 }
 
-/* The caller holds mmap_lock of an address space that uses @file. */
+/* Context: NMI. The caller holds mmap_lock of an address space that uses @file. */
 void op_cookie_offer_file(struct op_cookie *cookie, struct file *file)
 {
 	if (xchg(&cookie->offered, true))

@@ -37,13 +37,32 @@ static void unlock_now(struct irq_work *work)
 
 static DEFINE_PER_CPU(struct late_unlock, late_unlocks);
 
+/* Likewise the last reference to a page, which takes the locks of the allocator. */
+struct late_put {
+	struct irq_work work;
+	struct page *page;
+	int in_use;
+};
+
+static void put_now(struct irq_work *work)
+{
+	struct late_put *put = container_of(work, struct late_put, work);
+
+	put_page(put->page);
+	WRITE_ONCE(put->in_use, false);
+}
+
+static DEFINE_PER_CPU(struct late_put, late_puts);
+
 /* Older kernels do not relocate pointers in a module's per-CPU data. Context: process. */
 void op_mappings_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		per_cpu_ptr(&late_unlocks, cpu)->work = IRQ_WORK_INIT_HARD(unlock_now);
+		per_cpu_ptr(&late_puts, cpu)->work = IRQ_WORK_INIT_HARD(put_now);
+	}
 }
 
 /* Context: process. No sampler runs. */
@@ -51,8 +70,10 @@ void op_mappings_sync(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		irq_work_sync(&per_cpu_ptr(&late_unlocks, cpu)->work);
+		irq_work_sync(&per_cpu_ptr(&late_puts, cpu)->work);
+	}
 }
 
 static bool try_lock(struct op_mappings *mappings)
@@ -71,14 +92,14 @@ static bool try_lock(struct op_mappings *mappings)
 	return true;
 }
 
-/* Returns false if the task runs no program. @irqs_off is that of the sampled code. */
-bool op_mappings_begin(struct op_mappings *mappings, bool irqs_off, bool name_vdso)
+/* Returns false if the task runs no program. */
+bool op_mappings_begin(struct op_mappings *mappings, enum op_mmap_locking locking, bool name_vdso)
 {
 	mappings->mm = current->mm;
 	if (!mappings->mm || (current->flags & PF_KTHREAD))
 		return false;
-	mappings->lock = OP_MMAP_LOCK_UNTRIED;
-	mappings->unlock_later = irqs_off || in_nmi();
+	mappings->lock = locking == OP_NEVER_LOCK ? OP_MMAP_LOCK_BUSY : OP_MMAP_LOCK_UNTRIED;
+	mappings->unlock_later = locking == OP_UNLOCK_LATER;
 	mappings->name_vdso = name_vdso;
 	mappings->latest = (struct op_mapping){};
 	mappings->earlier.end = 0;
@@ -196,13 +217,20 @@ static bool place_of_page(struct op_mappings *mappings, struct page *page, unsig
 static bool resolve_by_page(struct op_mappings *mappings, unsigned long address, bool is_pc,
 			    struct op_place *ret)
 {
-	struct page *page;
-	bool found;
+	struct late_put *put = this_cpu_ptr(&late_puts);
+	bool found = false;
 
-	if (address >= TASK_SIZE || !get_user_page_fast_only(address & PAGE_MASK, 0, &page))
+	if (address >= TASK_SIZE || this_cpu_cmpxchg(late_puts.in_use, false, true))
 		return false;
-	found = place_of_page(mappings, page, address, is_pc, ret);
-	put_page(page);
+	if (get_user_page_fast_only(address & PAGE_MASK, 0, &put->page)) {
+		found = place_of_page(mappings, put->page, address, is_pc, ret);
+		if (is_zone_device_page(put->page) ||
+		    !atomic_add_unless(&page_folio(put->page)->_refcount, -1, 1)) {
+			irq_work_queue(&put->work);
+			return found;
+		}
+	}
+	this_cpu_write(late_puts.in_use, false);
 	return found;
 }
 

@@ -9,6 +9,13 @@ struct op_place {
 	u64 offset;
 };
 
+/* What the sampled code allows a sample to do with mmap_lock. */
+enum op_mmap_locking {
+	OP_UNLOCK_AT_ONCE,
+	OP_UNLOCK_LATER,
+	OP_NEVER_LOCK,
+};
+
 struct op_mapping {
 	unsigned long start, end;
 	struct op_place first;
@@ -28,7 +35,7 @@ struct op_mappings {
 	struct op_mapping latest, earlier;
 };
 
-bool op_mappings_begin(struct op_mappings *mappings, bool irqs_off, bool name_vdso);
+bool op_mappings_begin(struct op_mappings *mappings, enum op_mmap_locking locking, bool name_vdso);
 void op_mappings_end(struct op_mappings *mappings);
 u64 op_mappings_executable(struct op_mappings *mappings);
 bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address, bool is_pc,

@@ -241,9 +241,11 @@ long op_symbol_ioctl(struct op_symbol_query __user *user_query)
 		return -ENOMEM;
 	err = get_user(query->address, &user_query->address);
 	if (!err) {
-		/* No module can go while we hold this, so its name stays valid too. */
 		mutex_lock(&modules_mutex);
+		/* A module that is past its last notifier is freed after a grace period. */
+		rcu_read_lock();
 		sprint_symbol(query->text, query->address);
+		rcu_read_unlock();
 		query->epoch = op_modules_changes;
 		mutex_unlock(&modules_mutex);
 		if (copy_to_user(user_query, query, sizeof(*query)))

@@ -29,7 +29,7 @@ struct cpu_nmi {
 
 static DEFINE_PER_CPU_ALIGNED(struct cpu_nmi, cpu_nmis);
 
-/* Context: interrupts off, one sender at a time. Does nothing while the last one is under way. */
+/* Context: hardirq or interrupts off; one sender. Does nothing while the last one is under way. */
 void op_nmi_send(unsigned int cpu)
 {
 	struct cpu_nmi *nmi = per_cpu_ptr(&cpu_nmis, cpu);

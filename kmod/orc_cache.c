@@ -101,10 +101,21 @@ static noinline void check_step(struct unwind_state state, const struct unwind_s
 	data_race(checked++);
 }
 
-/*
- * Tracers replace return addresses on the stack, and only the unwinder can undo that. So a step is
- * taken only to an address that it has given us before.
- */
+/* Tracers replace return addresses on the stack, and only the unwinder can undo that. */
+static bool returns_are_hooked(void)
+{
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+	if (current->ret_stack && current->curr_ret_depth >= 0)
+		return true;
+#endif
+#ifdef CONFIG_RETHOOK
+	if (!llist_empty(&current->rethooks))
+		return true;
+#endif
+	return false;
+}
+
+/* Steps only to an address that the unwinder has given before, and so has found to be code. */
 static __always_inline bool take_step(struct unwind_state *state, u64 *cache, union rule *rule)
 {
 	unsigned long *frame = (unsigned long *)state->sp, *next = frame + rule->words;
@@ -155,7 +166,7 @@ u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end)
 	bool checking = READ_ONCE(check);
 	union rule rule;
 
-	if (state->regs || state->signal || !is_core_text(state->ip) ||
+	if (state->regs || state->signal || returns_are_hooked() || !is_core_text(state->ip) ||
 	    !on_stack(&state->stack_info, (void *)state->sp, sizeof(long)))
 		return frames;
 	if (!find(cache, state->ip, &rule)) {

@@ -15,6 +15,7 @@ u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end);
 #else
 #define OP_ORC_CACHE_WORDS 0
 
+/* Context: NMI. */
 static inline u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end)
 {
 	return frames;

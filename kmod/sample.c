@@ -76,13 +76,18 @@ static enum op_context sampled_context(enum op_origin origin)
 }
 
 /* Context: NMI. */
-static bool sampled_irqs_off(struct pt_regs *regs, enum op_origin origin)
+static enum op_mmap_locking choose_locking(struct pt_regs *regs, enum op_origin origin)
 {
-	return origin == OP_FROM_CODE ? irqs_disabled() : op_regs_irqs_off(regs);
+	bool irqs_off = origin == OP_FROM_CODE ? irqs_disabled() : op_regs_irqs_off(regs);
+
+	/* A late unlock is an interrupt, whose tracepoints would ask for the next one for ever. */
+	if (origin == OP_FROM_CODE && in_hardirq())
+		return OP_NEVER_LOCK;
+	return irqs_off || in_nmi() ? OP_UNLOCK_LATER : OP_UNLOCK_AT_ONCE;
 }
 
 /* Context: NMI. Returns false if the sample cannot be sent. */
-static bool capture_frames(struct op_record *record, struct pt_regs *regs, bool irqs_off)
+static bool capture_frames(struct op_record *record, struct pt_regs *regs, enum op_origin origin)
 {
 	struct pt_regs *user_regs = regs;
 	struct op_mappings mappings;
@@ -93,7 +98,7 @@ static bool capture_frames(struct op_record *record, struct pt_regs *regs, bool 
 		user_regs = op_unwind_kernel(record, regs, config.depth + 1);
 
 	record->executable = OP_COOKIE_NONE;
-	if (!op_mappings_begin(&mappings, irqs_off, config.extended)) {
+	if (!op_mappings_begin(&mappings, choose_locking(regs, origin), config.extended)) {
 		if (!record->nr_kernel)
 			op_stat_count(OP_STAT_NO_MM);
 		return record->nr_kernel;
@@ -123,7 +128,7 @@ static void push(struct op_cpu_buffer *buffer, const struct op_record *record)
 
 /* Context: NMI. */
 static void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int counter,
-			unsigned int flags, bool irqs_off, u64 now)
+			unsigned int flags, enum op_origin origin, u64 now)
 {
 	unsigned int level = buffer->nesting;
 	struct op_record *record;
@@ -146,7 +151,7 @@ static void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsi
 	record->time = now;
 	BUILD_BUG_ON(sizeof(record->comm) > sizeof(current->comm));
 	memcpy(record->comm, current->comm, sizeof(record->comm));
-	if (likely(capture_frames(record, regs, irqs_off)))
+	if (likely(capture_frames(record, regs, origin)))
 		push(buffer, record);
 	else
 		local_inc(&buffer->stats[OP_STAT_INVALID]);
@@ -172,7 +177,6 @@ enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_or
 {
 	struct op_cpu_buffer *buffer = this_cpu_ptr(&op_cpu_buffers);
 	enum op_context context = sampled_context(origin);
-	bool irqs_off = regs && sampled_irqs_off(regs, origin);
 	unsigned int flags = context;
 
 	local_inc(&buffer->interrupts[counter]);
@@ -180,10 +184,11 @@ enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_or
 		flags |= OP_SAMPLE_TARGET;
 	else if (config.target_only)
 		return context;
-	if (irqs_off && context != OP_CONTEXT_IDLE)
+	/* Perf itself may turn interrupts off around a software event, so that cannot tell. */
+	if (origin != OP_FROM_CODE && regs && op_regs_irqs_off(regs) && context != OP_CONTEXT_IDLE)
 		flags |= OP_SAMPLE_IRQS_OFF;
 	if (origin == OP_FROM_PACER)
 		flags |= OP_SAMPLE_PACER;
-	take_sample(buffer, regs, counter, flags, irqs_off, now);
+	take_sample(buffer, regs, counter, flags, origin, now);
 	return context;
 }

@@ -150,6 +150,7 @@ static void nmi_cpu_start(unsigned int cpu)
 		wake_pacer(cpu);
 }
 
+/* Context: hardirq. */
 static void do_nothing(void *unused)
 {
 }

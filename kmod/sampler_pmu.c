@@ -141,9 +141,11 @@ static void watch(struct work_struct *work)
 		for_each_cpu(cpu, sampled_cpus)
 			watch_cpu(cpu, now - last_watch);
 		last_watch = now;
+		cpus_read_lock();
 		cpu = cpumask_first_and(sampled_cpus, cpu_online_mask);
 		queue_delayed_work_on(cpu < nr_cpu_ids ? cpu : WORK_CPU_UNBOUND, op_workqueue,
 				      &watcher, WATCH_INTERVAL);
+		cpus_read_unlock();
 	}
 	mutex_unlock(&pmu_mutex);
 }

@@ -33,10 +33,10 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 				      unsigned int max_frames)
 {
 	struct unwind_state state;
-	bool partial;
-
 	/* A tracepoint's registers are made up, and hold only a place on the stack. */
-	if (regs->flags & X86_EFLAGS_FIXED)
+	bool made_up = !(regs->flags & X86_EFLAGS_FIXED), partial;
+
+	if (!made_up)
 		unwind_start(&state, current, regs, NULL);
 	else
 		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
@@ -55,8 +55,11 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 			abort_trace(record);
 			return NULL;
 		}
-		if (!entry && record->nr_kernel == 1 && address == regs->ip)
+		if (made_up && address == regs->ip) {
+			made_up = false;
 			continue;
+		}
+		made_up = false;
 		if (record->nr_kernel == max_frames) {
 			cut(record);
 			return NULL;

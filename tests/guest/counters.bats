@@ -80,6 +80,13 @@ next_step() {
 	at_least 75 "$cycles" $((2 * $(cut -d, -f2 alone)))
 }
 
+@test "a tracepoint at the end of each interrupt does not feed itself" {
+	opcontrol --run -e ipi:ipi_exit:1 -e irq:irq_handler_exit:1 -- burn 1
+	totals
+	[ "$stored" -gt 100 ]
+	[ $((stored + lost)) -lt 10000 ]
+}
+
 @test "counters that never interrupt are passed over, or refused by name" {
 	insmod "$GUEST_MODULES/oprofile.ko" ignore_overflows=1
 	refused "never interrupt" opcontrol --start --event=cycles:1000000

@@ -87,4 +87,5 @@ folded() {
 	report --children
 	at_least 50 "$(count ,optest_mutex, 3)" "$(count .)"
 	[ "$(count .)" -gt 20 ]
+	lacks "$header" irqs-off
 }
