@@ -5,6 +5,11 @@
 
 load helpers
 
+# An emulated interrupt takes so long that the kernel would lower the highest rate, and throttle.
+setup_file() {
+	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+}
+
 # pin COUNT: open that many counters on each CPU, without enabling them.
 pin() {
 	background pin_counters "$1" >pinned

@@ -67,6 +67,7 @@ switch_often() {
 	opcontrol --run --sampler=timer --frequency=100000 --cpu=1 -- sh -c 'taskset -c 1 burn 3 >truth'
 	report --children
 	has "$header" "100000 Hz asked, ([0-9]+) Hz reached"
+	judges_shares || return 0
 	by_samples=$(($(count ,shares,burn, 3) * 1000000 / BASH_REMATCH[1]))
 	timed=$(awk '{ n += $1 } END { print n }' truth)
 	at_least 70 $by_samples "$timed"

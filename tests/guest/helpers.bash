@@ -43,6 +43,11 @@ is_gone() {
 	[[ ! -e /sys/module/oprofile && ! -e /dev/oprofile ]] || fail "the module is still there"
 }
 
+# With KASAN and lockdep, the checks take most of the time.
+judges_shares() {
+	[ "$GUEST_KERNEL" != debug ]
+}
+
 load_optest() {
 	[ -e /proc/optest ] || insmod "$GUEST_MODULES/optest.ko"
 	cat /proc/optest >/dev/null
