@@ -10,7 +10,7 @@
 #include "lib/symbols/kallsyms_file.h"
 
 #define RING_PAGES 8
-/* Far longer than a sample waits for the next flush. */
+/* Longer than a sample waits for the next flush. */
 #define MEMORY (60 * NSEC_PER_SEC)
 
 static void watch(struct op_dynamic_map *map)

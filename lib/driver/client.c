@@ -12,6 +12,8 @@
 #define ANSWER_PATIENCE_MS 15000
 #define WORK_PATIENCE_MS 120000
 #define CONNECT_STEP_MS 10
+/* On an overloaded machine, a flush takes long. To kill the daemon then would lose its samples. */
+#define BUSY_PATIENCE (600 * NSEC_PER_SEC)
 
 struct op_error *op_client_take_failure(void)
 {
@@ -40,21 +42,39 @@ static int connect_to(int pidfd)
 	return -1;
 }
 
-static bool receive(int fd, char *packet, int patience_ms)
+static u64 cpu_ticks(pid_t daemon)
 {
-	ssize_t size =
-		op_wait_readable(fd, patience_ms) > 0 ? recv(fd, packet, OP_MAX_PACKET - 1, 0) : 0;
+	u64 user = 0, system = 0;
+
+	op_process_stat_field(daemon, 14, &user);
+	op_process_stat_field(daemon, 15, &system);
+	return user + system;
+}
+
+static bool receive(pid_t daemon, int fd, char *packet, int patience_ms)
+{
+	s64 deadline = op_now() + BUSY_PATIENCE;
+	ssize_t size;
+	u64 before;
+	int ready;
+
+	do {
+		before = cpu_ticks(daemon);
+		ready = op_wait_readable(fd, patience_ms);
+	} while (!ready && cpu_ticks(daemon) > before && op_now() < deadline);
+	size = ready > 0 ? recv(fd, packet, OP_MAX_PACKET - 1, 0) : 0;
 
 	packet[MAX(size, 0)] = '\0';
 	return size > 0;
 }
 
-static bool converse(int pidfd, const char *request, char *packet)
+static bool converse(pid_t daemon, int pidfd, const char *request, char *packet)
 {
 	_cleanup_close_ int fd = connect_to(pidfd);
 
 	return fd >= 0 && send(fd, request, strlen(request), MSG_NOSIGNAL) > 0 &&
-		receive(fd, packet, ANSWER_PATIENCE_MS) && receive(fd, packet, WORK_PATIENCE_MS);
+		receive(daemon, fd, packet, ANSWER_PATIENCE_MS) &&
+		receive(daemon, fd, packet, WORK_PATIENCE_MS);
 }
 
 static struct op_error *see_off(int pidfd, pid_t daemon, bool answered)
@@ -81,7 +101,7 @@ struct op_error *op_client_request(pid_t daemon, const char *request)
 	if (pidfd < 0 || op_control_daemon_pid() != daemon)
 		return op_client_take_failure();
 	pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
-	answered = converse(pidfd, request, packet);
+	answered = converse(daemon, pidfd, request, packet);
 	err = answered ? op_control_unpack(packet) : NULL;
 	if (!strcmp(request, "shutdown"))
 		return op_error_first(err, see_off(pidfd, daemon, answered));

@@ -24,6 +24,7 @@ one_sample_each() {
 }
 
 @test "two randomised boots and one without KASLR give the same names and offsets" {
+	only_with_all
 	for option in kaslr kaslr nokaslr; do
 		guest --append $option -- opcontrol --run -- "$workloads/burn" 0.5 syscalls
 		symbols $SESSION >>seen

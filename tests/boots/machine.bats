@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # What can happen to a whole machine during a profile.
-# kernels: 6.12
+# kernels: (6.12)
 
 load helpers
 

@@ -33,7 +33,7 @@ next_step() {
 	has "$header" "Sampler: +pmu, cycles.*blind spot"
 	expect_60_30_10 truth burn
 	expect_60_30_10 /proc/optest optest
-	has "$(opreport --format=folded 2>&1)" "el0_svc;.*vfs_write;.*optest_shares;optest_sixty"
+	has "$(opreport --format=folded 2>&1)" "write;el0t_64_sync;[^ ]*vfs_write;[^ ]*optest_sixty "
 }
 
 @test "several counters sample at once, beside another user who still counts all the time" {

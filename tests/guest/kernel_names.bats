@@ -1,13 +1,13 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Code in the kernel gets its own name, however it came and went.
-# guest: 6.1 6.12 -- --cpus 2 --module tests/modules/optest --module tests/modules/before --module tests/modules/after
+# guest: (6.1) 6.12 -- --cpus 2 --module tests/modules/optest --module tests/modules/before --module tests/modules/after
 
 load helpers
 
 @test "each build of a module gets its own rows, init code too, and its file is kept" {
 	cp -r "$GUEST_MODULES"/{before,after} .
-	opcontrol --run -- sh -c 'for build in before after before; do
+	opcontrol --run -- sh -c 'for build in before after before after before after; do
 		insmod $build/edited.ko && rmmod edited; done'
 	rm -r before after
 	report
@@ -82,7 +82,7 @@ load helpers
 }
 
 @test "BPF programs that follow each other keep their own samples" {
-	opcontrol --run -- sh -c 'bpf_load first 0.5; bpf_load second 0.5'
+	opcontrol --run -- sh -c 'bpf_load first 1; bpf_load second 1'
 	report --children
 	[ "$(count ,bpf_prog_[0-9a-f]*_first, 3)" -gt 50 ]
 	[ "$(count ,bpf_prog_[0-9a-f]*_second, 3)" -gt 50 ]

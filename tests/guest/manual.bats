@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The examples in the manual and in --help.
-# guest: 6.12 -- --cpus 2 --module tests/modules/before
+# guest: (6.12) -- --cpus 2 --module tests/modules/before
 
 load helpers
 

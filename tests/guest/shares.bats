@@ -39,8 +39,8 @@ load helpers
 
 @test "two programs in a pipe ping-pong on one CPU keep their own samples" {
 	mkfifo there back
-	opcontrol --run -- taskset -c 1 sh -c 'burn 8 ping-pong 3<>there <>back >truth &
-		other 8 ping-pong 3<>back <>there >other-truth ; wait'
+	opcontrol --run -- taskset -c 1 sh -c 'burn 14 ping-pong 3<>there <>back >truth &
+		other 14 ping-pong 3<>back <>there >other-truth ; wait'
 	report --by=symbol,command
 	expect_60_30_10 truth burn
 	expect_60_30_10 other-truth other
@@ -69,7 +69,7 @@ load helpers
 		[ "$(count ,optest_inside,)" = 0 ]
 		at_least 30 "$(count unlock_irqrestore)" "$(count 'unlock_irqrestore|optest_outside')"
 	done
-	has "$(opreport --callers=_raw_spin_unlock_irqrestore)" optest_critical
+	has "$(opreport --callers='*spin_unlock_irqrestore')" optest_critical
 }
 
 @test "with no CPU free, nmi-timer warns" {

@@ -32,13 +32,14 @@ static int load(enum bpf_prog_type type, const char *name, struct bpf_prog_load_
 	return fd;
 }
 
-static void filter_packets(const char *name, double end)
+static void filter_packets(const char *name, double seconds)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET,
 				       .sin_port = htons(9),
 				       .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
 	int program = load(BPF_PROG_TYPE_SOCKET_FILTER, name, NULL),
 	    fd = socket(AF_INET, SOCK_DGRAM, 0);
+	double end = seconds_of(CLOCK_MONOTONIC) + seconds;
 
 	if (bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
 	    setsockopt(fd, SOL_SOCKET, SO_ATTACH_BPF, &program, sizeof(program)) < 0)
@@ -69,6 +70,6 @@ int main(int argc, char **argv)
 	if (argc > 3)
 		trace_calls(argv[1], strtod(argv[2], NULL));
 	else
-		filter_packets(argv[1], seconds_of(CLOCK_MONOTONIC) + strtod(argv[2], NULL));
+		filter_packets(argv[1], strtod(argv[2], NULL));
 	return EXIT_SUCCESS;
 }
