@@ -38,9 +38,10 @@ static size_t change_size(const struct op_module_change *change)
 
 /*
  * struct module has the build ID only in some configurations, and sysfs not yet. The note itself
- * is loaded with the read-only data.
+ * is loaded with the read-only data, whose red zones the search has to cross.
  */
-static void copy_build_id(struct op_module_change *change, const struct module *mod)
+static noinline __no_sanitize_address void copy_build_id(struct op_module_change *change,
+							 const struct module *mod)
 {
 	const void *start = op_module_rodata(mod), *end = start + op_module_rodata_size(mod);
 	const size_t header_size = sizeof(struct elf_note) + sizeof("GNU");

@@ -120,7 +120,12 @@ switch_often() {
 		echo N >/sys/kernel/debug/$kind/ignore-gfp-wait
 		echo 0 >/sys/kernel/debug/$kind/verbose
 	done
+	# The kernel prints a stack when its own allocations fail, which is no fault.
+	dmesg --clear
+	dmesg --console-off
 	fail_each "$GUEST_MODULES/oprofile.ko" >counts
+	dmesg --console-on
+	lacks "$(dmesg | grep -E 'BUG|WARNING|cut here')" .
 	sed 's/^/# /' counts >&3
 }
 
