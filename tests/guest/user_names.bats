@@ -70,7 +70,7 @@ named() {
 	limit=$(</proc/sys/kernel/pid_max)
 	echo 400 >/proc/sys/kernel/pid_max
 	opcontrol --run -- sh -c "for i in \$(seq $(amount 100 2500)); do
-		burn 0.002 weights 3 0 0; other 0.002 weights 3 0 0; done >/dev/null"
+		burn 0 weights 40 0 0; other 0 weights 40 0 0; done >/dev/null"
 	echo "$limit" >/proc/sys/kernel/pid_max
 	report --by=symbol,command --comm=burn,other
 	[ "$(count ',burn_[a-z]*,other,|,other_[a-z]*,burn,')" = 0 ]
@@ -100,7 +100,7 @@ named() {
 @test "on a compile beside fio, 99.5% of samples have a name or an image" {
 	opcontrol --run -- sh -c "
 		fio --name=mix --directory=/dev/shm --size=32m --rw=randrw --time_based --runtime=8 &
-		timeout 10 make -s -j3 -C $top O=$PWD/build programs; wait"
+		make -s -j3 -C $top O=$PWD $(echo "$PWD"/obj/lib/base/{array,strings,table}.o); wait"
 	report --kernel-only
 	at_least 99.5 "$(($(count .) - $(count ,.unknown.,)))" "$(count .)"
 	kernel=$(count .)

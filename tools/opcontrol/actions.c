@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/inotify.h>
+#include <sys/stat.h>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -13,6 +14,7 @@
 #include "tools/opcontrol/actions.h"
 #include "tools/opcontrol/daemonrc.h"
 
+#define DUMP_STEP_MS 50
 #define DUMP_PATIENCE_MS 60000
 
 struct step {
@@ -253,14 +255,29 @@ struct op_error *op_act(const struct op_request *request)
 	return err;
 }
 
+static s64 last_dump(void)
+{
+	struct stat status;
+
+	return stat(OP_SESSION_LINK "/complete_dump", &status) < 0 ? 0 :
+								     op_nanoseconds(status.st_mtim);
+}
+
 /* Anyone may write to "dump". The daemon answers by making complete_dump anew. */
 struct op_error *op_dump_unprivileged(void)
 {
 	_cleanup_close_ int watch = inotify_init1(IN_CLOEXEC);
+	s64 before = last_dump();
 	struct op_error *err;
 
-	if (!op_driver_in_use() || inotify_add_watch(watch, OP_SESSION_LINK, IN_CLOSE_WRITE) < 0)
+	if (!op_driver_in_use() ||
+	    (watch >= 0 && inotify_add_watch(watch, OP_SESSION_LINK, IN_CLOSE_WRITE) < 0))
 		return no_daemon_to_dump();
 	err = op_driver_write("dump", "1");
-	return err ?: op_wait_readable(watch, DUMP_PATIENCE_MS) > 0 ? NULL : no_daemon_to_dump();
+	for (int waited = 0; !err && waited < DUMP_PATIENCE_MS; waited += DUMP_STEP_MS) {
+		/* A small kernel may have no inotify. */
+		if (op_wait_readable(watch, DUMP_STEP_MS) > 0 || last_dump() > before)
+			return NULL;
+	}
+	return err ?: no_daemon_to_dump();
 }
