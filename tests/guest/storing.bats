@@ -83,7 +83,7 @@ load helpers
 		has "$header" "still being recorded"
 		opcontrol --save=$name
 		totals session:$name
-		lacks "$header" warning
+		lacks "$header" "incomplete|being recorded|were lost"
 		sum=$((sum + stored + lost))
 	done
 	opcontrol --stop
