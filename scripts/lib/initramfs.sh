@@ -8,7 +8,7 @@ installed='' build_dir=$top/build
 
 guest_programs=(oprofiled op{annotate,archive,control,erf,gprof,help,import,report,top} ocount)
 # What the guest needs to reach the host, in the order of loading.
-boot_modules=(virtio virtio_ring virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci
+boot_modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev virtio_pci
 	virtio_console netfs fscache 9pnet 9pnet_virtio 9p overlay)
 boot_options=(BLK_DEV_INITRD DEVTMPFS TMPFS PROC_FS SYSFS MODULES MODULE_UNLOAD KALLSYMS
 	PERF_EVENTS VIRTIO_PCI VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS OVERLAY_FS)

@@ -54,6 +54,6 @@ completed() {
 	sed -n 's/^| \(`[^|]*\) |.*/\1/p' "$top/docs/troubleshooting.md" | grep -o '`[^`]*`' | tr -d '`' >messages
 	[ "$(wc -l <messages)" -gt 15 ]
 	while read -r message; do
-		grep -rqF -- "${message#holds }" "$top"/{lib,libdb,tools,daemon,kmod} || fail "no '$message'"
+		grep -rqF -- "${message#holds }" "$top"/{lib,libdb,tools,daemon,kmod,scripts} || fail "no '$message'"
 	done <messages
 }

@@ -4,10 +4,11 @@
 
 load helpers
 
+# Not context-switches: to patch the scheduler under so many CPUs makes QEMU 7.2 run stale code.
 @test "16 CPUs, four events, big buffers and a dump each second add up" {
 	opcontrol --start-daemon --buffer-size=1048576 --buffer-watershed=262144 --separate=all \
 		--callgraph=16 -e cpu-clock:10000000 -e task-clock:20000000 -e page-faults:10 \
-		-e context-switches:5
+		-e minor-faults:5
 	opcontrol --start
 	background sh -c 'while :; do ls / >/dev/null; done'
 	for _ in $(seq "$(amount 5 30)"); do

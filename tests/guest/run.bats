@@ -120,6 +120,17 @@ load helpers
 	has "$(opcontrol --start --cpu=0 2>&1)" "sampler is timer"
 }
 
+@test "without a module, it says so, points to operf, and changes nothing" {
+	cp "$(command -v opcontrol)" "$(command -v oprofiled)" .
+	for action in --start "--run -- touch ran"; do
+		# shellcheck disable=SC2086
+		refused "no module oprofile.ko for Linux .*modules_install.*operf" ./opcontrol $action
+	done
+	[ ! -e ran ]
+	[ ! -e oprofile_data ]
+	is_gone
+}
+
 @test "only root opens the buffer or changes a setting" {
 	opcontrol --init
 	refused "not permitted" as_nobody cat /dev/oprofile/buffer
