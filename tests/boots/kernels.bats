@@ -38,9 +38,9 @@ one_sample_each() {
 }
 
 @test "arm64 code is annotated on this machine" {
-	OPROFILE_GUEST_TARGET=workloads guest --kernel arm64 --module "$top/tests/modules/before" -- sh -c "
-		cp \$GUEST_MODULES/edited.ko . && opcontrol --run -- sh -c '
-		insmod edited.ko init_ms=300; $top/build/arm64/tests/burn 0.5'"
+	aarch64-linux-gnu-gcc -D_GNU_SOURCE -static -O1 -g -o burn "$top/tests/workloads/burn.c" 2>/dev/null
+	guest --kernel arm64 --module "$top/tests/modules/before" -- sh -c '
+		cp $GUEST_MODULES/edited.ko . && opcontrol --run -- sh -c "insmod edited.ko init_ms=300; ./burn 0.5"'
 	has "$(opannotate --source --assembly -i init_work_before)" "while.*bl\s+[^ ]* ?<ktime_get>"
 	has "$(opannotate --source --assembly -i burn_sixty)" "SPINNER.*:\s+ldr\s+x"
 }
