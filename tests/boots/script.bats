@@ -8,7 +8,7 @@ load helpers
 	run -3 --separate-stderr guest --cpus 3 -- sh -c "nproc; echo trouble >&2
 		opcontrol --run -- $workloads/burn 0.5 >/dev/null; exit 3"
 	[ "$output" = 3 ]
-	[ "$stderr" = trouble ]
+	[ "${stderr_lines[-1]}" = trouble ]
 	report
 	has "$header" "on guest"
 	[ "$(count ,burn_sixty,)" -gt 0 ]

@@ -9,7 +9,7 @@ load helpers
 contend() {
 	load_optest
 	opcontrol --run "${@:3}" -- sh -c "for cpu in $1 $2; do
-		taskset -c \$cpu sh -c 'echo contend 5000 >/proc/optest' & done; wait"
+		taskset -c \$cpu sh -c 'echo contend 8000 >/proc/optest' & done; wait"
 	report --children
 }
 

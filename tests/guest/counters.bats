@@ -26,7 +26,8 @@ next_step() {
 @test "the cycle counter gives 60/30/10 in a program and a module, and warns of its blind spot" {
 	load_optest
 	opcontrol --start --callgraph=16
-	burn 4 >truth
+	# Long rounds, as reading its own clock takes a noticeable time here.
+	burn 5 weights 300 150 50 >truth
 	kernel_load 1 shares 4000
 	opcontrol --shutdown
 	expect_all_accounted

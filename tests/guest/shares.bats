@@ -83,7 +83,7 @@ load helpers
 @test "work that repeats at the sampling period gets its true share" {
 	load_optest
 	for sampler in nmi-timer timer; do
-		opcontrol --run --sampler=$sampler -- sh -c 'echo periodic 4000 >/proc/optest'
+		opcontrol --run --sampler=$sampler -- sh -c 'echo periodic 9000 >/proc/optest'
 		report --children
 		expect_shares 3 /proc/optest "$(count ,optest_early, 3)" "$(count ,optest_late, 3)"
 	done
