@@ -69,7 +69,7 @@ modules_uninstall:
 
 dkms_install:
 	$(call install_tree,$(MODULE_SOURCES),$(dkmsdir))
-	sed 's/@VERSION@/$(VERSION)/' packaging/dkms.conf >$(DESTDIR)$(dkmsdir)/dkms.conf
+	sed 's/#MODULE_VERSION#/$(VERSION)/' packaging/dkms.conf >$(DESTDIR)$(dkmsdir)/dkms.conf
 	$(if $(DESTDIR),,dkms install oprofile-ng/$(VERSION))
 
 dkms_uninstall:
