@@ -129,6 +129,31 @@ static void try_tree(struct finder *finder, const char *prefix, const char *dir,
 		fts_close(walk);
 }
 
+/* Returns whether depmod's list has led to the right build, which spares a walk through trees. */
+static bool try_listed_module(struct finder *finder, const char *modules)
+{
+	_cleanup_free_ char *list = op_format("%s%s/modules.dep", finder->root, modules),
+			    *line = NULL;
+	_cleanup_fclose_ FILE *file = list ? fopen(list, "re") : NULL;
+	size_t size;
+
+	while (file && getline(&line, &size, file) > 0) {
+		const char *name,
+			*in_tree = line + (op_starts_with(line, "kernel/") ? strlen("kernel/") : 0);
+
+		line[strcspn(line, ":")] = '\0';
+		name = op_base_name(line);
+		if (!op_is_module_file(name, op_base_name(finder->image->path)))
+			continue;
+		try_path(finder, "%s%s/%s", finder->root, modules, line);
+		line[name - line + strcspn(name, ".")] = '\0';
+		try_path(finder, "%s" OP_DEBUG_ROOT "%s/%s.ko", finder->root, modules, line);
+		try_path(finder, "%s" OP_DEBUG_ROOT "%s/%s.ko.debug", finder->root, modules, line);
+		try_path(finder, "%s%s/build/%s.ko", finder->root, modules, in_tree);
+	}
+	return finder->found->code.elf.elf;
+}
+
 static void try_usual_places(struct finder *finder)
 {
 	const char *root = finder->root, *release = finder->wanted->release,
@@ -153,7 +178,7 @@ static void try_usual_places(struct finder *finder)
 		try_path(finder, "%s%s/build/vmlinux", root, modules);
 		try_path(finder, "%s/boot/vmlinux-%s", root, release);
 		try_path(finder, "vmlinux");
-	} else if (finder->image->kind == OP_IMAGE_MODULE) {
+	} else if (finder->image->kind == OP_IMAGE_MODULE && !try_listed_module(finder, modules)) {
 		try_tree(finder, root, OP_DEBUG_ROOT, modules);
 		try_tree(finder, root, modules, "");
 		try_tree(finder, root, modules, "/build");

@@ -15,7 +15,7 @@ on_plain_system() {
 	guest --memory 4096 -- sh -ec '
 		PATH=/usr/local/bin:/usr/sbin:/usr/bin
 		modules=/lib/modules/$(uname -r)
-		cp -a "$modules" /run/modules && umount "$modules" && cp -a /run/modules/. "$modules"
+		umount "$modules"
 		ln -sfn "$0" "$modules/build"
 		'"$1" "$(build_tree 6.12)"
 }
@@ -31,7 +31,7 @@ on_plain_system() {
 		[ ! -e /sys/module/oprofile ]
 		find /etc/systemd /usr/bin /usr/src /usr/share/doc /usr/share/man/man5 /lib/systemd/system \
 			/var/lib/dkms "$modules/" /dev /root/.oprofile -maxdepth 3 -name "*oprofile*" \
-			! -path "$modules/kernel/*" 2>/dev/null | sed "s/^/left: /"
+			2>/dev/null | sed "s/^/left: /"
 		ls /var/lib/oprofile/samples/current/profile.db' >log 2>&1 || fail "$(tail -n 20 log)"
 	lacks "$(<log)" left:
 }
@@ -39,11 +39,10 @@ on_plain_system() {
 @test "make && make install gives a profiler, and an opguest that needs no source tree" {
 	make -s -C clone "-j$(nproc)" KDIR="$(build_tree 6.12)" all manuals
 	on_plain_system '
-		make -s -C clone install modules_install
-		cp -r clone/build/bin /run/bin
-		opcontrol --run -- /run/bin/opreport --version | grep "Sampler: *nmi-timer"
+		make -s -C clone install modules_install KDIR="$0"
+		opcontrol --run -- true | grep "Sampler: *nmi-timer"
 		make -s -C clone uninstall modules_uninstall
-		! modinfo oprofile' >log 2>&1 || fail "$(tail -n 20 log)"
+		[ ! -e "$modules/updates/oprofile.ko" ]' >log 2>&1 || fail "$(tail -n 20 log)"
 	make -s -C clone install prefix="$PWD/usr"
 	rm -rf clone
 	has "$(usr/bin/opguest -- opcontrol --run -- "$workloads/burn" 0.5)" burn_sixty

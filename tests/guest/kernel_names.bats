@@ -121,3 +121,9 @@ load helpers
 	[ "$(</sys/module/oprofile/parameters/checked_steps)" -gt 5000 ]
 	lacks "$(dmesg)" WARNING
 }
+
+@test "a module of the distribution is found where it is installed" {
+	[ -e /sys/module/9pnet/initstate ] || skip "this kernel has no modules of its own"
+	opcontrol --run -- sh -c 'ls -lR /usr/share/doc | head -n 2000 >/dev/null'
+	has "$(opannotate --assembly --threshold=5 image:9pnet)" "9pnet.ko.*<p9_[a-z_]*>:"
+}
