@@ -68,9 +68,16 @@ one_sample_each() {
 		perf report -i /run/perf.data --stdio --no-children -g none --sort=symbol -n \
 			--comms=fio --percentage=relative -t , 2>/dev/null" >perf.txt
 	report --comm=fio
-	head -n 10 < <(grep -v ',.unknown.,' rows) >top
-	# Aliases share an address; the name is left to each tool's taste.
-	awk -F, 'NR == FNR { if (sub(/^\[.\] /, "", $3)) { sub(/ +$/, "", $3); perf[$3] = $1 + 0 }; next }
-		{ printf "# %s %.2f/%.2f\n", $3, $2, perf[$3]; bad += ($2 - perf[$3]) ^ 2 > 9 }
-		END { exit bad || FNR != 10 }' perf.txt top >&3
+	# Of a function's aliases, each tool takes its own.
+	awk -F, 'function plain(name) { gsub(/^\[.\] |@.*| +$/, "", name)
+			gsub(/^(_|GI_|libc_|vdso_)+|64$/, "", name); return name }
+		NR == FNR { perf[plain($3)] += $1; next }
+		$3 != "[unknown]" { name = plain($3); if (!ours[name]) top[++n] = name; ours[name] += $2 }
+		END {
+			for (i = 1; i <= 10; i++) {
+				printf "# %s %.2f/%.2f\n", top[i], ours[top[i]], perf[top[i]]
+				bad += !perf[top[i]] || (ours[top[i]] - perf[top[i]]) ^ 2 > 9
+			}
+			exit bad
+		}' perf.txt rows >&3
 }

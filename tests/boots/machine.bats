@@ -6,7 +6,8 @@
 load helpers
 
 @test "sampling goes on after a suspend to memory" {
-	guest --console console -- sh "$top/tests/boots/suspend.sh" "$workloads/burn"
+	# The default machine loses its ACPI in a suspend.
+	guest --qemu "-M pc" --timeout 200 -- sh "$top/tests/boots/suspend.sh" "$workloads/burn"
 }
 
 @test "a reset in mid-session leaves all up to the last flush" {
