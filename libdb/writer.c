@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 
 #include "lib/base/text.h"
 #include "libdb/schema.h"
@@ -386,21 +387,24 @@ static struct op_error *claim_file(struct op_db_writer *writer, const char *name
 				&fd);
 }
 
-/* WAL lets reports read during a run, but needs shared memory that 9p and NFS may not give. */
-static void choose_journal(struct op_db_writer *writer)
+/*
+ * WAL lets reports read during a run, but needs shared memory that 9p may not give. This must come
+ * before SQLite opens the file, as closing a descriptor drops its locks.
+ */
+static bool can_share_memory(int dir)
 {
-	if (sqlite3_exec(writer->db, "PRAGMA journal_mode = WAL; BEGIN IMMEDIATE; COMMIT", NULL,
-			 NULL, NULL) == SQLITE_OK)
-		return;
-	execute(writer,
-		"PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE;"
-		"PRAGMA locking_mode = NORMAL");
+	_cleanup_close_ int fd =
+		openat(dir, OP_DB_FILE, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	return page != MAP_FAILED && munmap(page, 1) == 0;
 }
 
 static struct op_error *prepare_file(struct op_db_writer *writer)
 {
 	struct op_error *err;
 	char path[64];
+	bool use_wal;
 
 	/* Also tells readers that the last run is still going on. */
 	if (flock(writer->dir, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
@@ -412,11 +416,13 @@ static struct op_error *prepare_file(struct op_db_writer *writer)
 				"end it, or choose another --session-dir");
 	}
 	err = claim_file(writer, OP_DB_FILE, path, sizeof(path));
+	use_wal = !err && can_share_memory(writer->dir);
 	err = err ?: op_db_connect(path, writer->shown, SQLITE_OPEN_READWRITE, &writer->db);
 	err = err ?: op_db_check_format(writer->db, writer->shown, &writer->is_first);
 	if (err)
 		return err;
-	choose_journal(writer);
+	if (use_wal)
+		execute(writer, "PRAGMA journal_mode = WAL");
 	execute(writer, "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
 	op_db_begin(writer);
 	if (writer->is_first) {

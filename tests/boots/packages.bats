@@ -65,6 +65,7 @@ on_plain_system() {
 		"$(in_library debian_host_sources | awk '$3 == "bookworm" { print $2; exit }')" >log
 	in_library debian_host_sources >root/etc/apt/sources.list
 	cp -r /etc/apt/apt.conf.d root/etc/apt
+	echo "127.0.0.1 localhost" >root/etc/hosts
 	mv clone root/clone
 	unshare --mount --pid --fork sh -c 'mount -t proc proc root/proc && mount --rbind /dev root/dev &&
 		mount --rbind /sys root/sys && env -i PATH=/usr/sbin:/usr/bin HOME=/root chroot root sh -ec "

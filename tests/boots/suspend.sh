@@ -16,9 +16,12 @@ if [ "$1" != inside ]; then
 	done
 	exec chroot . /opt/oprofile/bin/busybox sh "/${0##*/}" inside
 fi
+# Only the console still works after a suspend.
+exec >/dev/console 2>&1
 for option in --sampler=nmi-timer --sampler=timer --event=cpu-clock:1000000; do
 	opcontrol --start --sampler=auto --separate=cpu $option
-	echo +3 >/sys/class/rtc/rtc0/wakealarm
+	echo 0 >/sys/class/rtc/rtc0/wakealarm
+	echo +8 >/sys/class/rtc/rtc0/wakealarm
 	echo mem >/sys/power/state
 	busybox taskset 2 /burn 1
 	opcontrol --deinit
