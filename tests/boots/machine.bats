@@ -6,8 +6,7 @@
 load helpers
 
 @test "sampling goes on after a suspend to memory" {
-	# The default machine loses its ACPI in a suspend.
-	guest --qemu "-M pc" --timeout 200 -- sh "$top/tests/boots/suspend.sh" "$workloads/burn"
+	guest --timeout 200 -- sh "$top/tests/boots/suspend.sh" "$workloads/burn"
 }
 
 @test "a reset in mid-session leaves all up to the last flush" {
