@@ -38,10 +38,10 @@ int main(void)
 	map = fopen(path, "we");
 	if (!map || code == MAP_FAILED)
 		err(EXIT_FAILURE, "cannot set up");
-	run(map, code, "jit_alone", 0.4);
-	run(map, code + 64, "jit_a", 0.15);
-	run(map, code + 64, "jit_b", 0.35);
-	run(map, code + 128, NULL, 0.4);
+	run(map, code, "jit_alone", 1);
+	run(map, code + 64, "jit_a", 0.3);
+	run(map, code + 64, "jit_b", 0.7);
+	run(map, code + 128, NULL, 1);
 	fclose(map);
 	return EXIT_SUCCESS;
 }
