@@ -108,3 +108,21 @@ rows_are() {
 	refused "too large" sh -c 'ulimit -f 8; opreport -l large.db -o out 2>&1 | cat >&2; exit 1'
 	[ "$(echo out*): $(<out)" = "out: earlier" ]
 }
+
+@test "each tag of a profile specification selects its samples" {
+	mkdir -p oprofile_data/samples/{current,second}
+	make_session oprofile_data/samples/second/profile.db <<<"dd;sys_write;copy 11"
+	sqlite3 known.db "UPDATE task SET tgid = 7, tid = 8 WHERE command = 'dd'"
+	cp known.db oprofile_data/samples/current/profile.db
+	for pair in session:second=11 session:current,second=1011 \
+		'session:current,second session-exclude:current=11' image-exclude:vmlinux=250 \
+		lib-image:nic=50 /bin/cat=200 tgid:7=100 tid:8=100 event:TIMER=1000 \
+		count:0=1000 unit-mask:0=1000; do
+		# shellcheck disable=SC2086
+		report ${pair%=*}
+		[ "$(count .)" = "${pair#*=}" ] || fail "$pair, but $(count .)"
+	done
+	for word in event:cycles count:5 unit-mask:1 tid:9; do
+		refused . opreport $word
+	done
+}
