@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Two CPUs fight for a lock with interrupts off, and the third is idle.
-# guest: 6.1 6.12 -- --cpus 3 --module tests/modules/optest
+# guest: 6.1 6.12 -- --cpus 3 --icount 2 --module tests/modules/optest
 
 load helpers
 
@@ -9,13 +9,13 @@ load helpers
 contend() {
 	load_optest
 	opcontrol --run "${@:3}" -- sh -c "for cpu in $1 $2; do
-		taskset -c \$cpu sh -c 'echo contend 8000 >/proc/optest' & done; wait"
+		taskset -c \$cpu sh -c 'echo contend 3000 >/proc/optest' & done; wait"
 	report --children
 }
 
 expect_truth() {
 	lacks "$header" warning
-	expect_shares 8 /proc/optest "$(count ,optest_inside, 3)" "$(count ,optest_outside, 3)" \
+	expect_shares 3 /proc/optest "$(count ,optest_inside, 3)" "$(count ,optest_outside, 3)" \
 		"$(count ,_raw_spin_lock_irqsave, 3)"
 }
 

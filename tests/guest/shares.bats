@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# Loads whose answer is known.
-# guest: 6.1 6.12 -- --cpus 2 --module tests/modules/optest
+# Loads whose answer is known. The guest's clock counts instructions, so that a busy host does not
+# bend the answer, and each run is long enough for its limit to be four standard deviations.
+# guest: 6.1 6.12 -- --cpus 2 --icount 2 --module tests/modules/optest
 
 load helpers
 
@@ -39,8 +40,8 @@ load helpers
 
 @test "two programs in a pipe ping-pong on one CPU keep their own samples" {
 	mkfifo there back
-	opcontrol --run -- taskset -c 1 sh -c 'burn 14 ping-pong 3<>there <>back >truth &
-		other 14 ping-pong 3<>back <>there >other-truth ; wait'
+	opcontrol --run -- taskset -c 1 sh -c 'burn 10 ping-pong 3<>there <>back >truth &
+		other 10 ping-pong 3<>back <>there >other-truth ; wait'
 	report --by=symbol,command
 	expect_60_30_10 truth burn
 	expect_60_30_10 other-truth other
@@ -51,7 +52,7 @@ load helpers
 @test "nmi-timer names the code under spin_lock_irqsave, on each CPU" {
 	load_optest
 	for cpu in 0 1; do
-		screen=$(opcontrol --run -- taskset -c $cpu sh -c 'echo irqs-off 3000 >/proc/optest')
+		screen=$(opcontrol --run -- taskset -c $cpu sh -c 'echo irqs-off 5000 >/proc/optest')
 		has "$screen" "Sampler: +nmi-timer"
 		has "$screen" "optest_inside +optest +optest_critical"
 		lacks "$screen" warning
@@ -83,7 +84,7 @@ load helpers
 @test "work that repeats at the sampling period gets its true share" {
 	load_optest
 	for sampler in nmi-timer timer; do
-		opcontrol --run --sampler=$sampler -- sh -c 'echo periodic 9000 >/proc/optest'
+		opcontrol --run --sampler=$sampler -- sh -c 'echo periodic 5000 >/proc/optest'
 		report --children
 		expect_shares 3 /proc/optest "$(count ,optest_early, 3)" "$(count ,optest_late, 3)"
 	done

@@ -16,6 +16,16 @@
 		optest_spin(loops);                                         \
 	}
 
+/* An emulator that counts instructions runs one CPU at a time, and changes over at a pause. */
+#define PAUSING_SPINNER(name)                                    \
+	static noinline __noclone void name(unsigned long loops) \
+	{                                                        \
+		for (; loops >= 1000; loops -= 1000) {           \
+			optest_spin(1000);                       \
+			cpu_relax();                             \
+		}                                                \
+	}
+
 #define TIMED(time, call)                         \
 	do {                                      \
 		u64 start = ktime_get_ns();       \
@@ -26,8 +36,8 @@
 SPINNER(optest_sixty)
 SPINNER(optest_thirty)
 SPINNER(optest_ten)
-SPINNER(optest_inside)
-SPINNER(optest_outside)
+PAUSING_SPINNER(optest_inside)
+PAUSING_SPINNER(optest_outside)
 SPINNER(optest_unlikely, __section(".text.unlikely"))
 SPINNER(optest_custom, __section(".text.optest"))
 SPINNER(optest_c)
