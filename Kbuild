@@ -17,6 +17,7 @@ op_features := $(call op_have,hrtimer_setup,hrtimer.h,HRTIMER_SETUP) \
 	$(call op_have,inode_get_mtime,fs.h,INODE_GET_MTIME) \
 	$(call op_have,WQ_PERCPU,workqueue.h,WQ_PERCPU) \
 	$(call op_have,simple_inode_init_ts,fs.h,SIMPLE_INODE_INIT_TS) \
+	$(call op_have,do_raw_write_seqcount_begin,mmap_lock.h,MM_LOCK_SEQCOUNT) \
 	$(call op_have,MOD_INIT_TEXT,module.h,MODULE_MEMORY)
 
 ccflags-y := -I$(src)/include $(op_features)

@@ -27,6 +27,7 @@ struct op_raw_task {
 struct op_raw_sample {
 	struct op_raw_task task;
 	u64 counter;
+	bool like_the_last; /* of the above, only the time differs from the sample before */
 	u32 nr_frames;
 	struct op_raw_frame frames[OP_MAX_DEPTH + 1];
 };

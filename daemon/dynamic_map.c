@@ -5,7 +5,7 @@
 #include "daemon/kallsyms.h"
 #include "lib/base/cpus.h"
 #include "lib/base/text.h"
-#include "lib/collect/perf_queue.h"
+
 #include "lib/events/open.h"
 #include "lib/symbols/kallsyms_file.h"
 
@@ -61,12 +61,6 @@ void op_dynamic_map_deinit(struct op_dynamic_map *map)
 		op_close_at(&map->epoll);
 }
 
-/* The time is a record's last word. */
-static void enqueue(void *queue, const struct perf_event_header *record)
-{
-	op_perf_queue_add(queue, record, ((const u64 *)record)[record->size / sizeof(u64) - 1]);
-}
-
 static void apply(void *context, const struct perf_event_header *record, u64 time)
 {
 	struct op_dynamic_map *map = context;
@@ -79,12 +73,11 @@ static void apply(void *context, const struct perf_event_header *record, u64 tim
 
 void op_dynamic_map_update(struct op_dynamic_map *map)
 {
-	_cleanup_(op_perf_queue_deinit) struct op_perf_queue queue = {};
+	/* The event takes no samples, and the time is a record's last word. */
+	static const struct op_perf_reader reader = { .change_time = sizeof(u64), .change = apply };
 	u64 now = op_now();
 
-	op_array_for_each(ring, &map->rings)
-		op_perf_ring_drain(ring, enqueue, &queue);
-	op_perf_queue_release(&queue, UINT64_MAX, apply, map);
+	op_perf_rings_read(&map->rings, UINT64_MAX, &reader, map);
 	op_dynamic_code_forget(&map->code, MAX(map->updated, MEMORY) - MEMORY);
 	map->updated = now;
 }

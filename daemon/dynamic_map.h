@@ -7,7 +7,7 @@
 
 struct op_dynamic_map {
 	struct op_dynamic_code code;
-	OP_ARRAY(struct op_perf_ring) rings;
+	op_perf_rings rings;
 	int buffer;
 	int epoll; /* readable when op_dynamic_map_update() should be called */
 	u64 updated;

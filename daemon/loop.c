@@ -12,12 +12,6 @@
 #include "lib/base/text.h"
 #include "lib/driver/control.h"
 
-/*
- * A flush costs as much for a row that was seen once as for one that was seen often, so the time
- * between flushes doubles. It is also the most that a crash can cost.
- */
-#define FIRST_FLUSH_SECONDS 5
-#define MAX_FLUSH_SECONDS 30
 #define REQUEST_TIMEOUT_MS 1000
 
 static int listen_for_requests(void)
@@ -135,7 +129,7 @@ static struct op_error *on_timer(struct op_loop *loop)
 
 	if (read(loop->timer, &expirations, sizeof(expirations)) <= 0)
 		return NULL;
-	flush_after(loop, MIN(2 * loop->flush_seconds, MAX_FLUSH_SECONDS));
+	flush_after(loop, op_next_flush_seconds(loop->flush_seconds));
 	return op_daemon_flush(loop->daemon) ?:
 		op_inspector_ask_processes(recording->inspector, recording->run.started);
 }
@@ -175,7 +169,7 @@ static struct op_error *follow_driver(struct op_loop *loop)
 		bool dump = !status->enabled || status->dump_requests != daemon->dumps_done;
 
 		if (status->enabled != loop->timer_runs)
-			flush_after(loop, status->enabled ? FIRST_FLUSH_SECONDS : 0);
+			flush_after(loop, status->enabled ? OP_FIRST_FLUSH_SECONDS : 0);
 		loop->timer_runs = status->enabled;
 		daemon->dumps_done = status->dump_requests;
 		if (dump)

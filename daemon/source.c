@@ -10,20 +10,6 @@
 /* A word in a ring becomes at most this many in the stream. */
 #define MAX_GROWTH 5
 
-static struct op_error *resolve(struct op_source *source, const struct op_raw_sample *raw,
-				u32 index, struct op_frame *ret)
-{
-	const struct op_raw_frame *frame = &raw->frames[index];
-	/* A return address may be past the end of the function that made the call. */
-	u64 address = frame->address - (index > 0);
-
-	if (frame->in_kernel)
-		return op_kernel_map_find(&source->kernel, address, &raw->task, ret);
-	*ret = (struct op_frame){ op_user_map_find(&source->user, frame->cookie, raw->task.tgid),
-				  address };
-	return ret->image ? NULL : op_error_no_memory();
-}
-
 static void update_figures(struct op_source *source)
 {
 	const struct op_status *now = &source->status, *then = &source->baseline;
@@ -69,35 +55,67 @@ static void on_malformed(void *context)
 	op_recording_lose(source->recording, OP_LOSS_MALFORMED, 1);
 }
 
-static struct op_error *on_sample(void *context, const struct op_raw_sample *raw)
+static struct op_error *resolve_frames(struct op_source *source, const struct op_raw_sample *raw)
 {
-	struct op_frame frames[ARRAY_SIZE(raw->frames)];
-	struct op_source *source = context;
-	struct op_sample sample = {
+	const struct op_raw_frame *frame = raw->frames, *end = frame + raw->nr_frames;
+	struct op_frame *found = source->frames;
+
+	/* A return address may be past the end of the function that made the call. */
+	for (u64 back = 0; frame < end; frame++, found++, back = 1) {
+		if (frame->in_kernel) {
+			struct op_error *err = op_kernel_map_find(
+				&source->kernel, frame->address - back, &raw->task, found);
+
+			if (err)
+				return err;
+			continue;
+		}
+		found->address = frame->address - back;
+		found->image = op_user_map_find(&source->user, frame->cookie, raw->task.tgid);
+		if (!found->image)
+			return op_error_no_memory();
+	}
+	return NULL;
+}
+
+static _noinline_ bool describe_origin(struct op_source *source, const struct op_raw_sample *raw)
+{
+	struct op_sample *sample = &source->sample;
+
+	sample->frames = NULL;
+	if (raw->counter >= OP_MAX_COUNTERS || !source->recording->events[raw->counter].name)
+		return false;
+	*sample = (struct op_sample){
 		.counter = (u32)raw->counter,
 		.cpu = raw->task.cpu,
 		.flags = raw->task.flags,
 		.tid = raw->task.tid,
 		.tgid = raw->task.tgid,
 		.comm = raw->task.comm,
-		.nr_frames = raw->nr_frames,
-		.frames = frames,
+		.frames = source->frames,
 	};
+	if (raw->task.executable != OP_COOKIE_NONE)
+		sample->application =
+			op_user_map_find(&source->user, raw->task.executable, sample->tgid);
+	return true;
+}
 
-	if (raw->counter >= OP_MAX_COUNTERS || !source->recording->events[raw->counter].name) {
+static struct op_error *on_sample(void *context, const struct op_raw_sample *raw)
+{
+	struct op_source *source = context;
+	struct op_sample *sample = &source->sample;
+	struct op_error *err;
+
+	sample->like_the_last = raw->like_the_last && sample->frames;
+	if (!sample->like_the_last && !describe_origin(source, raw)) {
 		on_malformed(source);
 		return NULL;
 	}
-	for (u32 i = 0; i < raw->nr_frames; i++) {
-		struct op_error *err = resolve(source, raw, i, &frames[i]);
-
-		if (err)
-			return err;
-	}
-	if (raw->task.executable != OP_COOKIE_NONE)
-		sample.application =
-			op_user_map_find(&source->user, raw->task.executable, sample.tgid);
-	if (!op_recording_add(source->recording, &sample))
+	sample->nr_frames = raw->nr_frames;
+	err = resolve_frames(source, raw);
+	if (err)
+		return err;
+	if (!op_recording_add(source->recording, sample))
 		return op_error_no_memory();
 	return op_collector_is_full(&source->recording->collector) ?
 		op_recording_flush(source->recording) :

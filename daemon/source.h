@@ -13,6 +13,8 @@ struct op_source {
 	size_t size; /* in words */
 	struct op_kernel_map kernel;
 	struct op_user_map user;
+	struct op_sample sample; /* the last one */
+	struct op_frame frames[OP_MAX_DEPTH + 1];
 	struct op_status status;
 	struct op_status baseline; /* when the session began */
 };

@@ -3,14 +3,11 @@
 
 #include "daemon/user_map.h"
 
-struct cookie {
-	u64 key;
-	struct op_image *image;
-};
-
 void op_user_map_init(struct op_user_map *map, int buffer, struct op_recording *recording)
 {
-	*map = (struct op_user_map){ buffer, recording, OP_TABLE(struct cookie) };
+	*map = (struct op_user_map){ .buffer = buffer,
+				     .recording = recording,
+				     .cookies = OP_TABLE(struct op_cookie_image) };
 }
 
 void op_user_map_deinit(struct op_user_map *map)
@@ -30,20 +27,20 @@ static struct op_image *create_image(struct op_images *images, u64 cookie)
 	}
 }
 
-struct op_image *op_user_map_find(struct op_user_map *map, u64 cookie, u32 tgid)
+struct op_image *op_user_map_search(struct op_user_map *map, u64 cookie, u32 tgid)
 {
-	struct cookie *entry;
-	u32 number;
+	struct op_cookie_image *entry;
 
 	if (cookie == OP_COOKIE_NONE)
 		return op_image_anonymous(&map->recording->images, tgid);
 	if (cookie == OP_COOKIE_VDSO32)
 		return op_image_vdso32(&map->recording->images, tgid);
-	number = op_table_intern(&map->cookies, &cookie);
-	entry = number != OP_NONE ? op_table_at(&map->cookies, number) : NULL;
-	if (entry && !entry->image)
-		entry->image = create_image(&map->recording->images, cookie);
-	return entry ? entry->image : NULL;
+	entry = op_table_get(&map->cookies, &cookie);
+	if (!entry)
+		return NULL;
+	entry->image = entry->image ?: create_image(&map->recording->images, cookie);
+	map->recent[cookie % ARRAY_SIZE(map->recent)] = *entry;
+	return entry->image;
 }
 
 struct op_error *op_user_map_identify(struct op_user_map *map, u64 cookie)

@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
+#include <linux/mm_types.h>
 #include <linux/module.h>
 #include <linux/sched.h>
 
@@ -82,6 +83,18 @@ static inline bool op_get_mapped_file(struct file *file)
 	return get_file_rcu(file);
 #endif
 }
+
+/*
+ * The ID is never that of another address space, or 0 where the kernel cannot tell. The sequence
+ * grows at each change to the mappings, and is odd during one. Context of both: NMI.
+ */
+#if defined(CONFIG_X86) && defined(CONFIG_PER_VMA_LOCK) && defined(OP_HAVE_MM_LOCK_SEQCOUNT)
+#define op_mm_id(mm) ((mm)->context.ctx_id)
+#define op_mm_sequence(mm) raw_read_seqcount(&(mm)->mm_lock_seq)
+#else /* before 6.14 */
+#define op_mm_id(mm) 0
+#define op_mm_sequence(mm) 0
+#endif
 
 #ifdef OP_HAVE_MODULE_MEMORY
 #define op_module_text(mod) ((unsigned long)(mod)->mem[MOD_TEXT].base)

@@ -11,20 +11,12 @@
 #include <linux/workqueue.h>
 #include <oprofile/stream.h>
 
-#include "compat.h"
 #include "cookie.h"
 #include "image.h"
 
 #define TABLE_BITS 12
 #define TABLE_SIZE (1U << TABLE_BITS)
 #define MAX_PROBES 32
-
-enum {
-	SLOT_FREE,
-	SLOT_FILLING,
-	SLOT_LIVE,
-	SLOT_RETIRED, /* free after a grace period */
-};
 
 static struct op_cookie *table __read_mostly;
 static atomic64_t last_value;
@@ -42,34 +34,19 @@ static void wake_worker(struct irq_work *work)
 
 static DEFINE_IRQ_WORK(waker, wake_worker);
 
-/* Context: NMI. */
-static void read_version(const struct inode *inode, struct op_file_version *ret)
-{
-	struct timespec64 ctime = inode_get_ctime(inode), mtime = inode_get_mtime(inode);
-
-	ret->inode = inode;
-	ret->number = inode->i_ino;
-	ret->ctime_ns = ctime.tv_sec * NSEC_PER_SEC + ctime.tv_nsec;
-	ret->mtime_ns = mtime.tv_sec * NSEC_PER_SEC + mtime.tv_nsec;
-	ret->size = i_size_read(inode);
-}
-
-/* Context: NMI. */
-static bool same_version(const struct op_file_version *a, const struct op_file_version *b)
-{
-	return a->inode == b->inode && a->number == b->number && a->ctime_ns == b->ctime_ns &&
-		a->mtime_ns == b->mtime_ns && a->size == b->size;
-}
-
 /* Context: NMI. The caller has claimed @cookie. */
-static struct op_cookie *fill(struct op_cookie *cookie, const struct op_file_version *version)
+static struct op_cookie *fill(struct op_cookie *cookie, const struct inode *inode)
 {
 	cookie->value = atomic64_inc_return(&last_value);
-	cookie->version = *version;
+	cookie->version.inode = inode;
+	cookie->version.number = inode->i_ino;
+	cookie->version.ctime_ns = op_file_time(inode_get_ctime(inode));
+	cookie->version.mtime_ns = op_file_time(inode_get_mtime(inode));
+	cookie->version.size = i_size_read(inode);
 	cookie->code_pages = 0;
 	cookie->offered = false;
-	/* Pairs with the acquire in look_up(): the slot is whole. */
-	smp_store_release(&cookie->state, SLOT_LIVE);
+	/* Pairs with the acquire in op_cookie_stands_for(): the slot is whole. */
+	smp_store_release(&cookie->state, OP_SLOT_LIVE);
 	if (atomic_inc_return(&slots_used) > TABLE_SIZE / 2)
 		irq_work_queue(&waker);
 	return cookie;
@@ -78,24 +55,19 @@ static struct op_cookie *fill(struct op_cookie *cookie, const struct op_file_ver
 /* Context: NMI. */
 static struct op_cookie *look_up(const struct inode *inode, bool create)
 {
-	struct op_file_version version;
-	unsigned int first, i;
-
-	read_version(inode, &version);
-	first = hash_64((unsigned long)inode ^ version.ctime_ns, TABLE_BITS);
+	unsigned int first =
+		hash_64((unsigned long)inode ^ op_file_time(inode_get_ctime(inode)), TABLE_BITS);
+	unsigned int i;
 	for (i = 0; i < MAX_PROBES; i++) {
 		struct op_cookie *cookie = &table[(first + i) % TABLE_SIZE];
-		/* Pairs with the release in fill(). */
-		int state = smp_load_acquire(&cookie->state);
-
-		if (state == SLOT_LIVE && same_version(&cookie->version, &version))
+		if (op_cookie_stands_for(cookie, inode))
 			return cookie;
-		if (state != SLOT_FREE)
+		if (READ_ONCE(cookie->state) != OP_SLOT_FREE)
 			continue;
 		if (!create)
 			break;
-		if (cmpxchg(&cookie->state, SLOT_FREE, SLOT_FILLING) == SLOT_FREE)
-			return fill(cookie, &version);
+		if (cmpxchg(&cookie->state, OP_SLOT_FREE, OP_SLOT_FILLING) == OP_SLOT_FREE)
+			return fill(cookie, inode);
 	}
 	return NULL;
 }
@@ -142,14 +114,14 @@ static void empty_table(void)
 	unsigned int i;
 
 	for (i = 0; i < TABLE_SIZE; i++)
-		cmpxchg(&table[i].state, SLOT_LIVE, SLOT_RETIRED);
+		cmpxchg(&table[i].state, OP_SLOT_LIVE, OP_SLOT_RETIRED);
 	synchronize_rcu();
 	collect_offers();
 	for (i = 0; i < TABLE_SIZE; i++) {
-		if (READ_ONCE(table[i].state) != SLOT_RETIRED)
+		if (READ_ONCE(table[i].state) != OP_SLOT_RETIRED)
 			continue;
 		/* Pairs with the cmpxchg() in look_up(): nobody uses the slot any more. */
-		smp_store_release(&table[i].state, SLOT_FREE);
+		smp_store_release(&table[i].state, OP_SLOT_FREE);
 		atomic_dec(&slots_used);
 	}
 }
@@ -158,7 +130,7 @@ static void empty_table(void)
 static void want_file_again(struct op_cookie *cookie, u64 value)
 {
 	/* Pairs with the release in fill(). Only this worker takes a slot out of use. */
-	if (smp_load_acquire(&cookie->state) == SLOT_LIVE && cookie->value == value)
+	if (smp_load_acquire(&cookie->state) == OP_SLOT_LIVE && cookie->value == value)
 		WRITE_ONCE(cookie->offered, false);
 }
 

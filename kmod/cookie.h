@@ -5,6 +5,15 @@
 #include <linux/fs.h>
 #include <linux/llist.h>
 
+#include "compat.h"
+
+enum {
+	OP_SLOT_FREE,
+	OP_SLOT_FILLING,
+	OP_SLOT_LIVE,
+	OP_SLOT_RETIRED, /* free after a grace period */
+};
+
 /* One version of one file. The inode is only compared, and may be long gone. */
 struct op_file_version {
 	const struct inode *inode;
@@ -33,6 +42,30 @@ void op_cookies_deinit(void);
 struct op_cookie *op_cookie_find(const struct inode *inode);
 struct op_cookie *op_cookie_get(const struct inode *inode);
 void op_cookie_offer_file(struct op_cookie *cookie, struct file *file);
+
+static inline s64 op_file_time(struct timespec64 time)
+{
+	return time.tv_sec * NSEC_PER_SEC + time.tv_nsec;
+}
+
+static inline bool op_cookie_stands_for(const struct op_cookie *cookie, const struct inode *inode)
+{
+	const struct op_file_version *version = &cookie->version;
+
+	/* Pairs with the release in fill(). */
+	return smp_load_acquire(&cookie->state) == OP_SLOT_LIVE && version->inode == inode &&
+		version->number == inode->i_ino && version->size == i_size_read(inode) &&
+		version->ctime_ns == op_file_time(inode_get_ctime(inode)) &&
+		version->mtime_ns == op_file_time(inode_get_mtime(inode));
+}
+
+/* As op_cookie_get(), and quicker if @guess is right. That may be from an earlier sample, or NULL.
+ */
+static __always_inline struct op_cookie *op_cookie_get_again(struct op_cookie *guess,
+							     const struct inode *inode)
+{
+	return guess && op_cookie_stands_for(guess, inode) ? guess : op_cookie_get(inode);
+}
 
 static inline bool op_cookie_wants_file(const struct op_cookie *cookie)
 {

@@ -9,6 +9,9 @@
 
 /* cpu_buffer_size counts samples without stacks, which take up to this many words. */
 #define WORDS_PER_SAMPLE 8
+/* A larger batch saves nothing. The rest of a large ring is for when the reader is late. */
+#define MAX_DRAIN_LEVEL 32768UL
+#define SCRATCH_WORDS (OP_MAX_NESTING * sizeof(struct op_scratch) / sizeof(u64))
 
 DEFINE_PER_CPU_ALIGNED(struct op_cpu_buffer, op_cpu_buffers);
 
@@ -20,7 +23,7 @@ int op_cpu_buffers_init(const struct cpumask *cpus, unsigned long samples)
 	if (samples > OP_MAX_CPU_BUFFER_SIZE)
 		return -ENOMEM;
 	words = roundup_pow_of_two(max(samples * WORDS_PER_SAMPLE, OP_RECORD_MAX_WORDS));
-	total = words + (1 + OP_MAX_NESTING) * OP_RECORD_MAX_WORDS + OP_ORC_CACHE_WORDS;
+	total = words + OP_RECORD_MAX_WORDS + SCRATCH_WORDS + OP_ORC_CACHE_WORDS;
 
 	for_each_possible_cpu(cpu)
 		memset(per_cpu_ptr(&op_cpu_buffers, cpu), 0, sizeof(struct op_cpu_buffer));
@@ -34,9 +37,10 @@ int op_cpu_buffers_init(const struct cpumask *cpus, unsigned long samples)
 			return -ENOMEM;
 		}
 		buffer->ring.mask = words - 1;
-		buffer->scratch = (u64 *)buffer->ring.words + words + OP_RECORD_MAX_WORDS;
-		buffer->orc_cache = buffer->scratch + OP_MAX_NESTING * OP_RECORD_MAX_WORDS;
-		memset(buffer->orc_cache, 0, OP_ORC_CACHE_WORDS * sizeof(u64));
+		buffer->drain_level = min(words / 2, MAX_DRAIN_LEVEL);
+		buffer->scratch = (void *)(buffer->ring.words + words + OP_RECORD_MAX_WORDS);
+		buffer->orc_cache = (u64 *)(buffer->scratch + OP_MAX_NESTING);
+		memset(buffer->scratch, 0, (SCRATCH_WORDS + OP_ORC_CACHE_WORDS) * sizeof(u64));
 	}
 	return 0;
 }

@@ -6,6 +6,7 @@
 #include <linux/percpu.h>
 #include <asm/local.h>
 
+#include "mapping.h"
 #include "record.h"
 #include "ring.h"
 
@@ -23,9 +24,17 @@ enum op_stat {
 	OP_NR_STATS
 };
 
+/* What a sample has to itself. */
+struct op_scratch {
+	u64 record[OP_RECORD_MAX_WORDS];
+	struct op_place beyond_the_last; /* shows whether a full stack was cut */
+	struct op_mapping_cache mappings;
+};
+
 struct op_cpu_buffer {
 	struct op_ring ring; /* no words on a CPU that is not sampled */
-	u64 *scratch; /* one record for each level of nesting */
+	unsigned long drain_level; /* words in the ring */
+	struct op_scratch *scratch; /* one for each level of nesting */
 	u64 *orc_cache;
 	unsigned int nesting;
 	/* These only grow while the buffer is open. */

@@ -9,17 +9,17 @@
 #define MAX_PREAMBLE_WORDS 32
 #define MAX_FRAME_WORDS 5
 
-static void put(struct op_encoder *encoder, u64 first, u64 second)
+static u64 *put(u64 *out, u64 first, u64 second)
 {
-	encoder->next[0] = first;
-	encoder->next[1] = second;
-	encoder->next += 2;
+	out[0] = first;
+	out[1] = second;
+	return out + 2;
 }
 
-static void put_code(struct op_encoder *encoder, enum op_code code, u64 argument)
+static u64 *put_code(u64 *out, enum op_code code, u64 argument)
 {
-	put(encoder, OP_ESCAPE, code);
-	*encoder->next++ = argument;
+	out[2] = argument;
+	return put(out, OP_ESCAPE, code) + 1;
 }
 
 void op_encoder_select_cpu(struct op_encoder *encoder, int cpu)
@@ -30,7 +30,7 @@ void op_encoder_select_cpu(struct op_encoder *encoder, int cpu)
 
 static void begin_batch(struct op_encoder *encoder)
 {
-	put_code(encoder, OP_CODE_CPU, encoder->cpu);
+	encoder->next = put_code(encoder->next, OP_CODE_CPU, encoder->cpu);
 	encoder->in_batch = true;
 	encoder->in_kernel = -1;
 	encoder->have_cookie = false;
@@ -42,7 +42,7 @@ bool op_encode_code(struct op_encoder *encoder, enum op_code code, const u64 *ar
 {
 	if (!op_encoder_has_room(encoder, 2 + count))
 		return false;
-	put(encoder, OP_ESCAPE, code);
+	encoder->next = put(encoder->next, OP_ESCAPE, code);
 	while (count--)
 		*encoder->next++ = *arguments++;
 	return true;
@@ -59,63 +59,83 @@ bool op_encode_loss(struct op_encoder *encoder, enum op_loss cause, u64 samples)
 	return op_encode_code(encoder, OP_CODE_LOSS, arguments, ARRAY_SIZE(arguments));
 }
 
-static void put_mode(struct op_encoder *encoder, bool in_kernel)
+static u64 *put_mode(struct op_encoder *encoder, u64 *out, bool in_kernel)
 {
-	if (encoder->in_kernel != in_kernel)
-		put(encoder, OP_ESCAPE, in_kernel ? OP_CODE_KERNEL_ENTER : OP_CODE_KERNEL_EXIT);
+	if (encoder->in_kernel == in_kernel)
+		return out;
 	encoder->in_kernel = in_kernel;
+	return put(out, OP_ESCAPE, in_kernel ? OP_CODE_KERNEL_ENTER : OP_CODE_KERNEL_EXIT);
 }
 
-static void put_task(struct op_encoder *encoder, const struct op_record *record)
+static u64 *put_task(const struct op_encoder *encoder, u64 *out, const struct op_record *record)
 {
 	const struct op_record *previous = encoder->previous;
 
 	if (!previous || previous->tid != record->tid || previous->tgid != record->tgid ||
 	    previous->executable != record->executable) {
-		put_code(encoder, OP_CODE_TASK, record->tid);
-		*encoder->next++ = record->executable;
-		put_code(encoder, OP_CODE_TGID, record->tgid);
+		out = put_code(out, OP_CODE_TASK, record->tid);
+		*out++ = record->executable;
+		out = put_code(out, OP_CODE_TGID, record->tgid);
 	}
 	if (!encoder->extended)
-		return;
+		return out;
 	if (!previous || previous->comm[0] != record->comm[0] ||
 	    previous->comm[1] != record->comm[1]) {
-		put_code(encoder, OP_CODE_COMM, record->comm[0]);
-		*encoder->next++ = record->comm[1];
+		out = put_code(out, OP_CODE_COMM, record->comm[0]);
+		*out++ = record->comm[1];
 	}
 	if (!previous || previous->flags != record->flags)
-		put_code(encoder, OP_CODE_CONTEXT, record->flags & ~OP_RECORD_TRACED);
+		out = put_code(out, OP_CODE_CONTEXT, record->flags & ~OP_RECORD_TRACED);
 	if (!previous || previous->epoch != record->epoch)
-		put_code(encoder, OP_CODE_EPOCH, record->epoch);
-	put_code(encoder, OP_CODE_TIME, record->time);
+		out = put_code(out, OP_CODE_EPOCH, record->epoch);
+	return put_code(out, OP_CODE_TIME, record->time);
 }
 
-static void put_frames(struct op_encoder *encoder, const struct op_record *record)
+static u64 *put_user_frames(struct op_encoder *encoder, u64 *out, const u64 *frame, const u64 *end)
 {
-	const u64 *frame = record->frames;
-	u64 counter = record->counter;
-	unsigned int i;
+	/* Any value that differs from the first frame's will do. */
+	u64 cookie = encoder->have_cookie ? encoder->cookie : ~frame[0];
 
-	for (i = 0; i < record->nr_kernel; i++, counter = 0)
-		put(encoder, *frame++, counter);
-	/* In version 0, a kernel sample has kernel frames only. */
-	if (record->nr_kernel && !encoder->extended)
-		return;
-	for (i = 0; i < record->nr_user; i++, frame += 2, counter = 0) {
-		if (frame[0] == OP_COOKIE_INVALID && !encoder->extended)
-			return;
-		put_mode(encoder, false);
-		if (!encoder->have_cookie || encoder->cookie != frame[0])
-			put_code(encoder, OP_CODE_COOKIE, frame[0]);
-		encoder->have_cookie = true;
-		encoder->cookie = frame[0];
-		put(encoder, frame[1], counter);
+	out = put_mode(encoder, out, false);
+	for (; frame < end; frame += 2) {
+		if (unlikely(frame[0] != cookie)) {
+			if (frame[0] == OP_COOKIE_INVALID && !encoder->extended)
+				break;
+			cookie = frame[0];
+			out = put_code(out, OP_CODE_COOKIE, cookie);
+		}
+		out = put(out, frame[1], 0);
 	}
+	encoder->have_cookie = true;
+	encoder->cookie = cookie;
+	return out;
 }
 
-bool op_encode_record(struct op_encoder *encoder, const struct op_record *record)
+static u64 *put_frames(struct op_encoder *encoder, u64 *out, const struct op_record *record)
+{
+	const u64 *frame = record->frames, *user = frame + record->nr_kernel;
+	u64 *first;
+
+	if (record->nr_kernel) {
+		for (first = out; frame < user; frame++)
+			out = put(out, *frame, 0);
+		/* In version 0, a kernel sample has kernel frames only. */
+		if (record->nr_user && encoder->extended)
+			out = put_user_frames(encoder, out, user, user + 2 * record->nr_user);
+	} else {
+		first = out;
+		out = put_user_frames(encoder, out, user, user + 2 * record->nr_user);
+		if (first[0] == OP_ESCAPE)
+			first += 3; /* the code of its cookie */
+	}
+	first[1] = record->counter;
+	return out;
+}
+
+static bool encode_record(struct op_encoder *encoder, const struct op_record *record)
 {
 	unsigned int frames = record->nr_kernel + record->nr_user;
+	u64 *out;
 
 	BUILD_BUG_ON(MAX_PREAMBLE_WORDS + (OP_MAX_DEPTH + 1) * MAX_FRAME_WORDS >
 		     OP_MAX_SAMPLE_WORDS);
@@ -127,11 +147,28 @@ bool op_encode_record(struct op_encoder *encoder, const struct op_record *record
 	if (!encoder->in_batch ||
 	    (encoder->previous && ((encoder->previous->flags ^ record->flags) & OP_RECORD_TRACED)))
 		begin_batch(encoder);
+	out = encoder->next;
 	if (record->flags & OP_RECORD_TRACED)
-		put(encoder, OP_ESCAPE, OP_CODE_TRACE_BEGIN);
-	put_mode(encoder, record->nr_kernel);
-	put_task(encoder, record);
-	put_frames(encoder, record);
+		out = put(out, OP_ESCAPE, OP_CODE_TRACE_BEGIN);
+	out = put_mode(encoder, out, record->nr_kernel);
+	out = put_task(encoder, out, record);
+	encoder->next = put_frames(encoder, out, record);
 	encoder->previous = record;
 	return true;
+}
+
+/* Returns the position of the first record that did not fit, or @end. */
+unsigned long op_encode_ring(struct op_encoder *encoder, const struct op_ring *ring,
+			     unsigned long end)
+{
+	unsigned long position = ring->tail;
+
+	while (position != end) {
+		const struct op_record *record = op_ring_record(ring, position);
+
+		if (!encode_record(encoder, record))
+			break;
+		position += op_record_words(record);
+	}
+	return position;
 }

@@ -2,7 +2,7 @@
 #ifndef OP_ENCODER_H
 #define OP_ENCODER_H
 
-#include "record.h"
+#include "cpu_buffer.h"
 
 /* Writes one batch. The state is what the reader has been told in it so far. */
 struct op_encoder {
@@ -22,7 +22,8 @@ void op_encoder_select_cpu(struct op_encoder *encoder, int cpu);
 bool op_encode_code(struct op_encoder *encoder, enum op_code code, const u64 *arguments,
 		    unsigned int count);
 bool op_encode_loss(struct op_encoder *encoder, enum op_loss cause, u64 samples);
-bool op_encode_record(struct op_encoder *encoder, const struct op_record *record);
+unsigned long op_encode_ring(struct op_encoder *encoder, const struct op_ring *ring,
+			     unsigned long end);
 
 static inline bool op_encoder_has_room(const struct op_encoder *encoder, unsigned int words)
 {

@@ -3,8 +3,9 @@
  * Turn a user address into a cookie and an offset, in the sampled task's own address space and
  * at the time of the sample. All runs in NMI context, unless it says otherwise.
  *
- * The mapping is looked up under mmap_lock if that is free. If not, the page at the address
- * tells its file and its place in it.
+ * A mapping that an earlier sample found holds until the address space changes. Any other is
+ * looked up under mmap_lock if that is free. If not, the page at the address tells its file and
+ * its place in it.
  */
 #include <linux/irq_work.h>
 #include <linux/mm.h>
@@ -27,6 +28,7 @@ struct late_unlock {
 	struct mm_struct *mm; /* non-NULL while in use */
 };
 
+/* Context: hardirq. */
 static void unlock_now(struct irq_work *work)
 {
 	struct late_unlock *unlock = container_of(work, struct late_unlock, work);
@@ -44,6 +46,7 @@ struct late_put {
 	int in_use;
 };
 
+/* Context: hardirq. */
 static void put_now(struct irq_work *work)
 {
 	struct late_put *put = container_of(work, struct late_put, work);
@@ -92,33 +95,26 @@ static bool try_lock(struct op_mappings *mappings)
 	return true;
 }
 
-/* Returns false if the task runs no program. */
-bool op_mappings_begin(struct op_mappings *mappings, enum op_mmap_locking locking, bool name_vdso)
+/*
+ * A change that begins after this look at the sequence comes later than the sample. It cannot
+ * free an inode under us, which RCU keeps.
+ */
+static struct op_space *space_of(struct op_mapping_cache *cache, struct mm_struct *mm)
 {
-	mappings->mm = current->mm;
-	if (!mappings->mm || (current->flags & PF_KTHREAD))
-		return false;
-	mappings->lock = locking == OP_NEVER_LOCK ? OP_MMAP_LOCK_BUSY : OP_MMAP_LOCK_UNTRIED;
-	mappings->unlock_later = locking == OP_UNLOCK_LATER;
-	mappings->name_vdso = name_vdso;
-	mappings->latest = (struct op_mapping){};
-	mappings->earlier.end = 0;
-	return true;
-}
+	unsigned int sequence = op_mm_sequence(mm);
+	u64 id = op_mm_id(mm);
+	struct op_space *space = &cache->spaces[id % ARRAY_SIZE(cache->spaces)];
 
-void op_mappings_end(struct op_mappings *mappings)
-{
-	if (mappings->lock != OP_MMAP_LOCK_HELD)
-		return;
-	if (!mappings->unlock_later) {
-		mmap_read_unlock(mappings->mm);
-		return;
+	if (!id || space->id != id || space->sequence != sequence || sequence % 2) {
+		space->id = id;
+		space->sequence = sequence;
+		space->found = 0;
 	}
-	rwsem_release(&mappings->mm->mmap_lock.dep_map, _RET_IP_);
-	irq_work_queue(this_cpu_ptr(&late_unlocks.work));
+
+	return space;
 }
 
-u64 op_mappings_executable(struct op_mappings *mappings)
+static u64 executable_of(struct op_mappings *mappings)
 {
 	struct mm_struct *mm = mappings->mm;
 	struct file *file = rcu_dereference_sched(mm->exe_file);
@@ -132,13 +128,44 @@ u64 op_mappings_executable(struct op_mappings *mappings)
 	smp_rmb();
 	if (file != rcu_access_pointer(mm->exe_file))
 		return OP_COOKIE_NONE;
-	cookie = op_cookie_get(inode);
+	cookie = op_cookie_get_again(mappings->space->executable, inode);
+	mappings->space->executable = cookie;
 	if (!cookie)
 		return OP_COOKIE_NONE;
 	if (op_cookie_wants_file(cookie) && try_lock(mappings) &&
 	    file == rcu_access_pointer(mm->exe_file))
 		op_cookie_offer_file(cookie, file);
+
 	return cookie->value;
+}
+
+/* Returns false if the task runs no program. Else it sets the cookie of that, and end must follow.
+ */
+bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache,
+		       enum op_mmap_locking locking, bool name_vdso, u64 *executable)
+{
+	mappings->mm = current->mm;
+	if (!mappings->mm || (current->flags & PF_KTHREAD))
+		return false;
+	mappings->lock = locking == OP_NEVER_LOCK ? OP_MMAP_LOCK_BUSY : OP_MMAP_LOCK_UNTRIED;
+	mappings->unlock_later = locking == OP_UNLOCK_LATER;
+	mappings->name_vdso = name_vdso;
+	mappings->space = space_of(cache, mappings->mm);
+
+	mappings->start = 0;
+	mappings->size = 0;
+	*executable = executable_of(mappings);
+	return true;
+}
+
+void op_mappings_unlock(struct op_mappings *mappings)
+{
+	if (!mappings->unlock_later) {
+		mmap_read_unlock(mappings->mm);
+		return;
+	}
+	rwsem_release(&mappings->mm->mmap_lock.dep_map, _RET_IP_);
+	irq_work_queue(this_cpu_ptr(&late_unlocks.work));
 }
 
 static struct op_place fileless_place(const struct op_mappings *mappings, unsigned long address,
@@ -152,33 +179,47 @@ static struct op_place fileless_place(const struct op_mappings *mappings, unsign
 	};
 }
 
-static bool remember_mapping(struct op_mappings *mappings, unsigned long address)
+/* A file can be rewritten while it is mapped, and the daemon may need it again. */
+static bool still_holds(const struct op_mapping *mapping)
+{
+	const struct op_cookie *cookie = mapping->cookie;
+
+	return !mapping->inode ||
+		(cookie && op_cookie_stands_for(cookie, mapping->inode) &&
+		 cookie->value == mapping->first.cookie && !op_cookie_wants_file(cookie));
+}
+
+/* The caller holds mmap_lock. A @mapping of NULL takes the place of the oldest. */
+static noinline struct op_mapping *look_up(struct op_mappings *mappings, struct op_mapping *mapping,
+					   unsigned long address)
 {
 	struct vm_area_struct *vma = vma_lookup(mappings->mm, address);
-	struct op_mapping *latest = &mappings->latest;
+	struct op_space *space = mappings->space;
 	struct op_cookie *cookie;
 
 	if (!vma || !(vma->vm_flags & VM_EXEC))
-		return false;
-	mappings->earlier = *latest;
-	latest->start = vma->vm_start;
-	latest->end = vma->vm_end;
-	if (!vma->vm_file) {
-		latest->first =
+		return NULL;
+	if (!mapping)
+		mapping = &space->mappings[space->found++ % ARRAY_SIZE(space->mappings)];
+	mapping->start = vma->vm_start;
+	mapping->size = vma->vm_end - vma->vm_start;
+	mapping->inode = vma->vm_file ? vma->vm_file->f_mapping->host : NULL;
+	if (!mapping->inode) {
+		mapping->first =
 			fileless_place(mappings, vma->vm_start,
 				       vma->vm_start == (unsigned long)mappings->mm->context.vdso);
-		return true;
+		return mapping;
 	}
-	cookie = op_cookie_get(vma->vm_file->f_mapping->host);
-	if (!cookie) {
-		latest->first = (struct op_place){ .cookie = OP_COOKIE_INVALID };
-		return true;
-	}
+	cookie = op_cookie_get(mapping->inode);
+	mapping->cookie = cookie;
+	mapping->first.cookie = cookie ? cookie->value : OP_COOKIE_INVALID;
+	mapping->first.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	if (!cookie)
+		return mapping;
 	op_cookie_note_code(cookie, vma->vm_pgoff, vma->vm_pgoff + vma_pages(vma));
 	if (op_cookie_wants_file(cookie))
 		op_cookie_offer_file(cookie, vma->vm_file);
-	latest->first = (struct op_place){ cookie->value, (u64)vma->vm_pgoff << PAGE_SHIFT };
-	return true;
+	return mapping;
 }
 
 /*
@@ -214,8 +255,8 @@ static bool place_of_page(struct op_mappings *mappings, struct page *page, unsig
 	return true;
 }
 
-static bool resolve_by_page(struct op_mappings *mappings, unsigned long address, bool is_pc,
-			    struct op_place *ret)
+static noinline bool resolve_by_page(struct op_mappings *mappings, unsigned long address,
+				     bool is_pc, struct op_place *ret)
 {
 	struct late_put *put = this_cpu_ptr(&late_puts);
 	bool found = false;
@@ -234,27 +275,36 @@ static bool resolve_by_page(struct op_mappings *mappings, unsigned long address,
 	return found;
 }
 
-static bool covers(const struct op_mapping *mapping, unsigned long address)
+static struct op_mapping *recall(struct op_space *space, unsigned long address)
 {
-	return address < mapping->end && address >= mapping->start;
+	unsigned int count = min_t(unsigned int, space->found, ARRAY_SIZE(space->mappings));
+	struct op_mapping *mapping;
+
+	for (mapping = space->mappings; count--; mapping++) {
+		if (address - mapping->start < mapping->size)
+			return mapping;
+	}
+	return NULL;
 }
 
-/* Returns false unless @address is known to be in executable memory. */
-bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address, bool is_pc,
-			 struct op_place *ret)
+bool op_mappings_search(struct op_mappings *mappings, unsigned long address, bool is_pc,
+			struct op_place *ret)
 {
-	const struct op_mapping *mapping = &mappings->latest;
+	struct op_mapping *mapping = recall(mappings->space, address);
 
-	if (covers(&mappings->earlier, address)) {
-		mapping = &mappings->earlier;
-	} else if (!covers(mapping, address)) {
+	if (unlikely(!mapping || !still_holds(mapping))) {
 		if (!try_lock(mappings))
 			return resolve_by_page(mappings, address, is_pc, ret);
-		if (!remember_mapping(mappings, address))
+		mapping = look_up(mappings, mapping, address);
+		if (!mapping)
 			return false;
 	}
-	*ret = mapping->first;
-	if (ret->cookie != OP_COOKIE_INVALID)
-		ret->offset += address - mapping->start;
+	*ret = (struct op_place){ .cookie = mapping->first.cookie };
+	if (ret->cookie == OP_COOKIE_INVALID)
+		return true;
+	ret->offset = mapping->first.offset + address - mapping->start;
+	mappings->start = mapping->start;
+	mappings->size = mapping->size;
+	mappings->first = mapping->first;
 	return true;
 }

@@ -4,7 +4,7 @@
  * read, so the kernel's unwinder is asked once for each return address, on a stack whose words
  * hold their own numbers. Its answer says where that frame ends and where it saved %rbp.
  *
- * Only frames of a fixed size in the kernel's own text are remembered: that code never moves.
+ * Only ordinary frames in the kernel's own text are remembered: that code never moves.
  * Every other step is the unwinder's. All of this runs in NMI context.
  */
 #include <linux/hash.h>
@@ -18,6 +18,7 @@
 enum step {
 	STEP_OTHER,
 	STEP_CALL,
+	STEP_CALL_BY_BP, /* its words count from %rbp, not from the stack pointer */
 	STEP_TO_REGS,
 };
 
@@ -46,31 +47,42 @@ static unsigned long checked;
 module_param_named(checked_steps, checked, ulong, 0444);
 MODULE_PARM_DESC(checked_steps, "For tests: about how many steps check_unwinder has compared");
 
-static noinline union rule learn(unsigned long address)
+static union rule try_step(unsigned long address, enum step call)
 {
 	unsigned long *stack = (unsigned long *)numbered_stack;
 	union rule rule = { .address = lower_32_bits(address), .step = STEP_OTHER };
-	/* A frame that needs any register fails. With ->error set, it does so in silence. */
+	/* A frame that needs another register fails. With ->error set, it does so in silence. */
 	struct unwind_state state = {
 		.stack_info = { .type = STACK_TYPE_TASK,
 				.begin = stack,
 				.end = stack + ARRAY_SIZE(numbered_stack) },
 		.task = current,
 		.error = true,
-		.sp = (unsigned long)stack,
+		.sp = call == STEP_CALL ? (unsigned long)stack : 0,
+		.bp = call == STEP_CALL ? 0 : (unsigned long)stack,
 		.ip = address,
 	};
 
 	if (!unwind_next_frame(&state))
 		return rule;
-	if (state.regs && state.full_regs) {
+	if (state.regs && state.full_regs && call == STEP_CALL) {
 		rule.step = STEP_TO_REGS;
 		rule.words = (unsigned long *)state.regs - stack;
-	} else if (!state.regs && !state.signal) {
-		rule.step = STEP_CALL;
+	} else if (!state.regs && !state.signal && state.bp <= state.ip) {
+		rule.step = call;
 		rule.words = state.ip;
 		rule.saved_bp = state.bp;
 	}
+	return rule;
+}
+
+static noinline union rule learn(u64 *slot, unsigned long address)
+{
+	union rule rule = try_step(address, STEP_CALL);
+
+	if (rule.step == STEP_OTHER)
+		rule = try_step(address, STEP_CALL_BY_BP);
+	WRITE_ONCE(*slot, rule.word);
 	return rule;
 }
 
@@ -81,7 +93,7 @@ static bool is_core_text(unsigned long address)
 
 static u64 *slot_of(u64 *cache, unsigned long address)
 {
-	return &cache[hash_32(lower_32_bits(address), OP_ORC_CACHE_BITS)];
+	return &cache[hash_32(lower_32_bits(address), OP_ORC_TABLE_BITS)];
 }
 
 static bool find(u64 *cache, unsigned long address, union rule *ret)
@@ -91,13 +103,12 @@ static bool find(u64 *cache, unsigned long address, union rule *ret)
 	return (unsigned long)(long)(s32)ret->address == address && address;
 }
 
-static noinline void check_step(struct unwind_state state, const struct unwind_state *ours)
+static noinline void compare(struct unwind_state *theirs, const struct unwind_state *ours)
 {
-	unwind_next_frame(&state);
-	WARN_ON_ONCE(unwind_done(&state) || state.regs != ours->regs);
-	WARN_ON_ONCE(!state.regs &&
-		     (state.ip != ours->ip || state.sp != ours->sp || state.bp != ours->bp ||
-		      state.signal));
+	WARN_ON_ONCE(unwind_done(theirs) || theirs->regs != ours->regs);
+	WARN_ON_ONCE(!theirs->regs &&
+		     (theirs->ip != ours->ip || theirs->sp != ours->sp || theirs->bp != ours->bp ||
+		      theirs->signal));
 	data_race(checked++);
 }
 
@@ -115,20 +126,38 @@ static bool returns_are_hooked(void)
 	return false;
 }
 
+static bool can_step(struct unwind_state *state)
+{
+	return !returns_are_hooked() && is_core_text(state->ip) &&
+		on_stack(&state->stack_info, (void *)state->sp, sizeof(long));
+}
+
+static bool reach_user(struct unwind_state *state, struct pt_regs *regs)
+{
+	if (regs != task_pt_regs(current) || !user_mode(regs))
+		return false;
+	state->regs = regs;
+	state->full_regs = true;
+	return true;
+}
+
 /* Steps only to an address that the unwinder has given before, and so has found to be code. */
 static __always_inline bool take_step(struct unwind_state *state, u64 *cache, union rule *rule)
 {
-	unsigned long *frame = (unsigned long *)state->sp, *next = frame + rule->words;
+	unsigned long *frame = (unsigned long *)state->sp, *next;
 	unsigned int saved_bp = rule->saved_bp;
 	unsigned long address;
 
-	if (rule->step == STEP_TO_REGS && next == (unsigned long *)task_pt_regs(current) &&
-	    user_mode((struct pt_regs *)next)) {
-		state->regs = (struct pt_regs *)next;
-		state->full_regs = true;
-		return true;
+	if (unlikely(rule->step != STEP_CALL)) {
+		if (rule->step != STEP_CALL_BY_BP)
+			return rule->step == STEP_TO_REGS &&
+				reach_user(state, (struct pt_regs *)(frame + rule->words));
+		if (state->bp < state->sp || state->bp > (unsigned long)state->stack_info.end)
+			return false;
+		frame = (unsigned long *)state->bp;
 	}
-	if (rule->step != STEP_CALL || next > state->stack_info.end || saved_bp > rule->words)
+	next = frame + rule->words;
+	if (next > state->stack_info.end)
 		return false;
 	address = READ_ONCE_NOCHECK(next[-1]);
 	if (!find(cache, address, rule))
@@ -146,7 +175,54 @@ static noinline bool take_checked_step(struct unwind_state *state, u64 *cache, u
 
 	if (!take_step(state, cache, rule))
 		return false;
-	check_step(before, state);
+	unwind_next_frame(&before);
+	compare(&before, state);
+	return true;
+}
+
+static noinline void check_start(const struct unwind_state *ours, struct pt_regs *regs)
+{
+	struct unwind_state theirs;
+
+	unwind_start(&theirs, current, regs, NULL);
+	compare(&theirs, ours);
+}
+
+/**
+ * op_orc_cache_start() - unwind_start() for an interrupted instruction whose frame is simple
+ * @state: is set to the caller's frame, or to the user's registers
+ * @regs: of kernel code
+ *
+ * Context: NMI.
+ *
+ * Return: false if unwind_start() must do it.
+ */
+bool op_orc_cache_start(struct unwind_state *state, struct pt_regs *regs)
+{
+	/* Sampled instructions are many, so they have a table of their own. */
+	u64 *cache = this_cpu_ptr(&op_cpu_buffers)->orc_cache, *pcs = cache + OP_ORC_TABLE_WORDS;
+	unsigned long *stack = task_stack_page(current);
+	union rule rule;
+
+	*state = (struct unwind_state){
+		.stack_info = { .type = STACK_TYPE_TASK,
+				.begin = stack,
+				.end = stack + THREAD_SIZE / sizeof(*stack) },
+		.stack_mask = BIT(STACK_TYPE_TASK),
+		.task = current,
+		.sp = regs->sp,
+		.bp = regs->bp,
+		/* The entry of a return address is that of the byte before it. */
+		.ip = regs->ip + 1,
+	};
+	if (!can_step(state))
+		return false;
+	if (!find(pcs, state->ip, &rule))
+		rule = learn(slot_of(pcs, state->ip), state->ip);
+	if (!take_step(state, cache, &rule))
+		return false;
+	if (unlikely(READ_ONCE(check)))
+		check_start(state, regs);
 	return true;
 }
 
@@ -166,13 +242,10 @@ u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end)
 	bool checking = READ_ONCE(check);
 	union rule rule;
 
-	if (state->regs || state->signal || returns_are_hooked() || !is_core_text(state->ip) ||
-	    !on_stack(&state->stack_info, (void *)state->sp, sizeof(long)))
+	if (state->regs || state->signal || !can_step(state))
 		return frames;
-	if (!find(cache, state->ip, &rule)) {
-		rule = learn(state->ip);
-		WRITE_ONCE(*slot_of(cache, state->ip), rule.word);
-	}
+	if (!find(cache, state->ip, &rule))
+		rule = learn(slot_of(cache, state->ip), state->ip);
 	while (frames < end &&
 	       (unlikely(checking) ? take_checked_step(state, cache, &rule) :
 				     take_step(state, cache, &rule)) &&

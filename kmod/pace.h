@@ -23,12 +23,15 @@ static inline u32 op_pace_average(u32 average, u64 cost)
  */
 static inline u64 op_pace_next(u64 due, u64 now, u32 period, u32 average_cost)
 {
-	u64 interval = period / 2 + (((u64)hash_64(now, 32) * period) >> 32);
+	u64 fraction = hash_64(now, 32);
+	u64 interval = period / 2 + (fraction * period >> 32);
+	/* Sampling may take a quarter of the CPU. Ticks at that limit need their spread too. */
+	u64 gap = OP_MIN_GAP + 2ULL * average_cost + (fraction * average_cost >> 31);
 
-	/* Sampling may take a quarter of the CPU. Ticks that were missed are not made up for. */
+	/* Ticks that were missed are not made up for. */
 	if (due + interval < now)
 		due = now;
-	return max(due + interval, now + OP_MIN_GAP + 3ULL * average_cost);
+	return max(due + interval, now + gap);
 }
 
 #endif

@@ -72,9 +72,9 @@ static inline void op_ring_commit(struct op_ring *ring)
 }
 
 /* Context: NMI. */
-static inline bool op_ring_half_full(struct op_ring *ring)
+static inline unsigned long op_ring_used(struct op_ring *ring)
 {
-	return local_read(&ring->reserved) - READ_ONCE(ring->tail) > ring->mask / 2;
+	return local_read(&ring->reserved) - READ_ONCE(ring->tail);
 }
 
 /* The reader may go up to this position. */

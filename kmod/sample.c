@@ -87,7 +87,8 @@ static enum op_mmap_locking choose_locking(struct pt_regs *regs, enum op_origin 
 }
 
 /* Context: NMI. Returns false if the sample cannot be sent. */
-static bool capture_frames(struct op_record *record, struct pt_regs *regs, enum op_origin origin)
+static bool capture_frames(struct op_record *record, struct op_mapping_cache *cache,
+			   struct pt_regs *regs, enum op_origin origin)
 {
 	struct pt_regs *user_regs = regs;
 	struct op_mappings mappings;
@@ -98,12 +99,13 @@ static bool capture_frames(struct op_record *record, struct pt_regs *regs, enum 
 		user_regs = op_unwind_kernel(record, regs, config.depth + 1);
 
 	record->executable = OP_COOKIE_NONE;
-	if (!op_mappings_begin(&mappings, choose_locking(regs, origin), config.extended)) {
+	if (!op_mappings_begin(&mappings, cache, choose_locking(regs, origin), config.extended,
+			       &record->executable)) {
 		if (!record->nr_kernel)
 			op_stat_count(OP_STAT_NO_MM);
 		return record->nr_kernel;
 	}
-	record->executable = op_mappings_executable(&mappings);
+
 	/* During exec the registers and the address space belong to different programs. */
 	if (user_regs && !current->in_execve)
 		op_unwind_user(record, user_regs, &mappings, config.depth + 1);
@@ -122,7 +124,7 @@ static void push(struct op_cpu_buffer *buffer, const struct op_record *record)
 	else
 		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
 	op_ring_commit(&buffer->ring);
-	if (unlikely(op_ring_half_full(&buffer->ring)))
+	if (unlikely(op_ring_used(&buffer->ring) >= buffer->drain_level))
 		op_stream_request_drain();
 }
 
@@ -142,7 +144,7 @@ static void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsi
 	WRITE_ONCE(buffer->nesting, level + 1);
 	barrier();
 
-	record = (struct op_record *)(buffer->scratch + level * OP_RECORD_MAX_WORDS);
+	record = (struct op_record *)buffer->scratch[level].record;
 	record->counter = counter;
 	record->flags = flags | (config.depth ? OP_RECORD_TRACED : 0);
 	record->epoch = op_modules_epoch();
@@ -151,7 +153,7 @@ static void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsi
 	record->time = now;
 	BUILD_BUG_ON(sizeof(record->comm) > sizeof(current->comm));
 	memcpy(record->comm, current->comm, sizeof(record->comm));
-	if (likely(capture_frames(record, regs, origin)))
+	if (likely(capture_frames(record, &buffer->scratch[level].mappings, regs, origin)))
 		push(buffer, record);
 	else
 		local_inc(&buffer->stats[OP_STAT_INVALID]);

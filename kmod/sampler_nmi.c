@@ -64,8 +64,7 @@ static void take_over(void *unused)
 
 	raw_spin_lock_irqsave(&pacer_lock, flags);
 	if (pacer == smp_processor_id()) {
-		/* A tick that is overdue would fire at once, and sample this very interrupt's exit.
-		 */
+		/* An overdue tick would fire at once, and sample this interrupt's exit. */
 		if (next_tick < now + period / 4)
 			next_tick = op_pace_next(now, now, period, 0);
 		hrtimer_start(this_cpu_ptr(&paced_cpus.timer), next_tick,

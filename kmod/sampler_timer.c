@@ -8,9 +8,13 @@
 #include "sample.h"
 #include "sampler.h"
 
+/* A look at the clock is a tenth of a sample, so few are timed while the rate limit is far off. */
+#define TIME_ONE_IN 16
+
 struct sample_timer {
 	struct hrtimer timer;
 	u32 average_cost;
+	u32 ticks;
 };
 
 static DEFINE_PER_CPU(struct sample_timer, sample_timers);
@@ -20,11 +24,13 @@ static u32 period __read_mostly;
 static enum hrtimer_restart tick(struct hrtimer *timer)
 {
 	struct sample_timer *self = container_of(timer, struct sample_timer, timer);
-	u64 start = ktime_get_ns(), end;
+	u64 start = ktime_get_ns(), end = start + self->average_cost;
 
 	op_sample(get_irq_regs(), 0, OP_FROM_INTERRUPT, start);
-	end = ktime_get_ns();
-	self->average_cost = op_pace_average(self->average_cost, end - start);
+	if (self->ticks++ % TIME_ONE_IN == 0 || self->average_cost > period / 32) {
+		end = ktime_get_ns();
+		self->average_cost = op_pace_average(self->average_cost, end - start);
+	}
 	hrtimer_set_expires(
 		timer, op_pace_next(hrtimer_get_expires(timer), end, period, self->average_cost));
 	return HRTIMER_RESTART;

@@ -2,8 +2,8 @@
 /*
  * The event buffer, and the reader's side of it.
  *
- * The rings are drained when one is half full and at each read. What does not fit here stays in
- * its ring, so samples are only ever lost there, whole and counted.
+ * The rings are drained when one reaches its level and at each read. What does not fit here stays
+ * in its ring, so samples are only ever lost there, whole and counted.
  */
 #include <linux/irq_work.h>
 #include <linux/slab.h>
@@ -81,7 +81,7 @@ static bool drain_cpu(struct op_encoder *encoder, int cpu)
 {
 	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_cpu_buffers, cpu);
 	struct op_ring *ring = &buffer->ring;
-	unsigned long position = ring->tail, end;
+	unsigned long position, end;
 
 	if (!ring->words)
 		return true;
@@ -89,13 +89,8 @@ static bool drain_cpu(struct op_encoder *encoder, int cpu)
 	if (!drain_loss(encoder, buffer, OP_LOSS_CPU_BUFFER, OP_STAT_OVERFLOW) ||
 	    !drain_loss(encoder, buffer, OP_LOSS_INVALID, OP_STAT_INVALID))
 		return false;
-	for (end = op_ring_published(ring); position != end;) {
-		const struct op_record *record = op_ring_record(ring, position);
-
-		if (!op_encode_record(encoder, record))
-			break;
-		position += op_record_words(record);
-	}
+	end = op_ring_published(ring);
+	position = op_encode_ring(encoder, ring, end);
 	op_ring_consume(ring, position);
 	return position == end;
 }

@@ -36,10 +36,10 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 	/* A tracepoint's registers are made up, and hold only a place on the stack. */
 	bool made_up = !(regs->flags & X86_EFLAGS_FIXED), partial;
 
-	if (!made_up)
-		unwind_start(&state, current, regs, NULL);
-	else
+	if (made_up)
 		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
+	else if (!op_orc_cache_start(&state, regs))
+		unwind_start(&state, current, regs, NULL);
 
 	for (; !unwind_done(&state); unwind_next_frame(&state)) {
 		struct pt_regs *entry = unwind_get_entry_regs(&state, &partial);
@@ -55,6 +55,7 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 			abort_trace(record);
 			return NULL;
 		}
+		/* From made-up registers, the first address is that of the sample. */
 		if (made_up && address == regs->ip) {
 			made_up = false;
 			continue;
@@ -68,6 +69,7 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 		record->nr_kernel = op_orc_cache_walk(&state, &record->frames[record->nr_kernel],
 						      &record->frames[max_frames]) -
 			record->frames;
+		/* The remembered steps may have reached the user's registers. */
 		entry = unwind_get_entry_regs(&state, &partial);
 		if (entry && user_mode(entry))
 			return entry;
@@ -77,9 +79,12 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 	return NULL;
 }
 
-static bool read_user(void *to, unsigned long from, size_t size)
+/* In a switch of address spaces, the page tables are not current's. Only this call checks that. */
+static bool user_stack_is_reachable(unsigned long frame)
 {
-	return !copy_from_user_nmi(to, (const void __user *)from, size);
+	char byte;
+
+	return !copy_from_user_nmi(&byte, (const void __user *)frame, 1);
 }
 
 #define user_frame_pointer(regs) ((regs)->bp)
@@ -116,19 +121,7 @@ static struct pt_regs *unwind_callers(struct op_record *record, struct pt_regs *
 	return task_pt_regs(current);
 }
 
-/* Not copy_from_user_nofault(): with hardened usercopy, that takes a lock. */
-static bool read_user(void *to, unsigned long from, size_t size)
-{
-	const void __user *source = (const void __user *)from;
-	bool done;
-
-	if (!access_ok(source, size))
-		return false;
-	pagefault_disable();
-	done = !raw_copy_from_user(to, source, size);
-	pagefault_enable();
-	return done;
-}
+#define user_stack_is_reachable(frame) true
 
 /* 32-bit ARM code has no one frame layout, so only its PC is taken. */
 #define user_frame_pointer(regs) (compat_user_mode(regs) ? 0 : (regs)->regs[29])
@@ -146,78 +139,105 @@ struct pt_regs *op_unwind_kernel(struct op_record *record, struct pt_regs *regs,
 	return max_frames > 1 ? unwind_callers(record, regs, max_frames) : NULL;
 }
 
-static bool read_user_frame(unsigned long *frame, unsigned long *return_address, bool is_32bit)
+/*
+ * Page faults are off. Not copy_from_user_nofault(): with hardened usercopy, that takes a lock.
+ */
+static __always_inline bool read_user_frame(unsigned long *frame, unsigned long *return_address,
+					    bool is_32bit)
 {
-	union {
-		u64 wide[2];
-		u32 narrow[2];
-	} words;
+	const u32 __user *narrow = (const u32 __user *)*frame;
+	const u64 __user *wide = (const u64 __user *)*frame;
 
-	if (!read_user(&words, *frame, is_32bit ? sizeof(words.narrow) : sizeof(words.wide)))
+	if (!user_read_access_begin(wide, 2 * sizeof(*wide)))
 		return false;
-	*frame = is_32bit ? words.narrow[0] : words.wide[0];
-	*return_address = is_32bit ? words.narrow[1] : user_return_address(words.wide[1]);
+	if (is_32bit) {
+		unsafe_get_user(*frame, &narrow[0], fault);
+		unsafe_get_user(*return_address, &narrow[1], fault);
+	} else {
+		unsafe_get_user(*frame, &wide[0], fault);
+		unsafe_get_user(*return_address, &wide[1], fault);
+	}
+	user_read_access_end();
+	*return_address = user_return_address(*return_address);
 	return true;
-}
 
-static void add_user_frame(struct op_record *record, const struct op_place *place)
-{
-	u64 *pair = &record->frames[record->nr_kernel + 2 * record->nr_user];
-	bool is_caller = record->nr_kernel || record->nr_user;
-
-	pair[0] = place->cookie;
-	pair[1] = place->offset + is_caller;
-	record->nr_user++;
-}
-
-static bool room_for_frame(struct op_record *record, unsigned int max_frames)
-{
-	if (record->nr_kernel + record->nr_user < max_frames)
-		return true;
-	cut(record);
+fault:
+	user_read_access_end();
 	return false;
 }
 
 /*
  * In code without frame pointers the register holds anything at all, so a frame that is not on
  * the way up the stack, or does not return to executable memory, is just the end.
+ *
+ * Returns the new end of the places.
  */
-static void follow_frame_pointers(struct op_record *record, struct pt_regs *regs,
-				  struct op_mappings *mappings, unsigned int max_frames)
+static __always_inline struct op_place *
+follow_frame_pointers(struct op_record *record, struct pt_regs *regs, struct op_mappings *mappings,
+		      struct op_place *place, const struct op_place *end, bool is_32bit)
 {
 	unsigned long frame = user_frame_pointer(regs), lowest = user_stack_pointer(regs);
-	bool is_32bit = user_regs_are_32bit(regs);
 	unsigned long return_address;
-	struct op_place place;
 
-	while (frame >= lowest && IS_ALIGNED(frame, is_32bit ? 4 : 8)) {
+	for (; frame >= lowest && IS_ALIGNED(frame, is_32bit ? 4 : 8); place++) {
 		lowest = frame + 1;
 		if (!read_user_frame(&frame, &return_address, is_32bit)) {
 			op_stat_count(OP_STAT_TRACE_ABORTED);
-			return;
+			break;
 		}
-		if (!op_mappings_resolve(mappings, return_address - 1, false, &place)) {
+		if (!op_mappings_resolve(mappings, return_address - 1, false, place)) {
 			op_stat_count(OP_STAT_TRACE_NO_MAPPING);
-			return;
+			break;
 		}
-		if (!room_for_frame(record, max_frames))
-			return;
-		add_user_frame(record, &place);
+		if (place == end) {
+			cut(record);
+			break;
+		}
+		place->offset++;
 	}
+	return place;
 }
 
+static noinline unsigned int add_user_callers(struct op_record *record, struct pt_regs *regs,
+					      struct op_mappings *mappings, struct op_place *first,
+					      unsigned int room)
+{
+	struct op_place *end;
+
+	if (user_frame_pointer(regs) < user_stack_pointer(regs))
+		return 0;
+	if (!user_stack_is_reachable(user_frame_pointer(regs))) {
+		op_stat_count(OP_STAT_TRACE_ABORTED);
+		return 0;
+	}
+	pagefault_disable();
+	if (user_regs_are_32bit(regs))
+		end = follow_frame_pointers(record, regs, mappings, first, first + room, true);
+	else
+		end = follow_frame_pointers(record, regs, mappings, first, first + room, false);
+	pagefault_enable();
+	return end - first;
+}
+
+/* The record must have room for one place more than @max_frames allows. */
 void op_unwind_user(struct op_record *record, struct pt_regs *regs, struct op_mappings *mappings,
 		    unsigned int max_frames)
 {
-	struct op_place place;
+	struct op_place *pc = (struct op_place *)&record->frames[record->nr_kernel];
 
-	if (!user_mode(regs) || !room_for_frame(record, max_frames))
+	if (!user_mode(regs))
 		return;
-	if (!op_mappings_resolve(mappings, instruction_pointer(regs), true, &place)) {
-		op_stat_count(OP_STAT_NO_MAPPING);
-		place = (struct op_place){ .cookie = OP_COOKIE_INVALID };
+	if (record->nr_kernel == max_frames) {
+		cut(record);
+		return;
 	}
-	add_user_frame(record, &place);
+	if (!op_mappings_search(mappings, instruction_pointer(regs), true, pc)) {
+		op_stat_count(OP_STAT_NO_MAPPING);
+		*pc = (struct op_place){ .cookie = OP_COOKIE_INVALID };
+	}
+	pc->offset += record->nr_kernel > 0;
+	record->nr_user = 1;
 	if (max_frames > 1)
-		follow_frame_pointers(record, regs, mappings, max_frames);
+		record->nr_user += add_user_callers(record, regs, mappings, pc + 1,
+						    max_frames - record->nr_kernel - 1);
 }

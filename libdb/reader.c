@@ -299,7 +299,7 @@ static const struct {
 	[LOCATIONS] = { "SELECT * FROM location ORDER BY id", true, read_location },
 	[FRAMES] = { "SELECT * FROM frame ORDER BY id", true, read_frame },
 	[TASKS] = { "SELECT * FROM task ORDER BY id", true, read_task },
-	[SAMPLES] = { "SELECT * FROM sample", false, read_sample },
+	[SAMPLES] = { "SELECT * FROM sample UNION ALL " OP_DB_RECENT_SAMPLES, false, read_sample },
 	[ARCS] = { "SELECT * FROM arc", false, read_arc },
 };
 

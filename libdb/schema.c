@@ -3,7 +3,7 @@
 
 #define BUSY_TIMEOUT_MS 10000
 #define VFS_NAME "oprofile"
-#define NR_TABLES 13
+#define NR_TABLES 14
 
 const char op_db_tables[] =
 	"CREATE TABLE run(id INTEGER PRIMARY KEY, command TEXT, host TEXT, kernel TEXT,"
@@ -27,6 +27,8 @@ const char op_db_tables[] =
 	" tid INT, is_target INT);"
 	"CREATE TABLE sample(frame INT, task INT, event INT, cpu INT, flags INT, count INT,"
 	" PRIMARY KEY(frame, task, event, cpu, flags)) WITHOUT ROWID;"
+	"CREATE TABLE recent(id INTEGER PRIMARY KEY, task INT, event INT, cpu INT, flags INT,"
+	" counts TEXT);"
 	"CREATE TABLE arc(frame INT, task INT, event INT, cpu INT, flags INT, count INT,"
 	" PRIMARY KEY(frame, task, event, cpu, flags)) WITHOUT ROWID;"
 	"CREATE TABLE file(build_id TEXT PRIMARY KEY, bytes BLOB);";
@@ -39,7 +41,8 @@ const char op_db_views[] =
 	"CREATE VIEW samples AS SELECT s.count AS samples, e.name AS event, k.function, k.image,"
 	" k.address, CASE s.flags & 3 WHEN 0 THEN 'task' WHEN 1 THEN 'softirq' WHEN 2 THEN"
 	" 'hardirq' ELSE 'idle' END AS context, s.flags >> 2 & 1 AS irqs_off, t.command,"
-	" t.tgid AS pid, t.tid, nullif(s.cpu, -1) AS cpu, e.run, k.stack FROM sample s"
+	" t.tgid AS pid, t.tid, nullif(s.cpu, -1) AS cpu, e.run, k.stack"
+	" FROM (SELECT * FROM sample UNION ALL " OP_DB_RECENT_SAMPLES ") s"
 	" JOIN stacks k ON k.stack = s.frame JOIN task t ON t.id = s.task"
 	" JOIN event e ON e.id = s.event;"
 	"CREATE VIEW functions AS SELECT sum(samples) AS samples, round(100.0 * sum(samples) /"
@@ -81,6 +84,9 @@ static void register_vfs(void)
 
 	if (vfs.zName)
 		return;
+	/* Its count of memory takes a lock at each allocation. This fails harmlessly if it is late.
+	 */
+	sqlite3_config(SQLITE_CONFIG_MEMSTATUS, false);
 	vfs = *sqlite3_vfs_find(NULL);
 	vfs.zName = VFS_NAME;
 	vfs.xFullPathname = keep_path;

@@ -10,6 +10,10 @@
 #define OP_DB_APPLICATION_ID 0x6f70726f
 #define OP_DB_VERSION 1
 
+/* The table "recent" as rows like those of "sample". */
+#define OP_DB_RECENT_SAMPLES \
+	"SELECT CAST(key AS INT), task, event, cpu, flags, value FROM recent, json_each(counts)"
+
 extern const char op_db_tables[];
 /* For users of SQL. Our own code reads only the tables. */
 extern const char op_db_views[];

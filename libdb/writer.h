@@ -15,6 +15,21 @@
 
 struct op_db_writer;
 
+struct op_frame_count {
+	u32 frame;
+	u64 samples;
+};
+
+/* Samples that differ only in their frame. */
+struct op_recent_row {
+	u32 task;
+	u32 event;
+	u32 cpu;
+	u32 flags;
+	u32 nr_counts;
+	const struct op_frame_count *counts;
+};
+
 /* Opens or creates OP_DB_FILE in the folder @dir, which @shown names in messages. */
 struct op_error *op_db_writer_create(int dir, const char *shown, const struct op_owner *owner,
 				     struct op_db_writer **ret);
@@ -41,6 +56,9 @@ void op_db_add_segment(struct op_db_writer *writer, u32 image, const struct op_s
 void op_db_add_loss(struct op_db_writer *writer, const struct op_loss_row *loss);
 void op_db_add_note(struct op_db_writer *writer, const char *text);
 void op_db_add_sample(struct op_db_writer *writer, const struct op_sample_row *sample);
+/* Readers count these rows too. op_db_settle() adds them all to the samples, and removes them. */
+u32 op_db_put_recent(struct op_db_writer *writer, u32 id, const struct op_recent_row *recent);
+void op_db_settle(struct op_db_writer *writer);
 void op_db_add_arc(struct op_db_writer *writer, const struct op_sample_row *arc);
 void op_db_add_file(struct op_db_writer *writer, const char *build_id, const void *bytes,
 		    size_t size);

@@ -111,7 +111,7 @@ int main(void)
 		write_record();
 		check(!ring.writers && ring.published == (unsigned long)ring.reserved,
 		      "a record is left unpublished");
-		if (op_ring_half_full(&ring) && rand_r(&seed) % 4 == 0)
+		if (op_ring_used(&ring) > ring.mask / 2 && rand_r(&seed) % 4 == 0)
 			sched_yield();
 	}
 	__atomic_store_n(&finished, true, __ATOMIC_RELEASE);

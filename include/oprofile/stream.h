@@ -66,6 +66,7 @@ enum op_loss {
 #define OP_MAX_SAMPLE_WORDS 672 /* in the stream, with all the codes before it */
 #define OP_MIN_BUFFER_SIZE 1024 /* words */
 #define OP_MAX_BUFFER_SIZE (1 << 26)
+#define OP_DEFAULT_CPU_BUFFER_SIZE 8192
 #define OP_MAX_CPU_BUFFER_SIZE (1 << 22)
 
 #endif

@@ -4,6 +4,11 @@
 #define FIRST_SLOTS 64
 #define MAX_SLOTS (1U << 31)
 
+static u32 *slot_of(const struct op_table *table, const void *key)
+{
+	return op_table_slot(table, key, table->key_size, table->entry_size);
+}
+
 /* There is room for half as many entries as there are slots. */
 static bool grow(struct op_table *table)
 {
@@ -24,7 +29,7 @@ static bool grow(struct op_table *table)
 	table->slots = slots;
 	table->mask = (u32)(nr_slots - 1);
 	for (u32 i = 0; i < table->count; i++)
-		*op_table_slot(table, op_table_at(table, i), table->key_size) = i + 1;
+		*slot_of(table, op_table_at(table, i)) = i + 1;
 	return true;
 }
 
@@ -37,7 +42,7 @@ void op_table_clear(struct op_table *table)
 
 void *op_table_find(const struct op_table *table, const void *key)
 {
-	u32 slot = table->slots ? *op_table_slot(table, key, table->key_size) : 0;
+	u32 slot = table->slots ? *slot_of(table, key) : 0;
 
 	return slot ? op_table_at(table, slot - 1) : NULL;
 }
@@ -53,7 +58,7 @@ void *op_table_get(struct op_table *table, const void *key)
 	entry = op_table_at(table, table->count);
 	memset(entry, 0, table->entry_size);
 	memcpy(entry, key, table->key_size);
-	*op_table_slot(table, key, table->key_size) = table->count + 1;
+	*slot_of(table, key) = table->count + 1;
 	table->count++;
 	return entry;
 }

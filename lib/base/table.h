@@ -14,7 +14,7 @@ struct op_table {
 	u32 count;
 	u32 mask;
 	u32 *slots; /* the entry's number plus one, or 0 */
-	char *entries;
+	void *entries;
 };
 
 /* For an entry type whose first member is named "key". */
@@ -31,12 +31,12 @@ void *op_table_get(struct op_table *table, const void *key);
 
 static inline void *op_table_at(const struct op_table *table, u32 number)
 {
-	return table->entries + number * table->entry_size;
+	return (char *)table->entries + number * table->entry_size;
 }
 
 static inline u32 op_table_number(const struct op_table *table, const void *entry)
 {
-	return (u32)((size_t)((const char *)entry - table->entries) / table->entry_size);
+	return (u32)(((uintptr_t)entry - (uintptr_t)table->entries) / table->entry_size);
 }
 
 static inline u64 op_word_at(const void *bytes, size_t offset)
@@ -48,35 +48,40 @@ static inline u64 op_word_at(const void *bytes, size_t offset)
 }
 
 /* The slot that has @key, or the empty one where it belongs. The table must have slots. */
-static inline __attribute__((always_inline)) u32 *op_table_slot(const struct op_table *table,
-								const void *key, size_t key_size)
+static inline __attribute__((always_inline)) u32 *
+op_table_slot(const struct op_table *table, const void *key, size_t key_size, size_t entry_size)
 {
 	u64 hash = 0;
 
+#pragma GCC unroll 4
 	for (size_t at = 0; at < key_size; at += sizeof(u64))
 		hash = ((hash << 29 | hash >> 35) ^ op_word_at(key, at)) * 0x9e3779b97f4a7c15ULL;
 	for (u32 number = (u32)(((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL) >> 32);; number++) {
 		u32 *slot = &table->slots[number & table->mask];
 		u64 difference = 0;
 
-		for (size_t at = 0; *slot && at < key_size; at += sizeof(u64))
-			difference |=
-				op_word_at(op_table_at(table, *slot - 1), at) ^ op_word_at(key, at);
+		if (!*slot)
+			return slot;
+#pragma GCC unroll 4
+		for (size_t at = 0; at < key_size; at += sizeof(u64))
+			difference |= op_word_at(table->entries, (*slot - 1) * entry_size + at) ^
+				op_word_at(key, at);
 		if (!difference)
 			return slot;
 	}
 }
 
 /*
- * As op_table_get(), for hot paths: the compiler knows the size of *@key. Gives the entry's number,
- * or UINT32_MAX without memory.
+ * As op_table_get() with the key of *@entry, for hot paths: the compiler knows the sizes. Gives the
+ * entry's number, or UINT32_MAX without memory.
  */
-#define op_table_intern(table, key) op_table_intern_sized(table, key, sizeof(*(key)))
+#define op_table_intern(table, entry) \
+	op_table_intern_sized(table, &(entry)->key, sizeof((entry)->key), sizeof(*(entry)))
 
 static inline __attribute__((always_inline)) u32
-op_table_intern_sized(struct op_table *table, const void *key, size_t key_size)
+op_table_intern_sized(struct op_table *table, const void *key, size_t key_size, size_t entry_size)
 {
-	u32 slot = table->slots ? *op_table_slot(table, key, key_size) : 0;
+	u32 slot = table->slots ? *op_table_slot(table, key, key_size, entry_size) : 0;
 
 	if (slot)
 		return slot - 1;

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +28,7 @@ typedef int64_t s64;
 #define NSEC_PER_MSEC 1000000LL
 
 #define _printf_(string, first) __attribute__((format(printf, string, first)))
+#define _noinline_ __attribute__((noinline))
 #define _unused_ __attribute__((unused))
 #define _must_check_ __attribute__((warn_unused_result))
 #define _cleanup_(function) __attribute__((cleanup(function)))

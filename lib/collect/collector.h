@@ -6,6 +6,9 @@
 #include "lib/collect/image.h"
 #include "libdb/writer.h"
 
+/* Of all tables together; this bounds their memory to about 30 MiB. */
+#define OP_COLLECTOR_MAX_ENTRIES 400000
+
 struct op_frame {
 	struct op_image *image;
 	u64 address; /* of the sampled instruction, or within the call */
@@ -19,7 +22,8 @@ struct op_sample {
 	u32 tgid;
 	const char *comm; /* OP_COMM_SIZE bytes */
 	struct op_image *application; /* or NULL */
-	u32 nr_frames;
+	bool like_the_last; /* all of the above is as in the sample before; only for speed */
+	u32 nr_frames; /* at least one */
 	const struct op_frame *frames; /* innermost first */
 };
 
@@ -29,10 +33,11 @@ struct op_collector {
 	const char *image_filter; /* paths with commas between them, or NULL */
 	bool filter_by_application;
 	bool knows_all; /* the session has no stack that the tables do not have */
+	u32 group; /* of the last sample, or OP_NONE */
 	struct op_table nodes;
-	struct op_table kernel_symbols;
 	struct op_table locations;
 	struct op_table tasks;
+	struct op_table groups;
 	struct op_table counts;
 };
 
@@ -40,15 +45,25 @@ void op_collector_init(struct op_collector *collector, struct op_images *images,
 void op_collector_deinit(struct op_collector *collector);
 /* Returns false without memory. */
 bool op_collector_add(struct op_collector *collector, const struct op_sample *sample);
+static inline u32 op_collector_entries(const struct op_collector *collector)
+{
+	return collector->nodes.count + collector->locations.count + collector->tasks.count +
+		collector->groups.count + collector->counts.count;
+}
+
 /* Whether it holds so much that it should be flushed now. */
-bool op_collector_is_full(const struct op_collector *collector);
+static inline bool op_collector_is_full(const struct op_collector *collector)
+{
+	return op_collector_entries(collector) > OP_COLLECTOR_MAX_ENTRIES;
+}
 
 /*
- * Writes the counts within the caller's transaction, and forgets them. @events has the ID of each
- * counter's event. *@filtered grows by the samples that the image filter left out.
+ * Writes the counts within the caller's transaction. @events has the ID of each counter's event,
+ * which may change only after @ends_run. *@filtered grows by the samples that the image filter
+ * left out.
  */
 struct op_error *op_collector_flush(struct op_collector *collector, struct op_db_writer *writer,
-				    const u32 *events, s64 *filtered);
+				    const u32 *events, bool ends_run, s64 *filtered);
 /* After a flush: the next one goes to another session. */
 void op_collector_forget_session(struct op_collector *collector);
 

@@ -23,6 +23,7 @@ void op_images_deinit(struct op_images *images)
 		op_image_drop_symtab(*image);
 		free((*image)->copy);
 		free((*image)->segments);
+		free((*image)->stored_symbols.items);
 		free(*image);
 	}
 	free(images->all.items);

@@ -10,6 +10,12 @@ struct op_image;
 /* Fills in size, address and name for code whose table we do not hold. */
 typedef bool op_image_namer(struct op_image *image, u64 address, struct op_symbol_row *ret);
 
+struct op_stored_symbol {
+	u64 address;
+	u32 size;
+	u32 id;
+};
+
 struct op_image {
 	u32 number;
 	/* Without an identity, the image has yet to be inspected, or could not be. */
@@ -27,6 +33,7 @@ struct op_image {
 	const char *problem; /* why its functions have no names */
 	bool changed; /* since it was last stored */
 	u32 stored_as;
+	OP_ARRAY(struct op_stored_symbol) stored_symbols; /* by address */
 };
 
 /* A zeroed one is empty. */

@@ -27,12 +27,6 @@ void op_recording_deinit(struct op_recording *recording)
 	free(recording->unwritten_notes.items);
 }
 
-bool op_recording_add(struct op_recording *recording, const struct op_sample *sample)
-{
-	recording->run.taken++;
-	return op_collector_add(&recording->collector, sample);
-}
-
 void op_recording_lose(struct op_recording *recording, unsigned int cause, s64 samples)
 {
 	recording->run.taken += samples;
@@ -90,7 +84,7 @@ struct op_error *op_recording_flush(struct op_recording *recording)
 	if (!recording->run_id)
 		write_run(recording);
 	err = op_collector_flush(&recording->collector, recording->writer, recording->event_ids,
-				 &filtered);
+				 recording->run.finished, &filtered);
 	if (err)
 		return err;
 	recording->run.taken -= filtered;

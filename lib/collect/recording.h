@@ -12,6 +12,13 @@
 #define OP_LOSS_PERF_RING (OP_NR_LOSSES + 1)
 #define OP_NR_CAUSES (OP_NR_LOSSES + 2)
 
+/*
+ * A flush costs as much for a stack that was seen once as for one that was seen often, so the time
+ * between flushes doubles. It is also the most that a crash can cost.
+ */
+#define OP_FIRST_FLUSH_SECONDS 5
+#define op_next_flush_seconds(seconds) MIN(2 * (seconds), 30)
+
 struct op_recording {
 	struct op_images images;
 	struct op_collector collector;
@@ -42,7 +49,11 @@ struct op_error *op_recording_next_run(struct op_recording *recording);
 /* The last flush. *@trouble gets a failure to compact the file, which loses nothing. */
 struct op_error *op_recording_close(struct op_recording *recording, struct op_error **trouble);
 
-bool op_recording_add(struct op_recording *recording, const struct op_sample *sample);
+static inline bool op_recording_add(struct op_recording *recording, const struct op_sample *sample)
+{
+	recording->run.taken++;
+	return op_collector_add(&recording->collector, sample);
+}
 void op_recording_lose(struct op_recording *recording, unsigned int cause, s64 samples);
 /* A warning for every report of the session. */
 void op_recording_note(struct op_recording *recording, const char *text);

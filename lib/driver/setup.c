@@ -12,6 +12,7 @@
 #include "lib/driver/setup.h"
 #include "libdb/session.h"
 
+#define MAX_RING_GROWTH 16
 #define DEFAULT_FREQUENCY 1000
 
 static struct op_error *check_event(const char *spec, FILE *notices)
@@ -128,6 +129,18 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 	return err;
 }
 
+/*
+ * Reading stops during a flush. The driver's own rings bridge that at its own frequency, so a
+ * higher one gets as much more.
+ */
+static u64 ring_size(const struct op_setup *setup)
+{
+	if (setup->cpu_buffer_size || setup->frequency <= DEFAULT_FREQUENCY)
+		return setup->cpu_buffer_size;
+	return OP_DEFAULT_CPU_BUFFER_SIZE *
+		MIN(setup->frequency / DEFAULT_FREQUENCY, MAX_RING_GROWTH);
+}
+
 /* A size of 0 leaves the driver's value alone. */
 static struct op_error *write_sizes(const struct op_setup *setup)
 {
@@ -142,8 +155,8 @@ static struct op_error *write_sizes(const struct op_setup *setup)
 		err = op_driver_write_number("buffer_watershed", watershed);
 	if (!err && setup->buffer_size)
 		err = op_driver_write_number("buffer_size", setup->buffer_size);
-	if (!err && setup->cpu_buffer_size)
-		err = op_driver_write_number("cpu_buffer_size", setup->cpu_buffer_size);
+	if (!err && ring_size(setup))
+		err = op_driver_write_number("cpu_buffer_size", ring_size(setup));
 	return err;
 }
 

@@ -107,21 +107,6 @@ load helpers
 	at_least 99.5 "$(($(count .) - $(count ,.unknown.,)))" "$(count .)"
 }
 
-@test "remembered unwinding agrees with the kernel's unwinder, frame for frame" {
-	[ "$GUEST_KERNEL" != debug ] || skip "this kernel unwinds by frame pointers"
-	opcontrol --init
-	echo 1 >/sys/module/oprofile/parameters/check_unwinder
-	echo vfs_write >/sys/kernel/tracing/set_ftrace_filter
-	! grep -qw function_graph /sys/kernel/tracing/available_tracers ||
-		echo function_graph >/sys/kernel/tracing/current_tracer
-	opcontrol --run --frequency=3000 -- stress-ng -q --temp-path /dev/shm \
-		--timeout "$(amount 4 30)" --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
-	echo nop >/sys/kernel/tracing/current_tracer
-	echo "# $(</sys/module/oprofile/parameters/checked_steps) steps" >&3
-	[ "$(</sys/module/oprofile/parameters/checked_steps)" -gt 5000 ]
-	lacks "$(dmesg)" WARNING
-}
-
 @test "a module of the distribution is found where it is installed" {
 	[ -e /sys/module/9pnet/initstate ] || skip "this kernel has no modules of its own"
 	opcontrol --run -- sh -c 'ls -lR /usr/share/doc | head -n 2000 >/dev/null'

@@ -89,3 +89,20 @@ load helpers
 		expect_shares 3 /proc/optest "$(count ,optest_early, 3)" "$(count ,optest_late, 3)"
 	done
 }
+
+# With counted instructions, a sample can land on any of them.
+@test "remembered unwinding agrees with the kernel's unwinder, frame for frame" {
+	[ "$GUEST_KERNEL" != debug ] || skip "this kernel unwinds by frame pointers"
+	opcontrol --init
+	echo 1 >/sys/module/oprofile/parameters/check_unwinder
+	echo vfs_write >/sys/kernel/tracing/set_ftrace_filter
+	! grep -qw function_graph /sys/kernel/tracing/available_tracers ||
+		echo function_graph >/sys/kernel/tracing/current_tracer
+	opcontrol --run --frequency=4000 -- taskset -c 1 stress-ng -q --temp-path /dev/shm \
+		--timeout "$(amount 2 15)" --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
+	echo nop >/sys/kernel/tracing/current_tracer
+	echo "# $(</sys/module/oprofile/parameters/checked_steps) steps" >&3
+	[ "$(</sys/module/oprofile/parameters/checked_steps)" -gt 50000 ]
+	# The unwinder has a notice of its own for a sample in the tracer's return trampoline.
+	lacks "$(dmesg)" orc_cache
+}

@@ -161,3 +161,28 @@ load helpers
 	refused "is damaged" opcontrol --start
 	cmp $file before
 }
+
+@test "SQL and reports agree during a run, after a crash, and when the session has gone on" {
+	agree() {
+		totals
+		[ "$stored" -gt "$1" ]
+		[ "$(sqlite3 -readonly /var/lib/oprofile/samples/current/profile.db \
+			'SELECT sum(samples) FROM functions')" = "$stored" ]
+	}
+	opcontrol --start --callgraph=8
+	burn 0.5
+	opcontrol --dump
+	burn 0.5
+	opcontrol --stop
+	agree 200
+	before=$stored
+	pid=$(daemon_pid)
+	kill -KILL "$pid"
+	await is_dead "$pid"
+	agree $((before - 1))
+	opcontrol --start
+	burn 0.5
+	opcontrol --shutdown
+	agree "$before"
+	[ "$(sqlite3 /var/lib/oprofile/samples/current/profile.db 'SELECT count(*) FROM recent')" = 0 ]
+}

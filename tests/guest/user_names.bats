@@ -36,6 +36,16 @@ named() {
 	has "$(opreport --children --comm=burn)" "clock_gettime +.vdso"
 }
 
+@test "libraries that take turns at one address keep their own samples" {
+	cp "$workloads/libburn.so" first.so
+	objcopy --remove-section=.note.gnu.build-id first.so second.so
+	opcontrol --run -- burn 2 swap
+	report
+	at_least 20 "$(count ,library_sixty,first.so,)" "$(count ,library_)"
+	at_least 20 "$(count ,library_thirty,second.so,)" "$(count ,library_)"
+	[ "$(count ',library_sixty,second.so,|,library_thirty,first.so,')" = 0 ]
+}
+
 @test "two containers run different programs from one path" {
 	mkdir place
 	cp /bin/true place/program

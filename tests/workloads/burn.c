@@ -94,6 +94,21 @@ static void *map_for_ever(void *unused)
 	return unused;
 }
 
+/* The loader puts each of the two where the other has just been. */
+static void swap_libraries(void)
+{
+	static const char *const names[] = { "library_sixty", "library_thirty" };
+
+	for (int i = 0; i < 2; i++) {
+		void *library = dlopen(i ? "./second.so" : "./first.so", RTLD_NOW);
+
+		if (!library)
+			exit(EXIT_FAILURE);
+		((spinner *)dlsym(library, names[i]))(100 * SPIN_UNIT);
+		dlclose(library);
+	}
+}
+
 static int use_library(const char *path)
 {
 	static const char *const names[] = { "library_sixty", "library_thirty", "library_ten" };
@@ -109,11 +124,9 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *mode;
 		void (*round)(void);
-	} rounds[] = { { "ping-pong", ping_pong },
-		       { "chain", chain },
-		       { "clock", read_clock },
-		       { "syscalls", call_kernel },
-		       { "nap", nap } };
+	} rounds[] = { { "ping-pong", ping_pong }, { "chain", chain },
+		       { "clock", read_clock },	   { "syscalls", call_kernel },
+		       { "swap", swap_libraries }, { "nap", nap } };
 	double end = seconds_of(CLOCK_MONOTONIC) + (argc > 1 ? strtod(argv[1], NULL) : 1);
 	const char *mode = argc > 2 ? argv[2] : "";
 	void (*round)(void) = shares;

@@ -65,7 +65,7 @@ static const struct op_option options[] = {
 	{ OP_SET_BUFFER_WATERSHED, "buffer-watershed", "WORDS",
 	  "wake the daemon when this much is left (default: 32768)" },
 	{ OP_SET_CPU_BUFFER_SIZE, "cpu-buffer-size", "N",
-	  "each CPU's buffer, in samples without stacks (default: 8192)" },
+	  "each CPU's buffer, in samples without stacks (default: 8192 a kHz)" },
 	{ OP_SET_KERNEL_RANGE, "kernel-range", "START,END", NULL },
 	{ OPTION_XEN, "xen", "FILE", NULL },
 	{ OPTION_ACTIVE_DOMAINS, "active-domains", "LIST", NULL },

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/symbols/kallsyms_file.h"
 #include "tools/operf/kernel.h"
@@ -142,21 +143,31 @@ void op_kernel_deinit(struct op_kernel *kernel)
 	op_dynamic_code_deinit(&kernel->dynamic);
 }
 
+/* A module is announced like a device when it is live and when it goes. The count is cheap. */
+static bool modules_may_have_changed(struct op_kernel *kernel)
+{
+	char before[sizeof(kernel->device_events)];
+
+	memcpy(before, kernel->device_events, sizeof(before));
+	return op_read_line("/sys/kernel/uevent_seqnum", kernel->device_events, sizeof(before)) <=
+		0 ||
+		strcmp(before, kernel->device_events) != 0;
+}
+
 void op_kernel_update(struct op_kernel *kernel)
 {
-	if (kernel->start && read_modules(kernel, op_now()))
+	if (kernel->start && modules_may_have_changed(kernel) && read_modules(kernel, op_now()))
 		read_module_symbols(kernel);
 }
 
-struct op_frame op_kernel_resolve(struct op_kernel *kernel, u64 address, u64 time)
+struct op_frame op_kernel_search(struct op_kernel *kernel, u64 address, u64 time)
 {
 	const struct op_kernel_module *module;
 	struct op_frame frame;
 
 	if (!kernel->start)
 		return (struct op_frame){ kernel->image, 0 };
-	if (address >= kernel->start && address < kernel->end)
-		return (struct op_frame){ kernel->image, address - kernel->start };
+
 	if (op_dynamic_code_find(&kernel->dynamic, address, time, &frame))
 		return frame;
 	module = module_at(kernel, address);

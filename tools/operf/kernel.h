@@ -20,6 +20,7 @@ struct op_kernel {
 	u64 start;
 	u64 end;
 	OP_ARRAY(struct op_kernel_module) modules;
+	char device_events[32]; /* their number when the modules were read */
 	struct op_dynamic_code dynamic;
 };
 
@@ -29,6 +30,14 @@ struct op_error *op_kernel_init(struct op_kernel *kernel, struct op_recording *r
 void op_kernel_deinit(struct op_kernel *kernel);
 /* Call before resolving new samples. A module's samples are unknown until it has been seen. */
 void op_kernel_update(struct op_kernel *kernel);
-struct op_frame op_kernel_resolve(struct op_kernel *kernel, u64 address, u64 time);
+/* For an address outside the kernel's own text. */
+struct op_frame op_kernel_search(struct op_kernel *kernel, u64 address, u64 time);
+
+static inline struct op_frame op_kernel_resolve(struct op_kernel *kernel, u64 address, u64 time)
+{
+	if (address >= kernel->start && address < kernel->end)
+		return (struct op_frame){ kernel->image, address - kernel->start };
+	return op_kernel_search(kernel, address, time);
+}
 
 #endif

@@ -12,7 +12,7 @@
 #include "tools/operf/source.h"
 
 #define READ_INTERVAL (100 * NSEC_PER_MSEC)
-#define FLUSH_INTERVAL (5 * NSEC_PER_SEC)
+
 /* About 1000 Hz, and out of step with what runs each millisecond. */
 #define DEFAULT_PERIOD_NS 1013171
 
@@ -113,7 +113,8 @@ static void describe_run(struct request *request, struct op_recording *recording
 static struct op_error *follow(struct op_perf_source *source, struct op_workload *workload)
 {
 	struct op_recording *recording = source->recording;
-	s64 flush_due = op_now() + FLUSH_INTERVAL;
+	int flush_seconds = OP_FIRST_FLUSH_SECONDS;
+	s64 flush_due = op_now() + flush_seconds * NSEC_PER_SEC;
 	struct op_error *err = NULL;
 
 	while (!err && op_workload_wait(workload, op_now() + READ_INTERVAL, source->epoll)) {
@@ -123,7 +124,8 @@ static struct op_error *follow(struct op_perf_source *source, struct op_workload
 			continue;
 		err = op_recording_flush(recording) ?:
 			op_inspector_ask_processes(recording->inspector, recording->run.started);
-		flush_due = op_now() + FLUSH_INTERVAL;
+		flush_seconds = op_next_flush_seconds(flush_seconds);
+		flush_due = op_now() + flush_seconds * NSEC_PER_SEC;
 	}
 	/* A failure of ours is no reason to end the command. */
 	if (workload->command)

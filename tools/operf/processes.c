@@ -10,12 +10,6 @@
 
 #define DELETED " (deleted)"
 
-struct process {
-	u64 key;
-	OP_ARRAY(struct op_mapping) mappings; /* a later one hides an earlier one */
-	struct op_mapping program;
-};
-
 struct thread {
 	u64 key;
 	char comm[OP_COMM_SIZE];
@@ -33,7 +27,7 @@ struct file {
 void op_processes_init(struct op_processes *all, struct op_recording *recording)
 {
 	*all = (struct op_processes){ .recording = recording,
-				      .processes = OP_TABLE(struct process),
+				      .processes = OP_TABLE(struct op_process),
 				      .threads = OP_TABLE(struct thread),
 				      .files = OP_TABLE(struct file) };
 }
@@ -41,14 +35,14 @@ void op_processes_init(struct op_processes *all, struct op_recording *recording)
 void op_processes_deinit(struct op_processes *all)
 {
 	for (u32 i = 0; i < all->processes.count; i++)
-		free(((struct process *)op_table_at(&all->processes, i))->mappings.items);
+		free(((struct op_process *)op_table_at(&all->processes, i))->mappings.items);
 	op_table_clear(&all->processes);
 	op_table_clear(&all->threads);
 	op_table_clear(&all->files);
 	op_error_destroy(all->error);
 }
 
-static struct process *process_of(struct op_processes *all, u64 pid)
+static struct op_process *process_of(struct op_processes *all, u64 pid)
 {
 	return op_table_get(&all->processes, &pid);
 }
@@ -56,7 +50,7 @@ static struct process *process_of(struct op_processes *all, u64 pid)
 void op_processes_name(struct op_processes *all, u32 pid, u32 tid, const char *comm, bool is_exec)
 {
 	struct thread *thread = op_table_get(&all->threads, &(u64){ tid });
-	struct process *process = is_exec ? process_of(all, pid) : NULL;
+	struct op_process *process = is_exec ? process_of(all, pid) : NULL;
 
 	if (thread)
 		memcpy(memset(thread->comm, 0, OP_COMM_SIZE), comm,
@@ -77,9 +71,9 @@ const char *op_processes_comm(struct op_processes *all, u32 tid)
 
 void op_processes_fork(struct op_processes *all, u32 pid, u32 tid, u32 parent_pid, u32 parent_tid)
 {
-	const struct process *parent;
+	const struct op_process *parent;
 	char comm[OP_COMM_SIZE];
-	struct process *child;
+	struct op_process *child;
 
 	memcpy(comm, op_processes_comm(all, parent_tid), sizeof(comm));
 	op_processes_name(all, pid, tid, comm, pid != parent_pid);
@@ -95,7 +89,7 @@ void op_processes_fork(struct op_processes *all, u32 pid, u32 tid, u32 parent_pi
 void op_processes_map(struct op_processes *all, u32 pid, struct op_mapping mapping)
 {
 	struct op_strings *strings = &all->recording->images.strings;
-	struct process *process = process_of(all, pid);
+	struct op_process *process = process_of(all, pid);
 	size_t kept = 0,
 	       length = strlen(mapping.path) -
 		(op_ends_with(mapping.path, DELETED) ? strlen(DELETED) : 0);
@@ -209,18 +203,23 @@ static bool has_file(const struct op_mapping *mapping)
 	return mapping->path[0] == '/' && mapping->path[1] != '/';
 }
 
-struct op_image *op_processes_application(struct op_processes *all, u32 pid)
+struct op_process *op_processes_find(struct op_processes *all, u32 pid)
 {
-	struct process *process = op_table_find(&all->processes, &(u64){ pid });
+	return op_table_find(&all->processes, &(u64){ pid });
+}
+
+struct op_image *op_processes_application(struct op_processes *all, struct op_process *process)
+{
 
 	if (!process || !process->program.path || !has_file(&process->program))
 		return NULL;
-	process->program.image = process->program.image ?: file_image(all, &process->program, pid);
+	process->program.image =
+		process->program.image ?: file_image(all, &process->program, (u32)process->key);
 	return process->program.image;
 }
 
-static struct op_frame frame_in(struct op_processes *all, struct op_mapping *mapping, u32 pid,
-				u64 address)
+struct op_frame op_processes_frame(struct op_processes *all, struct op_mapping *mapping, u32 pid,
+				   u64 address)
 {
 	struct op_images *images = &all->recording->images;
 
@@ -235,19 +234,4 @@ static struct op_frame frame_in(struct op_processes *all, struct op_mapping *map
 		return (struct op_frame){ op_image_vdso32(images, pid), address - mapping->start };
 	all->vdso = all->vdso ?: op_image_vdso(images);
 	return (struct op_frame){ all->vdso, address - mapping->start };
-}
-
-bool op_processes_resolve(struct op_processes *all, u32 pid, u64 address, struct op_frame *ret)
-{
-	struct process *process = op_table_find(&all->processes, &(u64){ pid });
-
-	for (size_t i = process ? process->mappings.count : 0; i--;) {
-		struct op_mapping *mapping = &process->mappings.items[i];
-
-		if (address >= mapping->start && address < mapping->end) {
-			*ret = frame_in(all, mapping, pid, address);
-			return ret->image;
-		}
-	}
-	return false;
 }

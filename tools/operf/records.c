@@ -40,78 +40,94 @@ struct throttle_record {
 	u64 time, id;
 };
 
-/* Returns false at the first caller that is not in executable memory. */
-static bool add_frame(struct op_perf_source *source, const struct op_perf_sample *raw, u64 address,
-		      bool in_kernel, struct op_sample *sample)
+static inline struct op_frame resolve(struct op_perf_source *source, u64 address, bool in_kernel,
+				      u64 time)
 {
-	struct op_frame *frame = (struct op_frame *)&sample->frames[sample->nr_frames];
-
-	if (sample->nr_frames > OP_MAX_DEPTH)
-		return false;
-	if (in_kernel) {
-		*frame = op_kernel_resolve(&source->kernel, address, raw->time);
-	} else if (!op_processes_resolve(&source->processes, raw->pid, address, frame)) {
-		if (sample->nr_frames)
-			return false;
-		*frame = (struct op_frame){
-			op_image_special(&source->recording->images, OP_IMAGE_UNKNOWN), 0
-		};
-	}
-	sample->nr_frames += frame->image != NULL;
-	return frame->image;
+	return in_kernel ? op_kernel_resolve(&source->kernel, address, time) :
+			   op_processes_resolve(&source->processes, source->process, address);
 }
 
-/* After the mark of a mode comes an interrupted instruction, and after that return addresses. */
-static void add_stack(struct op_perf_source *source, const struct op_perf_sample *raw,
-		      struct op_sample *sample)
+/*
+ * After the mark of a mode comes an interrupted instruction, and after that return addresses. The
+ * stack ends at the first that is not in executable memory. Returns the number of frames.
+ */
+static u32 add_stack(struct op_perf_source *source, const struct op_perf_sample *raw)
 {
+	const u64 *end = raw->chain + 1 + raw->chain[0];
 	bool in_kernel = false, is_return = false;
-	u64 addresses = 0;
+	u32 count = 0;
 
-	for (u64 i = 1; i <= raw->chain[0]; i++) {
-		if (raw->chain[i] >= PERF_CONTEXT_MAX) {
-			in_kernel = raw->chain[i] == PERF_CONTEXT_KERNEL;
+	for (const u64 *at = raw->chain + 1; at < end && count <= OP_MAX_DEPTH; at++) {
+		if (*at >= PERF_CONTEXT_MAX) {
+			in_kernel = *at == PERF_CONTEXT_KERNEL;
 			is_return = false;
 			continue;
 		}
-		if (!add_frame(source, raw, raw->chain[i] - is_return, in_kernel, sample))
-			return;
+		source->frames[count] = resolve(source, *at - is_return, in_kernel, raw->time);
+		if (!source->frames[count].image)
+			break;
 		is_return = true;
-		addresses++;
+		count++;
 	}
-	if (addresses >= OP_MAX_DEPTH)
-		sample->flags |= OP_SAMPLE_CUT;
+	return count;
 }
 
-static void on_sample(struct op_perf_source *source, const struct op_perf_sample *raw)
+static u32 add_pc(struct op_perf_source *source, const struct op_perf_sample *raw)
+{
+	bool in_kernel =
+		(raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER;
+	struct op_frame *frame = source->frames;
+
+	*frame = resolve(source, raw->ip, in_kernel, raw->time);
+	if (!frame->image)
+		*frame = (struct op_frame){
+			op_image_special(&source->recording->images, OP_IMAGE_UNKNOWN), 0
+		};
+	return frame->image != NULL;
+}
+
+static _noinline_ bool describe_origin(struct op_perf_source *source,
+				       const struct op_perf_sample *raw)
 {
 	const struct op_perf_id *id = op_table_find(&source->ids, &raw->id);
-	struct op_frame frames[OP_MAX_DEPTH + 1];
-	struct op_sample sample = {
+
+	source->sample_id = id ? raw->id : 0;
+	if (!id)
+		return false;
+	source->process = op_processes_find(&source->processes, raw->pid);
+	source->sample = (struct op_sample){
+		.counter = id->counter,
 		.cpu = raw->cpu,
 		.tid = raw->tid,
 		.tgid = raw->pid,
-		.frames = frames,
+		.frames = source->frames,
 		.flags = (raw->tid ? OP_CONTEXT_TASK : OP_CONTEXT_IDLE) |
 			(source->pid ? OP_SAMPLE_TARGET : 0),
 		.comm = op_processes_comm(&source->processes, raw->tid),
-		.application = op_processes_application(&source->processes, raw->pid),
+		.application = op_processes_application(&source->processes, source->process),
 	};
+	return true;
+}
 
-	if (source->callgraph)
-		add_stack(source, raw, &sample);
-	if (!sample.nr_frames)
-		add_frame(source, raw, raw->ip,
-			  (raw->header.misc & PERF_RECORD_MISC_CPUMODE_MASK) !=
-				  PERF_RECORD_MISC_USER,
-			  &sample);
-	if (!id || !sample.nr_frames) {
+static void on_sample(void *context, const struct perf_event_header *record)
+{
+	const struct op_perf_sample *raw = (const void *)record;
+	struct op_perf_source *source = context;
+	struct op_sample *sample = &source->sample;
+
+	/* An ID is that of one event on one CPU. */
+	sample->like_the_last =
+		raw->id == source->sample_id && raw->tid == sample->tid && raw->pid == sample->tgid;
+	if (!sample->like_the_last && !describe_origin(source, raw)) {
 		op_recording_lose(source->recording, OP_LOSS_MALFORMED, 1);
 		return;
 	}
-	sample.counter = id->counter;
-	source->recording->events[id->counter].interrupts++;
-	source->queue.no_memory |= !op_recording_add(source->recording, &sample);
+	sample->nr_frames = (source->callgraph ? add_stack(source, raw) : 0) ?: add_pc(source, raw);
+	sample->flags &= ~OP_SAMPLE_CUT;
+	if (sample->nr_frames >= OP_MAX_DEPTH)
+		sample->flags |= OP_SAMPLE_CUT;
+	source->recording->events[sample->counter].interrupts++;
+	source->no_memory |= !sample->nr_frames || !op_recording_add(source->recording, sample);
 }
 
 static void on_mmap(struct op_perf_source *source, const struct mmap_record *record)
@@ -145,16 +161,14 @@ static void on_throttle(struct op_perf_source *source, const struct throttle_rec
 			record->header.type == PERF_RECORD_THROTTLE ? record->time : 0;
 }
 
-void op_perf_source_handle(void *context, const struct perf_event_header *record, u64 time)
+static void on_change(void *context, const struct perf_event_header *record, u64 time)
 {
 	const struct comm_record *comm = (const void *)record;
 	const struct fork_record *fork = (const void *)record;
 	struct op_perf_source *source = context;
 
+	source->sample_id = 0;
 	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		on_sample(source, (const void *)record);
-		break;
 	case PERF_RECORD_MMAP2:
 		on_mmap(source, (const void *)record);
 		break;
@@ -182,3 +196,10 @@ void op_perf_source_handle(void *context, const struct perf_event_header *record
 		break;
 	}
 }
+
+const struct op_perf_reader op_perf_source_reader = {
+	.sample_time = offsetof(struct op_perf_sample, time),
+	.change_time = sizeof(struct op_perf_trailer) - offsetof(struct op_perf_trailer, time),
+	.sample = on_sample,
+	.change = on_change,
+};

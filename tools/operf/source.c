@@ -169,22 +169,11 @@ void op_perf_source_close(struct op_perf_source *source)
 	free(source->fds.items);
 	free(source->clocks.items);
 	op_table_clear(&source->ids);
-	op_perf_queue_deinit(&source->queue);
+
 	op_kernel_deinit(&source->kernel);
 	op_processes_deinit(&source->processes);
 	if (source->processes.recording)
 		op_close_at(&source->epoll);
-}
-
-static void enqueue(void *queue, const struct perf_event_header *record)
-{
-	const struct op_perf_trailer *trailer =
-		(const void *)((const char *)record + record->size - sizeof(*trailer));
-
-	op_perf_queue_add(queue, record,
-			  record->type == PERF_RECORD_SAMPLE ?
-				  ((const struct op_perf_sample *)record)->time :
-				  trailer->time);
 }
 
 static void measure_time(struct op_perf_source *source, u64 now)
@@ -200,7 +189,6 @@ static void measure_time(struct op_perf_source *source, u64 now)
 	}
 }
 
-/* A record from before the last read began cannot be overtaken by one that is still to come. */
 struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 {
 	struct epoll_event events[64];
@@ -211,14 +199,10 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 		switch_all(source, PERF_EVENT_IOC_DISABLE);
 	while (epoll_wait(source->epoll, events, ARRAY_SIZE(events), 0) == ARRAY_SIZE(events))
 		;
-	op_array_for_each(ring, &source->rings)
-		op_perf_ring_drain(ring, enqueue, &source->queue);
 	op_kernel_update(&source->kernel);
-	op_perf_queue_release(&source->queue, last ? UINT64_MAX : source->last_read,
-			      op_perf_source_handle, source);
-	source->last_read = now;
+	op_perf_rings_read(&source->rings, last ? UINT64_MAX : now, &op_perf_source_reader, source);
 	measure_time(source, now);
 	err = source->processes.error;
 	source->processes.error = NULL;
-	return err ?: source->queue.no_memory ? op_error_no_memory() : NULL;
+	return err ?: source->no_memory ? op_error_no_memory() : NULL;
 }

@@ -3,7 +3,7 @@
 #ifndef OP_OPERF_SOURCE_H
 #define OP_OPERF_SOURCE_H
 
-#include "lib/collect/perf_queue.h"
+#include "lib/collect/perf_ring.h"
 #include "lib/events/open.h"
 #include "tools/operf/kernel.h"
 #include "tools/operf/processes.h"
@@ -20,13 +20,17 @@ struct op_perf_source {
 	int epoll; /* readable when there is much to read */
 	struct op_processes processes;
 	struct op_kernel kernel;
-	OP_ARRAY(struct op_perf_ring) rings;
+	op_perf_rings rings;
 	OP_ARRAY(int) fds; /* those that are no ring's own */
 	OP_ARRAY(int) clocks; /* those of the first event; not owned */
 	struct op_table ids;
-	struct op_perf_queue queue;
 	u64 started;
-	u64 last_read;
+	bool no_memory;
+	/* The last sample, and its event. Another is like it only until the next change. */
+	struct op_sample sample;
+	struct op_frame frames[OP_MAX_DEPTH + 1];
+	u64 sample_id;
+	struct op_process *process;
 };
 
 /* Starts sampling. Close must follow in any case. */
@@ -34,8 +38,8 @@ struct op_error *op_perf_source_open(struct op_perf_source *source);
 void op_perf_source_close(struct op_perf_source *source);
 /* With @last, stops sampling and leaves nothing unread. */
 struct op_error *op_perf_source_read(struct op_perf_source *source, bool last);
-/* Turns one record into a sample, or into knowledge of the processes. */
-op_perf_timed_handler op_perf_source_handle;
+/* Turns records into samples, or into knowledge of the processes. Its context is the source. */
+extern const struct op_perf_reader op_perf_source_reader;
 
 struct op_perf_id {
 	u64 key;
