@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Hardware counters, which only the emulated arm64 machine has.
-# guest: arm64 -- --cpus 2 --module tests/modules/optest
+# guest: arm64 -- --cpus 2 --icount 2 --module tests/modules/optest
 
 load helpers
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Code in the kernel gets its own name, however it came and went.
-# guest: (6.1) 6.12 -- --cpus 2 --module tests/modules/optest --module tests/modules/before --module tests/modules/after
+# guest: (6.1) 6.12 -- --cpus 2 --icount 2 --module tests/modules/optest --module tests/modules/before --module tests/modules/after
 
 load helpers
 

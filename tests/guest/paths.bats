@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Who called it, and in what context.
-# guest: 6.12 -- --cpus 2 --module tests/modules/optest
+# guest: 6.12 -- --cpus 2 --icount 2 --module tests/modules/optest
 
 load helpers
 

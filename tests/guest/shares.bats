@@ -98,7 +98,7 @@ load helpers
 	echo vfs_write >/sys/kernel/tracing/set_ftrace_filter
 	! grep -qw function_graph /sys/kernel/tracing/available_tracers ||
 		echo function_graph >/sys/kernel/tracing/current_tracer
-	opcontrol --run --frequency=4000 -- taskset -c 1 stress-ng -q --temp-path /dev/shm \
+	opcontrol --run --frequency=4000 -- stress-ng -q --temp-path /dev/shm \
 		--timeout "$(amount 2 15)" --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
 	echo nop >/sys/kernel/tracing/current_tracer
 	echo "# $(</sys/module/oprofile/parameters/checked_steps) steps" >&3

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # optop, and a comparison of two builds of a module.
-# guest: 6.12 -- --cpus 2 --module tests/modules/before --module tests/modules/after
+# guest: 6.12 -- --cpus 2 --icount 2 --module tests/modules/before --module tests/modules/after
 
 load helpers
 
