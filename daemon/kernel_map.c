@@ -10,18 +10,16 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
-#define FOR_EVER UINT64_MAX
-
 static struct op_error *add_range(struct op_kernel_map *map, struct op_module_range range)
 {
-	range.until = FOR_EVER;
+	range.until = OP_FOR_EVER;
 	return op_array_push(&map->ranges, range) ? NULL : op_error_no_memory();
 }
 
 static struct op_module_range *live_range_at(struct op_kernel_map *map, u64 start)
 {
 	op_array_for_each(range, &map->ranges) {
-		if (range->start == start && range->until == FOR_EVER && !range->image_address)
+		if (range->start == start && range->until == OP_FOR_EVER && !range->image_address)
 			return range;
 	}
 	return NULL;
@@ -271,7 +269,8 @@ static struct op_error *adopt_module(struct op_kernel_map *map, const struct op_
 	char path[PATH_MAX];
 
 	op_array_for_each(known, &map->ranges) {
-		if (known->until != FOR_EVER || strcmp(known->image->row.path, symbol->module) != 0)
+		if (known->until != OP_FOR_EVER ||
+		    strcmp(known->image->row.path, symbol->module) != 0)
 			continue;
 		/* We learn where such a module ends as samples come. */
 		if (!known->image->symtab && symbol->start >= known->start)

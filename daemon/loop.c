@@ -142,7 +142,8 @@ static struct op_error *on_dynamic_code(struct op_loop *loop)
 
 static struct op_error *on_samples(struct op_loop *loop)
 {
-	return op_source_read(&loop->daemon->source);
+	return op_source_read(&loop->daemon->source) ?:
+		op_inspector_ask_for_vdso32(loop->daemon->recording.inspector);
 }
 
 static struct op_error *on_inspection(struct op_loop *loop)

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* oprofilefs: one fixed tree of files, shared by all mounts. */
 #include <linux/fs_context.h>
+#include <oprofile/ioctl.h>
 
 #include "compat.h"
 #include "fs.h"
-
-#define OPROFILEFS_MAGIC 0x6f70726f
 
 static struct inode *make_inode(struct super_block *sb, umode_t mode)
 {

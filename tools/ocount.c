@@ -251,8 +251,8 @@ static void print_counts(struct request *request, const char *what, s64 nanoseco
 	_cleanup_free_ char *lines = NULL;
 	struct reading sum = {};
 	bool scaled = false;
-	size_t size;
-	FILE *body = open_memstream(&lines, &size);
+	struct op_text text;
+	FILE *body = op_text_open(&text);
 
 	for (struct counter *counter = request->counters.items; body && counter < end; counter++) {
 		struct reading change = read_change(counter);
@@ -264,7 +264,7 @@ static void print_counts(struct request *request, const char *what, s64 nanoseco
 		scaled |= print_line(request, counter, sum, body);
 		sum = (struct reading){};
 	}
-	op_fclose_at(&body);
+	lines = op_text_close(&text);
 	fputc('\n', out);
 	if (request->interval_ms)
 		fprintf(out,

@@ -105,17 +105,25 @@ static struct op_error *add_old_session(const struct request *request, char *dir
 	return err;
 }
 
+/* The path whose last part names the session. It is allocated, or NULL. */
+static char *session_path(const char *path)
+{
+	char *dir = realpath(path, NULL);
+
+	if (dir && op_ends_with(dir, "/" OP_DB_FILE))
+		*strrchr(dir, '/') = '\0';
+	return dir;
+}
+
 static struct op_error *add_session(const struct request *request, const char *path)
 {
-	_cleanup_free_ char *dir = realpath(path, NULL);
+	_cleanup_free_ char *dir = session_path(path);
 	struct stat status;
 
-	if (!dir || stat(dir, &status) < 0)
+	if (!dir || stat(path, &status) < 0)
 		return op_error_os(errno, "cannot read %s", path);
 	if (S_ISDIR(status.st_mode))
 		return add_old_session(request, dir);
-	if (op_ends_with(dir, "/" OP_DB_FILE))
-		*strrchr(dir, '/') = '\0';
 	return add(request, path,
 		   op_format(OP_SYSTEM_SESSION_DIR "/samples/%s/" OP_DB_FILE, op_base_name(dir)),
 		   op_db_copy);
@@ -124,14 +132,12 @@ static struct op_error *add_session(const struct request *request, const char *p
 /* A session that is alone in the archive is its current one, whatever it was called. */
 static struct op_error *make_current(const struct request *request, const char *path)
 {
-	_cleanup_free_ char *dir = realpath(path, NULL);
+	_cleanup_free_ char *dir = session_path(path);
 	_cleanup_free_ char *link =
 		op_format("%s" OP_SYSTEM_SESSION_DIR "/samples/" OP_CURRENT, request->dir);
 
 	if (!dir || !link)
 		return op_error_no_memory();
-	if (op_ends_with(dir, "/" OP_DB_FILE))
-		*strrchr(dir, '/') = '\0';
 	return symlink(op_base_name(dir), link) < 0 && errno != EEXIST ?
 		op_error_os(errno, "cannot make %s", link) :
 		NULL;
@@ -169,7 +175,7 @@ static struct op_error *add_image(const struct request *request, struct op_profi
 static struct op_error *add_sources(const struct request *request, struct op_profile *profile)
 {
 	_cleanup_(op_source_files_deinit) struct op_source_files files = {
-		.root = op_spec_archive(&request->query.spec) ?: request->query.search.root
+		.root = op_query_root(&request->query)
 	};
 	struct op_error *err = NULL;
 

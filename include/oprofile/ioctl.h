@@ -6,6 +6,7 @@
 #include <linux/ioctl.h>
 #include <oprofile/stream.h>
 
+#define OPROFILEFS_MAGIC 0x6f70726f
 #define OP_BUILD_ID_SIZE 32
 #define OP_MODULE_NAME_SIZE 64
 

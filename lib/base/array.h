@@ -47,6 +47,20 @@ void *op_array_grow(void *items, size_t *capacity, size_t needed, size_t item_si
 	for (typeof(*(array)->items) *item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
+/* In an array that is sorted by @field: the number of items in which that is at most @value. */
+#define op_array_rank(array, field, value)                            \
+	({                                                            \
+		size_t _low = 0, _high = (array)->count;              \
+		while (_low < _high) {                                \
+			size_t _middle = _low + (_high - _low) / 2;   \
+			if ((array)->items[_middle].field <= (value)) \
+				_low = _middle + 1;                   \
+			else                                          \
+				_high = _middle;                      \
+		}                                                     \
+		_low;                                                 \
+	})
+
 #define op_array_sort(array, compare, context)                                                   \
 	({                                                                                       \
 		if ((array)->count)                                                              \

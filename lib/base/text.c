@@ -77,24 +77,30 @@ void op_print_padded(FILE *out, const char *text, size_t width)
 	fprintf(out, "%*s", printed < width ? (int)(width - printed) : 1, "");
 }
 
-static char *close_text(FILE *out, char **text)
+FILE *op_text_open(struct op_text *text)
 {
-	if (fclose(out) == 0)
-		return *text;
-	free(*text);
+	text->bytes = NULL;
+	text->out = open_memstream(&text->bytes, &text->size);
+	return text->out;
+}
+
+char *op_text_close(struct op_text *text)
+{
+	bool failed = !text->out || ferror(text->out);
+
+	if (text->out && fclose(text->out) == 0 && !failed)
+		return text->bytes;
+	free(text->bytes);
 	return NULL;
 }
 
 char *op_escape(const char *text)
 {
-	char *escaped = NULL;
-	size_t size;
-	FILE *out = open_memstream(&escaped, &size);
+	struct op_text escaped;
 
-	if (!out)
-		return NULL;
-	op_print_text(out, text);
-	return close_text(out, &escaped);
+	if (op_text_open(&escaped))
+		op_print_text(escaped.out, text);
+	return op_text_close(&escaped);
 }
 
 static void quote_word(FILE *out, const char *word)
@@ -119,18 +125,15 @@ static void quote_word(FILE *out, const char *word)
 
 char *op_shell_quote(char *const *words)
 {
-	char *line = NULL;
-	size_t size;
-	FILE *out = open_memstream(&line, &size);
+	struct op_text line;
+	FILE *out = op_text_open(&line);
 
-	if (!out)
-		return NULL;
-	for (size_t i = 0; words[i]; i++) {
+	for (size_t i = 0; out && words[i]; i++) {
 		if (i)
 			fputc(' ', out);
 		quote_word(out, words[i]);
 	}
-	return close_text(out, &line);
+	return op_text_close(&line);
 }
 
 bool op_starts_with(const char *text, const char *prefix)

@@ -6,6 +6,18 @@
 
 #include "lib/base/util.h"
 
+/* Text that is printed to memory. It must stay in place while it is open. */
+struct op_text {
+	FILE *out;
+	char *bytes;
+	size_t size;
+};
+
+/* Returns ->out, or NULL without memory. */
+FILE *op_text_open(struct op_text *text);
+/* Returns the allocated text, or NULL if memory ran out at any step, the open included. */
+char *op_text_close(struct op_text *text);
+
 /* These return allocated text, or NULL without memory. */
 _printf_(1, 2) char *op_format(const char *format, ...);
 _printf_(1, 0) char *op_vformat(const char *format, va_list arguments);

@@ -26,11 +26,12 @@ typedef int64_t s64;
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define NSEC_PER_SEC 1000000000LL
 #define NSEC_PER_MSEC 1000000LL
+#define OP_FOR_EVER INT64_MAX
 
 #define _printf_(string, first) __attribute__((format(printf, string, first)))
 #define _noinline_ __attribute__((noinline))
 #define _unused_ __attribute__((unused))
-#define _must_check_ __attribute__((warn_unused_result))
+
 #define _cleanup_(function) __attribute__((cleanup(function)))
 #define _cleanup_free_ _cleanup_(op_free_at)
 #define _cleanup_close_ _cleanup_(op_close_at)

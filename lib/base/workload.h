@@ -10,8 +10,6 @@
 
 #include "lib/base/error.h"
 
-#define OP_FOR_EVER INT64_MAX
-
 struct op_workload {
 	char **command; /* or NULL */
 	const char *user; /* who runs it, or NULL */

@@ -2,8 +2,6 @@
 /* Without memory, such code merely stays unknown. */
 #include "lib/collect/dynamic_code.h"
 
-#define FOR_EVER UINT64_MAX
-
 struct ksymbol_record {
 	struct perf_event_header header;
 	u64 address;
@@ -37,14 +35,14 @@ void op_dynamic_code_change(struct op_dynamic_code *code, const struct perf_even
 	struct op_dynamic_range new = { record->address,
 					record->size,
 					time,
-					FOR_EVER,
+					OP_FOR_EVER,
 					record->name,
 					record->type == PERF_RECORD_KSYMBOL_TYPE_BPF,
 					NULL };
 	bool was_known = false;
 
 	op_array_for_each(range, &code->ranges) {
-		if (range->until == FOR_EVER && overlaps(range, new.start, new.size)) {
+		if (range->until == OP_FOR_EVER && overlaps(range, new.start, new.size)) {
 			range->until = time;
 			was_known = true;
 		}
@@ -73,7 +71,7 @@ void op_dynamic_code_adopt(struct op_dynamic_code *code, u64 start, u64 size, co
 			return;
 	}
 	add(code,
-	    (struct op_dynamic_range){ start, size, code->watched_since, FOR_EVER, name, is_bpf,
+	    (struct op_dynamic_range){ start, size, code->watched_since, OP_FOR_EVER, name, is_bpf,
 				       NULL });
 }
 

@@ -17,25 +17,10 @@ struct flush {
 	bool no_memory;
 };
 
-/* The number of stored symbols that start at or before @address. */
-static size_t rank_of(const struct op_image *image, u64 address)
-{
-	size_t low = 0, high = image->stored_symbols.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (image->stored_symbols.items[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 static void remember_symbol(struct op_image *image, struct op_stored_symbol symbol)
 {
-	size_t rank = rank_of(image, symbol.address), after = image->stored_symbols.count - rank;
+	size_t rank = op_array_rank(&image->stored_symbols, address, symbol.address);
+	size_t after = image->stored_symbols.count - rank;
 	struct op_stored_symbol *place;
 
 	if (!op_array_add(&image->stored_symbols))
@@ -49,24 +34,18 @@ static u32 store_symbol(void *context, u64 address)
 {
 	struct flush *flush = context;
 	struct op_image *image = flush->image;
+	const struct op_stored_symbol *known = image->stored_symbols.items;
+	size_t rank = op_array_rank(&image->stored_symbols, address, address);
 	struct op_symbol_row row = { .image = image->stored_as };
-	size_t rank = rank_of(image, address);
-	struct op_stored_symbol known =
-		rank ? image->stored_symbols.items[rank - 1] : (struct op_stored_symbol){};
+	u32 id;
 
-	/* A namer is slow. A table is not, and its functions may lie within one another. */
-	if (!image->symtab && address - known.address < known.size)
-		return known.id;
+	if (rank && address - known[rank - 1].address < known[rank - 1].size)
+		return known[rank - 1].id;
 	if (!op_image_find_symbol(image, address, &row))
 		return 0;
-	rank = rank_of(image, row.address);
-	known = rank ? image->stored_symbols.items[rank - 1] : known;
-	if (known.id && known.address == row.address && known.size == row.size)
-		return known.id;
-	known = (struct op_stored_symbol){ row.address, row.size,
-					   op_db_symbol(flush->writer, &row) };
-	remember_symbol(image, known);
-	return known.id;
+	id = op_db_symbol(flush->writer, &row);
+	remember_symbol(image, (struct op_stored_symbol){ row.address, row.size, id });
+	return id;
 }
 
 static void note_problem(struct flush *flush, const struct op_image *image)

@@ -176,27 +176,36 @@ struct op_error *op_inspector_find_module(struct op_inspector *inspector, struct
 	return request.build_id.hex[0] && dirs[0] ? submit(inspector, image, &request, -1) : NULL;
 }
 
+struct op_error *op_inspector_ask_for_vdso32(struct op_inspector *inspector)
+{
+	struct op_image *image = inspector->images->special[OP_IMAGE_VDSO];
+	pid_t process = image && !image->symtab ? image->process : 0;
+
+	if (!process)
+		return NULL;
+	image->process = 0;
+	return submit(inspector, image,
+		      &(struct op_inspection_request){ .kind = OP_INSPECT_VDSO32, .pid = process },
+		      -1);
+}
+
 struct op_error *op_inspector_ask_processes(struct op_inspector *inspector, s64 started)
 {
-	struct op_error *err = NULL;
+	struct op_error *err = op_inspector_ask_for_vdso32(inspector);
 
 	op_array_for_each(at, &inspector->images->all) {
 		struct op_image *image = *at;
 
-		if (!err && image->process &&
-		    (image->row.kind == OP_IMAGE_ANONYMOUS || !image->symtab)) {
-			struct op_inspection_request request = {
-				.kind = image->row.kind == OP_IMAGE_ANONYMOUS ? OP_INSPECT_JIT_MAP :
-										OP_INSPECT_VDSO32,
-				.pid = image->process,
-				.size = image->row.size,
-				.mtime_ns = started * NSEC_PER_SEC,
-			};
-
-			err = submit(inspector, image, &request, -1);
-		}
+		if (err || image->row.kind != OP_IMAGE_ANONYMOUS || !image->process)
+			continue;
+		err = submit(inspector, image,
+			     &(struct op_inspection_request){ .kind = OP_INSPECT_JIT_MAP,
+							      .pid = image->process,
+							      .size = image->row.size,
+							      .mtime_ns = started * NSEC_PER_SEC },
+			     -1);
 		/* A JIT may add to its map at any time. */
-		if (image->row.kind != OP_IMAGE_ANONYMOUS || !image->symtab)
+		if (!image->symtab)
 			image->process = 0;
 	}
 	return err;

@@ -20,7 +20,9 @@ struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_i
 /* Has a module's file looked for in @dirs, one a line, and copied into the session. */
 struct op_error *op_inspector_find_module(struct op_inspector *inspector, struct op_image *image,
 					  const char *dirs);
-/* For the images that only a process can tell about, and that have new samples. */
+/* Some kernels show it only in a process that has it, so call this soon after new samples. */
+struct op_error *op_inspector_ask_for_vdso32(struct op_inspector *inspector);
+/* For all the images that only a process can tell about, and that have new samples. */
 struct op_error *op_inspector_ask_processes(struct op_inspector *inspector, s64 started);
 /* Readable when op_inspector_collect() has work. */
 int op_inspector_fd(const struct op_inspector *inspector);

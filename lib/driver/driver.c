@@ -6,7 +6,6 @@
 #include "lib/driver/driver.h"
 #include "lib/driver/holders.h"
 
-#define OPROFILEFS_MAGIC 0x6f70726f
 #define MAX_PATH 96
 
 const char *const op_sampler_names[OP_NR_SAMPLERS] = OP_SAMPLER_NAMES;

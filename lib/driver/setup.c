@@ -231,15 +231,15 @@ struct op_error *op_setup_start_daemon(const struct op_setup *setup, int command
 {
 	_cleanup_free_ char *events = NULL;
 	struct op_error *err = NULL;
-	size_t size;
-	FILE *option = open_memstream(&events, &size);
+	struct op_text option;
 
-	if (!option)
+	if (!op_text_open(&option))
 		return op_error_no_memory();
 	/* With the buffer taken, the daemon will tell the terminal and its log by whom. */
 	if (!op_driver_in_use())
-		err = write_settings(setup) ?: write_events(setup, option);
-	if (fclose(option) != 0)
+		err = write_settings(setup) ?: write_events(setup, option.out);
+	events = op_text_close(&option);
+	if (!events)
 		return err ?: op_error_no_memory();
 	return err ?: spawn_daemon(setup, events, command_lock, lifeline);
 }
@@ -249,10 +249,9 @@ struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
 	_cleanup_(globfree) glob_t paths = {};
 	struct op_error *err = NULL;
 	char value[4096];
-	size_t size;
-	FILE *out = open_memstream(&snapshot->text, &size);
+	struct op_text text;
 
-	if (!out)
+	if (!op_text_open(&text))
 		return op_error_no_memory();
 	glob(OP_MOUNT_POINT
 	     "/{*buffer_*,backtrace_depth,frequency,target_*,sampler,pacer_cpu,cpus,events/*/*}",
@@ -261,9 +260,10 @@ struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
 		const char *name = paths.gl_pathv[i] + strlen(OP_MOUNT_POINT "/");
 
 		err = op_driver_read(name, value, sizeof(value));
-		fprintf(out, "%s %s\n", name, value);
+		fprintf(text.out, "%s %s\n", name, value);
 	}
-	return fclose(out) == 0 || err ? err : op_error_no_memory();
+	snapshot->text = op_text_close(&text);
+	return snapshot->text || err ? err : op_error_no_memory();
 }
 
 struct op_error *op_driver_snapshot_restore(const struct op_driver_snapshot *snapshot)

@@ -30,11 +30,6 @@ static bool is_legacy(const struct op_profile_image *image)
 	return op_starts_with(image->row.identity, OP_LEGACY_IDENTITY);
 }
 
-static const char *root_of(const struct op_profile *profile)
-{
-	return op_spec_archive(&profile->query->spec) ?: profile->query->search.root;
-}
-
 static void print_files(const struct op_profile_image *image)
 {
 	const struct op_found_file *code = &image->binary->files.code,
@@ -67,7 +62,7 @@ struct op_binary *op_image_binary(struct op_profile *profile, u32 number, bool t
 	if (image->binary && (image->searched_thoroughly || !thorough))
 		return image->binary;
 	close_binary(image);
-	search.root = root_of(profile);
+	search.root = op_query_root(profile->query);
 	image->searched_thoroughly = thorough;
 	image->binary = malloc(sizeof(*image->binary));
 	err = image->binary ? op_binary_init(image->binary, &search, &wanted, &image->segments) :
@@ -212,13 +207,13 @@ struct op_source op_function_source(struct op_profile *profile, u32 number)
 static void read_kallsyms(struct op_profile *profile, const struct op_profile_image *image,
 			  struct op_symtab *symtab)
 {
-	_cleanup_free_ char *path = op_format("%s" KALLSYMS, root_of(profile) ?: "");
+	_cleanup_free_ char *path = op_format("%s" KALLSYMS, op_query_root(profile->query) ?: "");
 	struct op_kallsyms_file file = { .path = path };
 	struct sysinfo system;
 
 	sysinfo(&system);
 	if (path &&
-	    (root_of(profile) ||
+	    (op_query_root(profile->query) ||
 	     profile->session.runs.items[image->run].updated > time(NULL) - system.uptime) &&
 	    op_kallsyms_file_read_kernel(&file, symtab))
 		return;
@@ -249,8 +244,8 @@ static bool may_learn_names(const struct op_profile *profile, const struct op_pr
 {
 	_cleanup_elf_ struct op_elf debug = {};
 
-	if (is_legacy(image) || profile->query->search.image_path || root_of(profile) ||
-	    profile->query->thorough)
+	if (is_legacy(image) || profile->query->search.image_path ||
+	    op_query_root(profile->query) || profile->query->thorough)
 		return true;
 	if (image->row.kind != OP_IMAGE_FILE)
 		return image->row.kind == OP_IMAGE_KERNEL && profile->query->search.vmlinux;
@@ -270,8 +265,8 @@ static bool name_image(struct op_profile *profile, u32 number, const bool *used)
 		read_kallsyms(profile, image, &kallsyms);
 	else if (is_legacy(image) && image->row.kind != OP_IMAGE_ANONYMOUS &&
 		 !(binary && binary->dwfl))
-		op_profile_warn(profile, "%s%s could not be found.", root_of(profile) ?: "",
-				image->row.path);
+		op_profile_warn(profile, "%s%s could not be found.",
+				op_query_root(profile->query) ?: "", image->row.path);
 	for (size_t i = 0; i < profile->sites.count; i++) {
 		struct op_site *site = &profile->sites.items[i];
 		const struct op_symbol_row *symbol =

@@ -50,6 +50,12 @@ struct op_query {
 	bool fold_locks;
 };
 
+/* What goes before the paths of the recording machine, or NULL. */
+static inline const char *op_query_root(const struct op_query *query)
+{
+	return op_spec_archive(&query->spec) ?: query->search.root;
+}
+
 struct op_profile_image {
 	struct op_image_row row;
 	u32 same_as; /* the first image with this identity; only that one is referred to */

@@ -12,8 +12,7 @@ struct op_calls {
 
 #define _cleanup_calls_ _cleanup_(op_calls_deinit)
 
-/* @like gives the profile, the columns, and whether rows have owners. Deinit must follow in any
- * case. */
+/* @like gives the profile, the columns, and whether rows have owners. Deinit must always follow. */
 struct op_error *op_calls_init(struct op_calls *calls, const struct op_tally *like);
 void op_calls_deinit(struct op_calls *calls);
 

@@ -155,16 +155,13 @@ void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out
 
 char *op_header_text(struct op_profile *profile)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	struct op_text text;
 
-	if (!out)
-		return NULL;
-	op_header_print(profile, "", out);
-	op_warnings_print(profile, "", out);
-	fclose(out);
-	return text;
+	if (op_text_open(&text)) {
+		op_header_print(profile, "", text.out);
+		op_warnings_print(profile, "", text.out);
+	}
+	return op_text_close(&text);
 }
 
 static bool is_first_with(const struct op_tally *tally, const struct op_column *column,

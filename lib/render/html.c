@@ -2,6 +2,7 @@
 /* One page that works offline: the files in page/, and the samples as JSON. See page/model.js. */
 #include "lib/profile/names.h"
 #include "lib/profile/tally.h"
+#include "lib/base/text.h"
 #include "lib/render/comparison.h"
 #include "lib/render/header.h"
 #include "lib/render/json.h"
@@ -199,14 +200,14 @@ struct op_error *op_render_comparison_html(const struct op_comparison *compariso
 					   const struct op_view *view)
 {
 	_cleanup_free_ char *header = NULL;
-	size_t size;
-	FILE *text = open_memstream(&header, &size);
+	struct op_text text;
 	json_t *changes;
 
-	if (!text)
+	if (op_text_open(&text))
+		op_comparison_print_header(comparison, text.out);
+	header = op_text_close(&text);
+	if (!header)
 		return op_error_no_memory();
-	op_comparison_print_header(comparison, text);
-	fclose(text);
 	changes = json_pack("[o]", op_comparison_row_json(comparison, &comparison->total));
 	op_array_for_each(row, &comparison->rows) {
 		json_t *change = op_comparison_row_json(comparison, *row);

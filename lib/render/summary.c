@@ -8,6 +8,7 @@
 
 #define TOP_FUNCTIONS 15
 #define MAX_WIDTH 36
+#define MAX_IMAGE_WIDTH 24
 #define MIN_CALLER_PERCENT 5
 
 struct summary {
@@ -61,7 +62,7 @@ static void print_functions(struct summary *summary)
 		summary->image_width =
 			MAX(summary->image_width,
 			    MIN(strlen(op_function_image(tally->profile, function)->name),
-				MAX_WIDTH / 2));
+				MAX_IMAGE_WIDTH));
 	}
 	if (!summary->shown)
 		return;

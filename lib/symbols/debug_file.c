@@ -35,8 +35,7 @@ static bool has_checksum(const struct op_elf *file, GElf_Word checksum)
 bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *path,
 			char found[PATH_MAX])
 {
-	/* What goes before and after the binary's folder. NULL is the working directory in its
-	 * place. */
+	/* What goes before and after the binary's folder. NULL asks for the working directory. */
 	static const char *const places[][2] = { { "", "" },
 						 { "", ".debug/" },
 						 { OP_DEBUG_ROOT, "" },

@@ -78,7 +78,7 @@ static bool find_die(struct op_binary *binary, Dwarf_Die *parent, u64 vma, Dwarf
 {
 	u64 key = parent ? dwarf_dieoffset(parent) : 0;
 	Dwarf *dwarf = dwarf_of(binary);
-	size_t low = 0, high;
+	size_t low;
 	struct unit *unit;
 
 	if (!binary->units.entry_size)
@@ -88,14 +88,7 @@ static bool find_die(struct op_binary *binary, Dwarf_Die *parent, u64 vma, Dwarf
 		return false;
 	if (!unit->indexed)
 		index_ranges(unit, dwarf, parent);
-	for (high = unit->ranges.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-
-		if (unit->ranges.items[middle].start <= vma)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	low = op_array_rank(&unit->ranges, start, vma);
 	if (!low || vma >= unit->ranges.items[low - 1].end)
 		return false;
 	*ret = unit->ranges.items[low - 1].die;

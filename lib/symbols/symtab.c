@@ -64,16 +64,7 @@ void op_symtab_sort(struct op_symtab *symtab)
 const struct op_symbol *op_symtab_find(const struct op_symtab *symtab, u64 address)
 {
 	const struct op_symbol *symbols = symtab->symbols.items;
-	size_t low = 0, high = symtab->symbols.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = op_array_rank(&symtab->symbols, address, address);
 	return low && address - symbols[low - 1].address < symbols[low - 1].size ?
 		&symbols[low - 1] :
 		NULL;

@@ -122,3 +122,36 @@ setup() {
 		done
 	done
 }
+
+@test "a single old sample file is converted by the description of its machine" {
+	operf burn 0.2
+	opimport --to-legacy=0.9.9 -o tree
+	file=$(find tree -type f -path '*/burn/{dep}/*/burn/*' | head -n 1)
+	opimport --abi tree/abi -o copy "$file"
+	cmp copy "$file"
+	sed -i 's/^little_endian 1/little_endian 0/' tree/abi
+	refused "damaged, or is no sample file" opimport --abi tree/abi -o other "$file"
+}
+
+@test "operf shows CPUs apart only when asked, and refuses another kernel's file" {
+	[ "$(nproc)" -gt 1 ] || skip "this needs two CPUs"
+	on_both='for cpu in 0 1; do taskset -c $cpu burn 0.2; done'
+	operf --separate-cpu sh -c "$on_both"
+	has "$(opreport 2>/dev/null)" 'cpu:0\| +cpu:1\|'
+	operf sh -c "$on_both"
+	lacks "$(opreport 2>/dev/null)" cpu:0
+	refused "does not seem to be valid" operf --vmlinux /etc/passwd true
+}
+
+@test "ocount counts a process or a thread until it ends" {
+	for list in process thread; do
+		burn 0.5 >/dev/null 3>&- &
+		watched=$!
+		ocount --brief-format --events task-clock --separate-thread "--$list-list" $watched >counts
+		IFS=, read -r tid _ nanoseconds _ < <(grep task-clock counts)
+		[ "$tid" = $watched ]
+		[ "$nanoseconds" -gt 0 ]
+		[ "$nanoseconds" -lt 1000000000 ]
+	done
+	refused "no list of online CPUs" ocount --cpu-list 9999
+}

@@ -38,8 +38,7 @@ static inline bool op_annotation_shows(const struct op_annotation *annotation,
 /* Returns NULL unless the function's machine code is found. */
 struct op_binary *op_function_code(struct op_profile *profile, u32 function,
 				   struct op_machine_code *ret);
-/* Takes the @rows of the instruction that ends at the offset @end, and returns whether there were
- * any. */
+/* Takes the @rows of the instruction that ends at the offset @end. Returns whether it had any. */
 bool op_instruction_samples(struct op_group *rows, const struct op_function *function,
 			    const struct op_machine_code *code, size_t end, struct op_cell *sums,
 			    size_t columns);

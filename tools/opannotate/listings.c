@@ -94,15 +94,16 @@ static void list_instructions(struct listing *listing, struct op_disassembler *d
 			      const struct op_function *function,
 			      const struct op_machine_code *code, struct op_group rows)
 {
-	for (size_t offset = 0, length, size; offset < code->size; offset += length) {
+	for (size_t offset = 0, length; offset < code->size; offset += length) {
 		_cleanup_free_ char *text = NULL;
-		FILE *out = open_memstream(&text, &size);
+		struct op_text out;
 		struct op_cell sum;
 		char place[24];
 
-		length = op_disassemble(disassembler, code, function->vma, offset, out);
-		if (out)
-			fclose(out);
+		length = op_disassemble(disassembler, code, function->vma, offset,
+					op_text_open(&out));
+		text = op_text_close(&out);
+		listing->annotation->profile->no_memory |= !text;
 		op_instruction_samples(&rows, function, code, offset + length, &sum, 1);
 		snprintf(place, sizeof(place), "%" PRIx64, code->address + offset);
 		add_line(listing, listing->assembly, place, text, sum.self);

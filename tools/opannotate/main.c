@@ -141,8 +141,7 @@ static struct op_error *annotate(struct request *request)
 		return err;
 	op_header_print(&profile, "", stderr);
 	annotation->profile = &profile;
-	annotation->sources.root =
-		op_spec_archive(&request->query.spec) ?: request->query.search.root;
+	annotation->sources.root = op_query_root(&request->query);
 	annotation->functions = (struct op_tally){ .profile = &profile,
 						   .row_axes = OP_AXIS(SYMBOL),
 						   .column_axes = annotation->json ?

@@ -165,14 +165,13 @@ static struct op_error *change_event(struct op_settings *settings, const char *t
 static char *resolve_list(const char *list)
 {
 	_cleanup_free_ char *copy = strdup(list);
-	char *rest = copy, *item, *result = NULL, real[PATH_MAX];
-	size_t size;
-	FILE *out = copy ? open_memstream(&result, &size) : NULL;
+	char *rest = copy, *item, real[PATH_MAX];
+	struct op_text result = {};
+	FILE *out = copy ? op_text_open(&result) : NULL;
 
 	while (out && (item = strsep(&rest, ",")))
 		fprintf(out, "%s%s", realpath(item, real) ?: item, rest ? "," : "");
-	op_fclose_at(&out);
-	return result;
+	return op_text_close(&result);
 }
 
 struct op_error *op_settings_change(struct op_settings *settings,

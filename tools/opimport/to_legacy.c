@@ -101,9 +101,8 @@ static void print_field(u32 number, FILE *out)
 static char *file_name(const struct op_profile *profile, const struct sample_file *file)
 {
 	const struct op_event_row *event = &profile->session.events.items[file->key.event];
-	char *name = NULL;
-	size_t size;
-	FILE *out = open_memstream(&name, &size);
+	struct op_text name;
+	FILE *out = op_text_open(&name);
 
 	if (!out)
 		return NULL;
@@ -121,8 +120,7 @@ static char *file_name(const struct op_profile *profile, const struct sample_fil
 	print_field(file->key.tgid, out);
 	print_field(file->key.tid, out);
 	print_field(file->key.cpu, out);
-	fclose(out);
-	return name;
+	return op_text_close(&name);
 }
 
 /* Where no old CPU type fits, the architectural one, or for a timer that of the timer. */

@@ -17,7 +17,8 @@ struct count {
 	struct {
 		u32 frame, task, event, cpu, flags, unused;
 	} key;
-	u64 samples;
+	u64 samples; /* the most that has been seen */
+	u64 so_far; /* in this refresh */
 };
 
 static struct op_error *join(struct op_live *live)
@@ -90,7 +91,10 @@ struct op_error *op_live_end(struct op_live *live)
 	return err;
 }
 
-/* Rows of a session keep their numbers while it is recorded, unless it is reset. */
+/*
+ * Rows of a session keep their numbers while it is recorded, unless it is reset. Several rows of
+ * samples may be about the same, and share its growth.
+ */
 static bool find_recent(struct op_live *live)
 {
 	if (live->profile.overview.stored < live->stored)
@@ -103,12 +107,16 @@ static bool find_recent(struct op_live *live)
 					    sample->flags } };
 
 		count = op_table_get(&live->counts, &wanted.key);
-		if (!count ||
-		    !op_array_push(&live->recent,
-				   sample->count - MIN(count->samples, sample->count)))
+		if (!count)
 			return false;
-		count->samples = sample->count;
+		count->so_far += sample->count;
+		if (!op_array_push(&live->recent,
+				   count->so_far - MIN(count->samples, count->so_far)))
+			return false;
+		count->samples = MAX(count->samples, count->so_far);
 	}
+	for (u32 i = 0; i < live->counts.count; i++)
+		((struct count *)op_table_at(&live->counts, i))->so_far = 0;
 	return true;
 }
 

@@ -27,14 +27,13 @@ static size_t room(void)
 static void draw(struct screen *screen)
 {
 	_cleanup_free_ char *text = NULL;
-	size_t size, rows = MIN(screen->live->functions.rows.count, room());
-	FILE *out = open_memstream(&text, &size);
+	size_t rows = MIN(screen->live->functions.rows.count, room());
+	struct op_text page;
 	char *rest, *line;
 
-	if (!out)
-		return;
-	op_page_print(screen->live, &(struct op_page){ room(), screen->opened }, out);
-	fclose(out);
+	if (op_text_open(&page))
+		op_page_print(screen->live, &(struct op_page){ room(), screen->opened }, page.out);
+	text = op_text_close(&page);
 	screen->cursor = MIN(screen->cursor, MAX(rows, 1) - 1);
 	erase();
 	rest = text;
