@@ -45,11 +45,28 @@ static struct op_raw_task *change_task(struct decoder *decoder)
 	return &decoder->sample.task;
 }
 
+/* Most of a stream without stacks: samples that differ from the open one in time and address. */
+static const u64 *decode_similar_samples(struct decoder *decoder, const u64 *words, const u64 *last)
+{
+	struct op_raw_sample *sample = &decoder->sample;
+
+	for (; last - words >= 4 && words[0] == OP_ESCAPE && words[1] == OP_CODE_TIME &&
+	     words[3] != OP_ESCAPE && words[4] == sample->counter && !decoder->error;
+	     words += 5) {
+		decoder->error = decoder->handlers->sample(decoder->context, sample);
+		sample->like_the_last = true;
+		sample->task.time = words[2];
+		sample->frames[0].address = words[3];
+	}
+	return words;
+}
+
 /* Returns the word after the addresses that start at @words, or NULL. */
 static const u64 *decode_addresses(struct decoder *decoder, const u64 *words, const u64 *last)
 {
 	struct op_raw_sample *sample = &decoder->sample;
 	struct op_raw_frame *frame;
+	size_t room;
 
 	if (!decoder->in_batch)
 		return NULL;
@@ -60,12 +77,18 @@ static const u64 *decode_addresses(struct decoder *decoder, const u64 *words, co
 		if (decoder->trace == TRACE_BEGUN)
 			decoder->trace = IN_TRACE;
 	}
-	if (decoder->trace == NO_TRACE)
-		last = words;
 	frame = sample->frames + sample->nr_frames;
+	if (decoder->trace == NO_TRACE) {
+		*frame = (struct op_raw_frame){ words[0], decoder->cookie, decoder->in_kernel };
+		sample->nr_frames = 1;
+		return decode_similar_samples(decoder, words + 2, last);
+	}
+	room = ARRAY_SIZE(sample->frames) - sample->nr_frames;
+	if (!room)
+		return NULL;
+	if ((size_t)(last - words) > 2 * room)
+		last = words + 2 * room;
 	do {
-		if (frame == sample->frames + ARRAY_SIZE(sample->frames))
-			return NULL;
 		*frame++ = (struct op_raw_frame){ words[0], decoder->cookie, decoder->in_kernel };
 		words += 2;
 	} while (words < last && words[0] != OP_ESCAPE);

@@ -45,11 +45,17 @@ struct op_error *op_kernel_map_update(struct op_kernel_map *map);
 struct op_error *op_kernel_map_search(struct op_kernel_map *map, u64 address,
 				      const struct op_raw_task *when, struct op_frame *ret);
 
+/* Such an address means the same at any time. */
+static inline bool op_kernel_map_is_core(const struct op_kernel_map *map, u64 address)
+{
+	return address >= map->kernel_start && address < map->kernel_end;
+}
+
 static inline struct op_error *op_kernel_map_find(struct op_kernel_map *map, u64 address,
 						  const struct op_raw_task *when,
 						  struct op_frame *ret)
 {
-	if (address < map->kernel_start || address >= map->kernel_end)
+	if (!op_kernel_map_is_core(map, address))
 		return op_kernel_map_search(map, address, when, ret);
 	*ret = (struct op_frame){ map->kernel, address - map->kernel_start };
 	return NULL;

@@ -5,10 +5,13 @@
 #include "daemon/decoder.h"
 #include "daemon/source.h"
 #include "lib/base/text.h"
+#include "lib/collect/repeats.h"
 #include "lib/driver/driver.h"
 
 /* A word in a ring becomes at most this many in the stream. */
 #define MAX_GROWTH 5
+/* For repeats.h, where a user address has its cookie. No cookie has this value. */
+#define KERNEL_SPACE (OP_COOKIE_INVALID - 1)
 
 static void update_figures(struct op_source *source)
 {
@@ -59,21 +62,29 @@ static struct op_error *resolve_frames(struct op_source *source, const struct op
 {
 	const struct op_raw_frame *frame = raw->frames, *end = frame + raw->nr_frames;
 	struct op_frame *found = source->frames;
-
 	/* A return address may be past the end of the function that made the call. */
-	for (u64 back = 0; frame < end; frame++, found++, back = 1) {
+	u64 back = 0;
+
+	while (frame < end) {
+		u64 cookie = frame->cookie;
+		struct op_image *image;
+
 		if (frame->in_kernel) {
 			struct op_error *err = op_kernel_map_find(
-				&source->kernel, frame->address - back, &raw->task, found);
+				&source->kernel, frame++->address - back, &raw->task, found++);
 
 			if (err)
 				return err;
+			back = 1;
 			continue;
 		}
-		found->address = frame->address - back;
-		found->image = op_user_map_find(&source->user, frame->cookie, raw->task.tgid);
-		if (!found->image)
+		image = op_user_map_find(&source->user, cookie, raw->task.tgid);
+		if (!image)
 			return op_error_no_memory();
+		do {
+			*found++ = (struct op_frame){ image, frame++->address - back };
+			back = 1;
+		} while (frame < end && frame->cookie == cookie && !frame->in_kernel);
 	}
 	return NULL;
 }
@@ -100,9 +111,28 @@ static _noinline_ bool describe_origin(struct op_source *source, const struct op
 	return true;
 }
 
-static struct op_error *on_sample(void *context, const struct op_raw_sample *raw)
+static bool has_no_stack(const struct op_raw_sample *raw)
 {
-	struct op_source *source = context;
+	return raw->nr_frames == 1 && !(raw->task.flags & OP_SAMPLE_CUT);
+}
+
+static u64 space_of(const struct op_raw_frame *frame)
+{
+	return frame->in_kernel ? KERNEL_SPACE : frame->cookie;
+}
+
+/* Modules and generated code come and go, and each process has its own anonymous memory. */
+static bool keeps_its_meaning(const struct op_source *source, const struct op_raw_frame *frame)
+{
+	if (frame->in_kernel)
+		return op_kernel_map_is_core(&source->kernel, frame->address);
+	return frame->cookie != OP_COOKIE_NONE && frame->cookie != OP_COOKIE_VDSO32;
+}
+
+static _noinline_ struct op_error *add_sample(struct op_source *source,
+					      const struct op_raw_sample *raw)
+{
+	struct op_collector *collector = &source->recording->collector;
 	struct op_sample *sample = &source->sample;
 	struct op_error *err;
 
@@ -117,9 +147,21 @@ static struct op_error *on_sample(void *context, const struct op_raw_sample *raw
 		return err;
 	if (!op_recording_add(source->recording, sample))
 		return op_error_no_memory();
-	return op_collector_is_full(&source->recording->collector) ?
-		op_recording_flush(source->recording) :
-		NULL;
+	if (has_no_stack(raw) && keeps_its_meaning(source, raw->frames))
+		op_repeat_remember(collector, space_of(raw->frames), raw->frames->address);
+	return op_collector_is_full(collector) ? op_recording_flush(source->recording) : NULL;
+}
+
+static struct op_error *on_sample(void *context, const struct op_raw_sample *raw)
+{
+	struct op_source *source = context;
+	struct op_recording *recording = source->recording;
+
+	if (!has_no_stack(raw) || !raw->like_the_last || !source->sample.frames ||
+	    !op_repeat_count(&recording->collector, space_of(raw->frames), raw->frames->address))
+		return add_sample(source, raw);
+	recording->run.taken++;
+	return NULL;
 }
 
 static struct op_error *on_image(void *context, u64 cookie)

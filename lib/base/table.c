@@ -28,8 +28,14 @@ static bool grow(struct op_table *table)
 	free(table->slots);
 	table->slots = slots;
 	table->mask = (u32)(nr_slots - 1);
-	for (u32 i = 0; i < table->count; i++)
-		*slot_of(table, op_table_at(table, i)) = i + 1;
+	/* The keys differ, so none need be compared. */
+	for (u32 i = 0; i < table->count; i++) {
+		u32 number = op_table_hash(op_table_at(table, i), table->key_size);
+
+		while (slots[number & table->mask])
+			number++;
+		slots[number & table->mask] = i + 1;
+	}
 	return true;
 }
 
@@ -47,18 +53,25 @@ void *op_table_find(const struct op_table *table, const void *key)
 	return slot ? op_table_at(table, slot - 1) : NULL;
 }
 
-void *op_table_get(struct op_table *table, const void *key)
+void *op_table_add(struct op_table *table, const void *key, u32 *slot)
 {
-	void *entry = op_table_find(table, key);
+	void *entry;
 
-	if (entry)
-		return entry;
-	if ((!table->slots || table->count > table->mask / 2) && !grow(table))
-		return NULL;
+	if (!slot || table->count > table->mask / 2) {
+		if (!grow(table))
+			return NULL;
+		slot = slot_of(table, key);
+	}
 	entry = op_table_at(table, table->count);
 	memset(entry, 0, table->entry_size);
 	memcpy(entry, key, table->key_size);
-	*slot_of(table, key) = table->count + 1;
-	table->count++;
+	*slot = ++table->count;
 	return entry;
+}
+
+void *op_table_get(struct op_table *table, const void *key)
+{
+	u32 *slot = table->slots ? slot_of(table, key) : NULL;
+
+	return slot && *slot ? op_table_at(table, *slot - 1) : op_table_add(table, key, slot);
 }

@@ -28,6 +28,8 @@ void op_table_clear(struct op_table *table);
 void *op_table_find(const struct op_table *table, const void *key);
 /* Adds a zeroed entry if needed, which makes earlier pointers stale. NULL without memory. */
 void *op_table_get(struct op_table *table, const void *key);
+/* The same for a key that is missing. @slot is its empty slot, or NULL if the table has none. */
+void *op_table_add(struct op_table *table, const void *key, u32 *slot);
 
 static inline void *op_table_at(const struct op_table *table, u32 number)
 {
@@ -47,16 +49,21 @@ static inline u64 op_word_at(const void *bytes, size_t offset)
 	return word;
 }
 
-/* The slot that has @key, or the empty one where it belongs. The table must have slots. */
-static inline __attribute__((always_inline)) u32 *
-op_table_slot(const struct op_table *table, const void *key, size_t key_size, size_t entry_size)
+static inline __attribute__((always_inline)) u32 op_table_hash(const void *key, size_t key_size)
 {
 	u64 hash = 0;
 
 #pragma GCC unroll 4
 	for (size_t at = 0; at < key_size; at += sizeof(u64))
 		hash = ((hash << 29 | hash >> 35) ^ op_word_at(key, at)) * 0x9e3779b97f4a7c15ULL;
-	for (u32 number = (u32)(((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL) >> 32);; number++) {
+	return (u32)(((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL) >> 32);
+}
+
+/* The slot that has @key, or the empty one where it belongs. The table must have slots. */
+static inline __attribute__((always_inline)) u32 *
+op_table_slot(const struct op_table *table, const void *key, size_t key_size, size_t entry_size)
+{
+	for (u32 number = op_table_hash(key, key_size);; number++) {
 		u32 *slot = &table->slots[number & table->mask];
 		u64 difference = 0;
 
@@ -81,11 +88,11 @@ op_table_slot(const struct op_table *table, const void *key, size_t key_size, si
 static inline __attribute__((always_inline)) u32
 op_table_intern_sized(struct op_table *table, const void *key, size_t key_size, size_t entry_size)
 {
-	u32 slot = table->slots ? *op_table_slot(table, key, key_size, entry_size) : 0;
+	u32 *slot = table->slots ? op_table_slot(table, key, key_size, entry_size) : NULL;
 
-	if (slot)
-		return slot - 1;
-	return op_table_get(table, key) ? table->count - 1 : UINT32_MAX;
+	if (slot && *slot)
+		return *slot - 1;
+	return op_table_add(table, key, slot) ? table->count - 1 : UINT32_MAX;
 }
 
 #endif

@@ -16,15 +16,22 @@ void op_collector_init(struct op_collector *collector, struct op_images *images,
 	};
 }
 
+void op_collector_clear_counts(struct op_collector *collector)
+{
+	if (collector->counts.count)
+		memset(collector->repeats, 0, sizeof(collector->repeats));
+	collector->group = OP_NONE;
+	op_table_clear(&collector->groups);
+	op_table_clear(&collector->counts);
+}
+
 void op_collector_deinit(struct op_collector *collector)
 {
 	collector->knows_all = false;
-	collector->group = OP_NONE;
+	op_collector_clear_counts(collector);
 	op_table_clear(&collector->nodes);
 	op_table_clear(&collector->locations);
 	op_table_clear(&collector->tasks);
-	op_table_clear(&collector->groups);
-	op_table_clear(&collector->counts);
 }
 
 static u32 find_task(struct op_collector *collector, const struct op_sample *sample)
@@ -138,6 +145,7 @@ bool op_collector_add(struct op_collector *collector, const struct op_sample *sa
 			return false;
 		counts = collector->counts.entries;
 	}
+	collector->last_count = node->last_count;
 	counts[node->last_count].samples++;
 	return true;
 }

@@ -8,6 +8,7 @@
 
 /* Of all tables together; this bounds their memory to about 30 MiB. */
 #define OP_COLLECTOR_MAX_ENTRIES 400000
+#define OP_NR_REPEATS 8192
 
 struct op_frame {
 	struct op_image *image;
@@ -27,6 +28,14 @@ struct op_sample {
 	const struct op_frame *frames; /* innermost first */
 };
 
+/* See repeats.h. */
+struct op_repeat {
+	u64 space;
+	u64 address;
+	u32 group;
+	u32 count; /* its number plus one, or 0 */
+};
+
 struct op_collector {
 	struct op_images *images;
 	unsigned int keep; /* OP_SEPARATE_THREAD and OP_SEPARATE_CPU */
@@ -34,11 +43,13 @@ struct op_collector {
 	bool filter_by_application;
 	bool knows_all; /* the session has no stack that the tables do not have */
 	u32 group; /* of the last sample, or OP_NONE */
+	u32 last_count; /* where op_collector_add() counted it */
 	struct op_table nodes;
 	struct op_table locations;
 	struct op_table tasks;
 	struct op_table groups;
 	struct op_table counts;
+	struct op_repeat repeats[OP_NR_REPEATS];
 };
 
 void op_collector_init(struct op_collector *collector, struct op_images *images, unsigned int keep);

@@ -62,4 +62,7 @@ struct op_stack_count {
 	bool stored;
 };
 
+/* With the groups, and all that refers to either by number. */
+void op_collector_clear_counts(struct op_collector *collector);
+
 #endif

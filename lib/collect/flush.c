@@ -214,8 +214,7 @@ static void store_group(struct flush *flush, struct op_count_group *group, const
 static void forget_counts(struct op_collector *collector, struct op_db_writer *writer)
 {
 	op_db_settle(writer);
-	op_table_clear(&collector->groups);
-	op_table_clear(&collector->counts);
+	op_collector_clear_counts(collector);
 	/* Leave room for new counts. The session's indexes find these rows again. */
 	if (op_collector_entries(collector) > OP_COLLECTOR_MAX_ENTRIES / 4 * 3)
 		op_collector_deinit(collector);

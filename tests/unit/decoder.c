@@ -79,3 +79,32 @@ Test(decoder, an_unknown_code_costs_its_batch_and_no_state_crosses_over)
 	cr_assert_eq(seen.samples[0].task.tid, 0);
 	cr_assert_eq(seen.samples[0].frames[0].cookie, OP_COOKIE_INVALID);
 }
+
+Test(decoder, samples_without_stacks_keep_their_own_time_address_and_counter)
+{
+	const u64 words[] = { CODE(CPU), 0, CODE(TIME), 100, 0xa0, 0, CODE(TIME), 200,
+			      0xb0,	 0, CODE(TIME), 300, 0xc0, 1, CODE(TIME), 400,
+			      0xd0,	 1, CODE(TIME), 500, 0xe0 };
+	struct seen seen = {};
+
+	cr_assert_null(op_decode(words, ARRAY_SIZE(words), &handlers, &seen));
+	cr_assert(seen.count == 4 && seen.malformed == 1);
+	for (u64 i = 0; i < 4; i++) {
+		const struct op_raw_sample *sample = &seen.samples[i];
+
+		cr_assert(sample->nr_frames == 1 && sample->frames[0].address == 0xa0 + 0x10 * i);
+		cr_assert(sample->task.time == 100 * (i + 1) && sample->counter == i / 2);
+		cr_assert_eq(sample->like_the_last, i % 2);
+	}
+}
+
+Test(decoder, a_stack_beyond_the_deepest_is_malformed)
+{
+	u64 words[5 + 2 * (OP_MAX_DEPTH + 2)] = { CODE(CPU), 0, CODE(TRACE_BEGIN) };
+	struct seen deepest = {}, beyond = {};
+
+	cr_assert_null(op_decode(words, ARRAY_SIZE(words) - 2, &handlers, &deepest));
+	cr_assert(!deepest.malformed && deepest.samples[0].nr_frames == OP_MAX_DEPTH + 1);
+	cr_assert_null(op_decode(words, ARRAY_SIZE(words), &handlers, &beyond));
+	cr_assert_eq(beyond.malformed, 1);
+}
