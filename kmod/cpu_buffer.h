@@ -28,7 +28,8 @@ enum op_stat {
 struct op_scratch {
 	u64 record[OP_RECORD_MAX_WORDS];
 	struct op_place beyond_the_last; /* shows whether a full stack was cut */
-	struct op_mapping_cache mappings;
+	struct op_mappings mappings; /* on the stack, a hardened kernel would zero it each time */
+	struct op_mapping_cache known_mappings;
 };
 
 struct op_cpu_buffer {

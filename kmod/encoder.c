@@ -8,6 +8,8 @@
 /* The codes that may precede a sample, and what each of its frames may take. */
 #define MAX_PREAMBLE_WORDS 32
 #define MAX_FRAME_WORDS 5
+/* A time and an address. */
+#define SIMILAR_SAMPLE_WORDS 5
 
 static u64 *put(u64 *out, u64 first, u64 second)
 {
@@ -157,6 +159,39 @@ static bool encode_record(struct op_encoder *encoder, const struct op_record *re
 	return true;
 }
 
+static bool differs_only_in_time_and_frames(const struct op_record *a, const struct op_record *b)
+{
+	return a->counter == b->counter && a->flags == b->flags && a->nr_kernel == b->nr_kernel &&
+		a->nr_user == b->nr_user && a->epoch == b->epoch && a->tid == b->tid &&
+		a->tgid == b->tgid && a->executable == b->executable && a->comm[0] == b->comm[0] &&
+		a->comm[1] == b->comm[1];
+}
+
+/*
+ * Most of a stream without stacks: samples that need no code but their time. Returns the position
+ * of the first other record.
+ */
+static unsigned long encode_similar(struct op_encoder *encoder, const struct op_ring *ring,
+				    unsigned long position, unsigned long end)
+{
+	const struct op_record *like = encoder->previous;
+	const u64 *last_start = encoder->end - SIMILAR_SAMPLE_WORDS;
+	unsigned int words = op_record_words(like), in_user = like->nr_user;
+	u64 *out = encoder->next;
+
+	for (; position != end && out <= last_start; position += words) {
+		const struct op_record *record = op_ring_record(ring, position);
+
+		if (!differs_only_in_time_and_frames(record, like) ||
+		    (in_user && record->frames[0] != like->frames[0]))
+			break;
+		out = put_code(out, OP_CODE_TIME, record->time);
+		out = put(out, record->frames[in_user], record->counter);
+	}
+	encoder->next = out;
+	return position;
+}
+
 /* Returns the position of the first record that did not fit, or @end. */
 unsigned long op_encode_ring(struct op_encoder *encoder, const struct op_ring *ring,
 			     unsigned long end)
@@ -169,6 +204,8 @@ unsigned long op_encode_ring(struct op_encoder *encoder, const struct op_ring *r
 		if (!encode_record(encoder, record))
 			break;
 		position += op_record_words(record);
+		if (encoder->extended && !(record->flags & OP_RECORD_TRACED))
+			position = encode_similar(encoder, ring, position, end);
 	}
 	return position;
 }

@@ -87,11 +87,11 @@ static enum op_mmap_locking choose_locking(struct pt_regs *regs, enum op_origin 
 }
 
 /* Context: NMI. Returns false if the sample cannot be sent. */
-static bool capture_frames(struct op_record *record, struct op_mapping_cache *cache,
-			   struct pt_regs *regs, enum op_origin origin)
+static bool capture_frames(struct op_scratch *scratch, struct pt_regs *regs, enum op_origin origin)
 {
+	struct op_record *record = (struct op_record *)scratch->record;
+	struct op_mappings *mappings = &scratch->mappings;
 	struct pt_regs *user_regs = regs;
-	struct op_mappings mappings;
 
 	record->nr_kernel = 0;
 	record->nr_user = 0;
@@ -99,8 +99,8 @@ static bool capture_frames(struct op_record *record, struct op_mapping_cache *ca
 		user_regs = op_unwind_kernel(record, regs, config.depth + 1);
 
 	record->executable = OP_COOKIE_NONE;
-	if (!op_mappings_begin(&mappings, cache, choose_locking(regs, origin), config.extended,
-			       &record->executable)) {
+	if (!op_mappings_begin(mappings, &scratch->known_mappings, choose_locking(regs, origin),
+			       config.extended, &record->executable)) {
 		if (!record->nr_kernel)
 			op_stat_count(OP_STAT_NO_MM);
 		return record->nr_kernel;
@@ -108,8 +108,8 @@ static bool capture_frames(struct op_record *record, struct op_mapping_cache *ca
 
 	/* During exec the registers and the address space belong to different programs. */
 	if (user_regs && !current->in_execve)
-		op_unwind_user(record, user_regs, &mappings, config.depth + 1);
-	op_mappings_end(&mappings);
+		op_unwind_user(record, user_regs, mappings, config.depth + 1);
+	op_mappings_end(mappings);
 	return record->nr_kernel || record->nr_user;
 }
 
@@ -153,7 +153,7 @@ static void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsi
 	record->time = now;
 	BUILD_BUG_ON(sizeof(record->comm) > sizeof(current->comm));
 	memcpy(record->comm, current->comm, sizeof(record->comm));
-	if (likely(capture_frames(record, &buffer->scratch[level].mappings, regs, origin)))
+	if (likely(capture_frames(&buffer->scratch[level], regs, origin)))
 		push(buffer, record);
 	else
 		local_inc(&buffer->stats[OP_STAT_INVALID]);

@@ -206,7 +206,8 @@ static noinline unsigned int add_user_callers(struct op_record *record, struct p
 
 	if (user_frame_pointer(regs) < user_stack_pointer(regs))
 		return 0;
-	if (!user_stack_is_reachable(user_frame_pointer(regs))) {
+	/* A sample of user code cannot have come in a switch of address spaces. */
+	if (record->nr_kernel && !user_stack_is_reachable(user_frame_pointer(regs))) {
 		op_stat_count(OP_STAT_TRACE_ABORTED);
 		return 0;
 	}

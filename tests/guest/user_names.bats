@@ -39,11 +39,14 @@ named() {
 @test "libraries that take turns at one address keep their own samples" {
 	cp "$workloads/libburn.so" first.so
 	objcopy --remove-section=.note.gnu.build-id first.so second.so
-	opcontrol --run -- burn 2 swap
-	report
-	at_least 20 "$(count ,library_sixty,first.so,)" "$(count ,library_)"
-	at_least 20 "$(count ,library_thirty,second.so,)" "$(count ,library_)"
-	[ "$(count ',library_sixty,second.so,|,library_thirty,first.so,')" = 0 ]
+	# Samples without stacks take a shorter way, in the module and in the daemon.
+	for depth in 127 0; do
+		opcontrol --run --callgraph=$depth -- burn 2 swap
+		report
+		at_least 20 "$(count ,library_sixty,first.so,)" "$(count ,library_)"
+		at_least 20 "$(count ,library_thirty,second.so,)" "$(count ,library_)"
+		[ "$(count ',library_sixty,second.so,|,library_thirty,first.so,')" = 0 ]
+	done
 }
 
 @test "two containers run different programs from one path" {
