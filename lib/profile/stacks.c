@@ -107,7 +107,7 @@ struct op_error *op_stacks_expand_inlines(struct op_profile *profile)
 	return rebuild_frames(&profile->session, chains) ? NULL : op_error_no_memory();
 }
 
-static bool is_lock_routine(const char *name)
+bool op_is_lock_routine(const char *name)
 {
 	static const char *const patterns[] = {
 		"raw_spin_*",
@@ -159,7 +159,7 @@ struct op_error *op_stacks_fold_locks(struct op_profile *profile)
 	if (err || !locks)
 		return err ?: op_error_no_memory();
 	for (size_t i = 0; i < profile->functions.count; i++)
-		locks[i] = is_lock_routine(profile->functions.items[i].symbol.name ?: "");
+		locks[i] = op_is_lock_routine(profile->functions.items[i].symbol.name ?: "");
 	op_array_for_each(sample, &profile->session.samples) {
 		op_for_each_frame(frame, profile, sample) {
 			const struct op_site *site = op_frame_site(profile, frame);

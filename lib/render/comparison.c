@@ -7,6 +7,7 @@
 #include "lib/render/json.h"
 
 #define IMAGE_WIDTH 16
+#define ENOUGH_RUNS 5
 
 static double share(const struct op_comparison *comparison, const struct op_compared *row, int side)
 {
@@ -21,9 +22,14 @@ static bool is_shown(const struct op_comparison *comparison, const struct op_com
 	return fmax(share(comparison, row, 0), share(comparison, row, 1)) >= view->threshold;
 }
 
+static u32 fewest_runs(const struct op_comparison *comparison)
+{
+	return MIN(comparison->total.sides[0].runs, comparison->total.sides[1].runs);
+}
+
 static bool knows_spread(const struct op_comparison *comparison)
 {
-	return comparison->total.sides[0].runs > 1 && comparison->total.sides[1].runs > 1;
+	return fewest_runs(comparison) > 1;
 }
 
 void op_comparison_print_header(const struct op_comparison *comparison, FILE *out)
@@ -42,6 +48,10 @@ void op_comparison_print_header(const struct op_comparison *comparison, FILE *ou
 	if (!knows_spread(comparison))
 		fputs("warning: with one run on a side, only sampling noise is known, not how much runs differ; record with --repeat=5\n",
 		      out);
+	else if (fewest_runs(comparison) < ENOUGH_RUNS)
+		fprintf(out,
+			"warning: with %u runs on a side, the intervals are very wide, and large changes may go unmarked; record with --repeat=%d\n",
+			fewest_runs(comparison), ENOUGH_RUNS);
 }
 
 static void print_row(const struct op_comparison *comparison, const struct op_compared *row,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
+#include "lib/profile/stacks.h"
 #include "lib/render/calls.h"
 #include "lib/render/header.h"
 #include "lib/render/summary.h"
@@ -10,6 +11,7 @@
 #define MAX_WIDTH 36
 #define MAX_IMAGE_WIDTH 24
 #define MIN_CALLER_PERCENT 5
+#define MIN_LOCK_PERCENT 10
 
 struct summary {
 	struct op_tally functions;
@@ -93,6 +95,19 @@ static void print_step(const struct summary *summary, const char *label, const c
 	fputc('\n', summary->out);
 }
 
+/* Their main caller is often just another lock routine. */
+static bool locks_stand_out(const struct summary *summary)
+{
+	const struct op_tally *tally = &summary->functions;
+	u64 samples = 0;
+
+	for (size_t i = 0; i < summary->shown; i++) {
+		if (op_is_lock_routine(function_at(summary, i)->symbol.name ?: ""))
+			samples += tally->rows.items[i]->cells[0].self;
+	}
+	return samples && op_percent(samples, tally->columns.items[0].samples) >= MIN_LOCK_PERCENT;
+}
+
 static void print_next_steps(const struct summary *summary, const char *session_dir,
 			     const char *session)
 {
@@ -111,6 +126,8 @@ static void print_next_steps(const struct summary *summary, const char *session_
 		named++;
 	if (named < summary->shown && op_profile_last_run(profile)->depth)
 		print_step(summary, "", suffix, "--callers=", function_at(summary, named)->name);
+	if (locks_stand_out(summary) && op_profile_last_run(profile)->depth)
+		print_step(summary, "", suffix, "-l --fold-locks", NULL);
 	if (profile->overview.irqs_off && op_profile_last_run(profile)->depth)
 		print_step(summary, "", suffix, "--context=irqs-off --children", NULL);
 	print_step(summary, "", suffix, "--format=html -o profile.html", NULL);

@@ -40,6 +40,7 @@ marked() {
 	printf 'x;f %d\nrun\n' 10000 12000 9000 13000 | sed '$d' | make_session after.db
 	[ "$(marked before.db after.db)" = none ]
 	[ "$(opreport --diff --format=json before.db after.db | jq -c '[.spread_known, .total.change]')" = "[true,1000]" ]
+	has "$(opreport --diff before.db after.db)" "with 4 runs on a side, the intervals are very wide"
 }
 
 @test "--fail-above gives git bisect its three answers" {

@@ -48,7 +48,8 @@ folded() {
 
 @test "--fold-locks charges the unlock to its caller" {
 	load_optest
-	opcontrol --run --sampler=timer -- sh -c 'echo irqs-off 700 >/proc/optest'
+	has "$(opcontrol --run --sampler=timer -- sh -c 'echo irqs-off 700 >/proc/optest' 2>&1)" \
+		"Next:.*opreport -l --fold-locks"
 	report --under=optest_critical
 	total=$(count .)
 	at_least 90 "$(count unlock_irqrestore)" "$total"

@@ -67,5 +67,5 @@ press() {
 	grep -E "total|edited_" <<<"$output" | sed 's/^/# /' >&3
 	has "$output" $'\nMORE [^\n]* edited +edited_changed\n'
 	has "$output" $'\n     [^\n]* edited +edited_steady'
-	lacks "$output" "only sampling noise"
+	lacks "$output" "only sampling noise|very wide"
 }
