@@ -8,6 +8,7 @@
 /* Of a false mark: on the total, and on any of the rows. */
 #define RISK 0.02
 #define MAX_LOST_SHARE 0.01
+#define LARGE_ROW_SHARE 0.01
 
 static struct op_compared *row_at(const struct op_comparison *comparison, u32 number)
 {
@@ -146,6 +147,29 @@ static int compare_rows(const void *left, const void *right, void *context _unus
 	return order ?: COMPARE(fabs(b->change.middle), fabs(a->change.middle)) ?: COMPARE(a, b);
 }
 
+/* By both sides together, so that this does not favour a row that differs by chance. */
+static bool is_large(const struct op_compared *row, const struct op_compared *total)
+{
+	return row->sides[0].sum + row->sides[1].sum >=
+		LARGE_ROW_SHARE * (total->sides[0].sum + total->sides[1].sum);
+}
+
+/* Half the risk goes to the few large rows, which a thousand tiny ones would otherwise blur. */
+static void estimate_rows(struct op_comparison *comparison, bool large)
+{
+	struct op_quantiles quantiles = {};
+	size_t count = 0;
+
+	op_array_for_each(row, &comparison->rows)
+		count += is_large(*row, &comparison->total) == large;
+	quantiles.risk = RISK / 2 / (double)MAX(count, 1);
+	op_array_for_each(row, &comparison->rows) {
+		if (is_large(*row, &comparison->total) == large)
+			(*row)->change = op_estimate_change(&(*row)->sides[0], &(*row)->sides[1], 1,
+							    &quantiles);
+	}
+}
+
 static struct op_error *find_changes(struct op_comparison *comparison)
 {
 	struct op_quantiles quantiles = { .risk = RISK };
@@ -159,10 +183,8 @@ static struct op_error *find_changes(struct op_comparison *comparison)
 		    !op_array_push(&comparison->rows, row))
 			return op_error_no_memory();
 	}
-	quantiles = (struct op_quantiles){ .risk = RISK / (double)comparison->rows.count };
-	op_array_for_each(row, &comparison->rows)
-		(*row)->change =
-			op_estimate_change(&(*row)->sides[0], &(*row)->sides[1], 1, &quantiles);
+	estimate_rows(comparison, true);
+	estimate_rows(comparison, false);
 	op_array_sort(&comparison->rows, compare_rows, NULL);
 	return NULL;
 }

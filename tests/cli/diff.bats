@@ -43,6 +43,15 @@ marked() {
 	has "$(opreport --diff before.db after.db)" "with 4 runs on a side, the intervals are very wide"
 }
 
+@test "a thousand tiny functions do not hide a large one that grows, in noisy runs" {
+	for factor in 1 2; do
+		for hot in 4200 4600 5000 5400 5800; do
+			echo "x;hot $((hot + (factor - 1) * 3000))" && seq 1000 | sed 's/.*/x;f& 3/' && echo run
+		done | sed '$d' | make_session $factor.db
+	done
+	[ "$(marked 1.db 2.db)" = "[total]1 hot1" ]
+}
+
 @test "--fail-above gives git bisect its three answers" {
 	printf 'x;a;b 10000\nx;c 10000\n' | make_session before.db
 	printf 'x;a;b 13000\nx;c 7000\n' | make_session after.db
