@@ -36,6 +36,7 @@ static bool load(struct op_source_file *file, const char *dir, int dir_length, c
 		if (!op_array_push(&file->lines, strsep(&rest, "\n")))
 			return false;
 	}
+	file->modified = status.st_mtime;
 	file->found = full;
 	full = NULL;
 	return true;

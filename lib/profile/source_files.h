@@ -18,6 +18,7 @@ struct op_source_file {
 		const char *path; /* compared by address */
 	} key;
 	char *found; /* where it is, or NULL */
+	s64 modified; /* seconds since 1970 */
 	char *text;
 	OP_ARRAY(char *) lines;
 };

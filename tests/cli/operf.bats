@@ -72,11 +72,14 @@ setup() {
 	has "$(opreport -d -g -x image:nested 2>&1)" "nested.c:1"
 }
 
-@test "an archive annotates when the program and its source are gone" {
+@test "edited source draws a warning, and an archive annotates when program and source are gone" {
 	cp "$top"/tests/workloads/{burn.c,spin.h} .
 	gcc -D_GNU_SOURCE -O1 -g -o mine burn.c
 	operf ./mine 0.3
-	opannotate --source image:mine | grep SPINNER >expected
+	opannotate --source image:mine 2>warnings | grep SPINNER >expected
+	lacks "$(<warnings)" "newer than"
+	touch -d "1 minute" burn.c
+	has "$(opannotate --source image:mine 2>&1 >/dev/null)" "burn.c is newer than the profile"
 	oparchive -o archive
 	rm -r mine burn.c spin.h oprofile_data
 	opannotate --source archive:archive image:mine | grep SPINNER | diff - expected

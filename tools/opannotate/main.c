@@ -131,6 +131,22 @@ static struct op_error *check(const struct request *request)
 	return NULL;
 }
 
+/* The files of an archive are copies, whose times say nothing. */
+static void warn_of_edited_sources(struct op_profile *profile, const struct op_source_files *files)
+{
+	const struct op_run *run = op_profile_last_run(profile);
+
+	for (u32 i = 0; run->started && !files->root && i < files->files.count; i++) {
+		const struct op_source_file *file = op_table_at(&files->files, i);
+
+		if (file->found && file->modified > run->started)
+			op_profile_warn(
+				profile,
+				"%s is newer than the profile; if it was edited, samples stand beside the wrong lines",
+				file->found);
+	}
+}
+
 static struct op_error *annotate(struct request *request)
 {
 	_cleanup_(op_profile_deinit) struct op_profile profile;
@@ -154,6 +170,7 @@ static struct op_error *annotate(struct request *request)
 		err = annotation->assembly ? op_annotate_assembly(annotation) :
 					     op_annotate_source(annotation);
 	fflush(stdout);
+	warn_of_edited_sources(&profile, &annotation->sources);
 	op_warnings_print(&profile, "", stderr);
 	op_tally_deinit(&annotation->functions);
 	op_source_files_deinit(&annotation->sources);
