@@ -58,8 +58,10 @@ press() {
 }
 
 @test "--diff marks the function that a rebuild made slower, and not its neighbour" {
+	# Under --icount on Linux 7, a timer on the idle CPU, be it perf's or the pacer's, can stall that
+	# CPU for as long as the other is busy. The drain there would then be late for runs this long.
 	for build in before after; do
-		opcontrol --run --save=$build --repeat=5 -- \
+		opcontrol --run --sampler=timer --cpu=1 --save=$build --repeat=5 -- \
 			sh -c "insmod $GUEST_MODULES/$build/edited.ko init_ms=0 rounds=150 && rmmod edited"
 	done
 	run -1 --separate-stderr opreport --diff --fail-above=10 --under=edited_changed before after
