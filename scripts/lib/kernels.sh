@@ -31,7 +31,8 @@ kernel_unpack_debug_file() {
 	say "fetching Debian's linux-image-$release-dbg"
 	debian_select amd64
 	debian_download "$dir" "linux-image-$release-dbg"
-	dpkg --fsys-tarfile "$dir"/*.deb |
+	# tar stops reading once it has the file, and dpkg complains of that.
+	dpkg --fsys-tarfile "$dir"/*.deb 2>/dev/null |
 		tar -xO --occurrence "./usr/lib/debug/boot/vmlinux-$release" >"$dir/vmlinux" || [ -s "$dir/vmlinux" ]
 	rm "$dir"/*.deb
 }

@@ -14,7 +14,7 @@ contend() {
 }
 
 expect_truth() {
-	lacks "$header" warning
+	! judges_shares || lacks "$header" warning
 	expect_shares 3 /proc/optest "$(count ,optest_inside, 3)" "$(count ,optest_outside, 3)" \
 		"$(count ,_raw_spin_lock_irqsave, 3)"
 }

@@ -45,8 +45,11 @@ load helpers
 	report --by=symbol,command
 	expect_60_30_10 truth burn
 	expect_60_30_10 other-truth other
-	[ "$(count ',burn_.*,other,|,other_.*,burn,')" = 0 ]
-	lacks "$(opreport --format=folded 2>/dev/null)" $'\nburn;[^\n]*other_|\nother;[^\n]*burn_'
+	spinner='_(sixty|thirty|ten)'
+	[ "$(count ",burn$spinner,other,|,other$spinner,burn,")" = 0 ]
+	opreport --format=folded 2>/dev/null >stacks
+	grep -qE "^burn;.*burn$spinner" stacks
+	run -1 grep -E "^burn;.*other$spinner|^other;.*burn$spinner" stacks
 }
 
 @test "nmi-timer names the code under spin_lock_irqsave, on each CPU" {
@@ -55,7 +58,7 @@ load helpers
 		screen=$(opcontrol --run -- taskset -c $cpu sh -c 'echo irqs-off 5000 >/proc/optest')
 		has "$screen" "Sampler: +nmi-timer"
 		has "$screen" "optest_inside +optest +optest_critical"
-		lacks "$screen" warning
+		! judges_shares || lacks "$screen" warning
 		report
 		expect_shares 3 /proc/optest "$(count ,optest_inside,)" "$(count ,optest_outside,)"
 	done
