@@ -122,7 +122,7 @@ write_initramfs() {
 	ln "$stage/bin/busybox" "$dir/bin/busybox"
 	install -m 755 "$top/scripts/lib/guest-init" "$dir/init"
 	copy_boot_modules "$dir/modules"
-	[ ! -d "$kernel_root/lib/modules/$release" ] || modules=$kernel_root/lib/modules/$release
+	[ ! -d "$kernel_root/lib/modules/$release" ] || modules=$(realpath "$kernel_root/lib/modules/$release")
 	cat >"$dir/settings" <<-EOF
 		root=$(quote "$guest_root")
 		directory=$(quote "$(pwd -P)")
