@@ -50,7 +50,7 @@ select_root() {
 	[ "$kernel_arch" = arm64 ] || return 0
 	[ -z "$installed" ] || die "an arm64 guest needs programs of its own; use scripts/guest of a source tree"
 	packages_install "${arm64_packages[@]}"
-	guest_root=$cache/arm64-root-$(sha256sum <<<"${arm64_root_packages[*]}" | cut -c1-8)
+	guest_root=$(realpath "$cache")/arm64-root-$(sha256sum <<<"${arm64_root_packages[*]}" | cut -c1-8)
 	once "$guest_root" arm64_root_unpack "$guest_root"
 	programs_dir=$top/build/arm64
 	program_arguments=(O=build/arm64 "CC=aarch64-linux-gnu-gcc --sysroot=$guest_root"
