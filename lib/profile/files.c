@@ -261,6 +261,8 @@ static bool name_image(struct op_profile *profile, u32 number, const bool *used)
 	struct op_binary *binary =
 		from_kallsyms ? NULL : op_image_binary(profile, number, profile->query->thorough);
 
+	if (binary && !op_binary_read_symbols(binary))
+		return false;
 	if (from_kallsyms)
 		read_kallsyms(profile, image, &kallsyms);
 	else if (is_legacy(image) && image->row.kind != OP_IMAGE_ANONYMOUS &&

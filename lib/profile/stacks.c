@@ -137,6 +137,7 @@ bool op_is_lock_routine(const char *name)
 		"lock_acquire*",
 		"lock_release",
 		"lock_contended",
+		"trace_contention_*",
 		"pthread_mutex_*lock*",
 		"pthread_spin_*lock",
 		"pthread_rwlock_*lock*",

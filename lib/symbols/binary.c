@@ -38,24 +38,39 @@ static const char *code_symbol(const struct op_binary *binary, int index, GElf_S
 	return name && op_elf_is_code_symbol(&file, symbol, name, section) ? name : NULL;
 }
 
-static struct op_error *read_symbols(struct op_binary *binary)
+bool op_binary_read_symbols(struct op_binary *binary)
 {
-	int count = dwfl_module_getsymtab(binary->module);
+	int count;
 
+	if (binary->has_symbols || !binary->dwfl)
+		return true;
+	binary->has_symbols = true;
+	count = dwfl_module_getsymtab(binary->module);
 	for (int i = 1; i < count; i++) {
 		GElf_Shdr section;
 		GElf_Sym symbol;
 		const char *name = code_symbol(binary, i, &symbol, &section);
 
-		if (!name)
-			continue;
-		if (!strcmp(name, "_stext"))
-			binary->kernel_start = symbol.st_value;
-		if (!op_elf_add_symbol(&binary->symbols, &symbol, name, &section, symbol.st_value))
-			return op_error_no_memory();
+		if (name &&
+		    !op_elf_add_symbol(&binary->symbols, &symbol, name, &section, symbol.st_value))
+			return false;
 	}
 	op_symtab_sort(&binary->symbols);
-	return NULL;
+	return true;
+}
+
+/* Global symbols come last. */
+static u64 find_kernel_start(const struct op_binary *binary)
+{
+	for (int i = dwfl_module_getsymtab(binary->module) - 1; i > 0; i--) {
+		GElf_Shdr section;
+		GElf_Sym symbol;
+		const char *name = code_symbol(binary, i, &symbol, &section);
+
+		if (name && !strcmp(name, "_stext"))
+			return symbol.st_value;
+	}
+	return 0;
 }
 
 struct op_error *op_binary_init(struct op_binary *binary, const struct op_search *search,
@@ -78,8 +93,11 @@ struct op_error *op_binary_init(struct op_binary *binary, const struct op_search
 	fd = dup(file->elf.fd);
 	binary->module = dwfl_report_elf(binary->dwfl, "", file->path ?: "", fd, 0, true);
 	dwfl_report_end(binary->dwfl, NULL, NULL);
-	if (binary->module && module_elf(binary))
-		return read_symbols(binary);
+	if (binary->module && module_elf(binary)) {
+		if (binary->kind == OP_IMAGE_KERNEL)
+			binary->kernel_start = find_kernel_start(binary);
+		return NULL;
+	}
 	if (!binary->module)
 		op_close_at(&fd);
 	dwfl_end(binary->dwfl);

@@ -17,9 +17,10 @@ struct op_binary {
 	Dwfl *dwfl; /* NULL if neither file was found */
 	Dwfl_Module *module;
 	struct op_segments segments;
-	struct op_symtab symbols; /* by vma */
+	struct op_symtab symbols; /* by vma; see op_binary_read_symbols() */
+	bool has_symbols;
 	u64 kernel_start;
-	struct op_table units; /* see source.c */
+	struct op_table units, paths; /* see source.c */
 };
 
 /* A part of a section, as the code file has it. */
@@ -35,6 +36,8 @@ struct op_machine_code {
 struct op_error *op_binary_init(struct op_binary *binary, const struct op_search *search,
 				const struct op_wanted *wanted, const struct op_segments *segments);
 void op_binary_deinit(struct op_binary *binary);
+/* Fills ->symbols, once; most reports have their names from the session. False without memory. */
+bool op_binary_read_symbols(struct op_binary *binary);
 
 /* @function, which may be NULL, is the one that the session says @address lies in. */
 bool op_binary_locate(const struct op_binary *binary, const struct op_symbol_row *function,

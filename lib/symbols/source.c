@@ -21,6 +21,11 @@ struct unit {
 	OP_ARRAY(struct range) ranges;
 };
 
+struct path {
+	const char *key; /* libdw's own string, compared by address */
+	const char *full;
+};
+
 static Dwarf *dwarf_of(const struct op_binary *binary)
 {
 	Dwarf_Addr bias;
@@ -38,6 +43,7 @@ void op_source_forget(struct op_binary *binary)
 	for (u32 i = 0; i < binary->units.count; i++)
 		free(((struct unit *)op_table_at(&binary->units, i))->ranges.items);
 	op_table_clear(&binary->units);
+	op_table_clear(&binary->paths);
 }
 
 static int add_ranges(Dwarf_Die *die, void *context)
@@ -108,6 +114,20 @@ static const char *full_path(Dwarf_Die *unit, const char *file, struct op_string
 	return op_strings_format(strings, "%s/%s", dir, file);
 }
 
+static const char *path_of_line(struct op_binary *binary, Dwarf_Die *unit, Dwarf_Line *line,
+				struct op_strings *strings)
+{
+	const char *file = dwarf_linesrc(line, NULL, NULL);
+	struct path *path;
+
+	if (!binary->paths.entry_size)
+		binary->paths = OP_TABLE(struct path);
+	path = op_table_get(&binary->paths, &file);
+	if (path && !path->full)
+		path->full = full_path(unit, file, strings);
+	return path ? path->full : NULL;
+}
+
 struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_strings *strings)
 {
 	Dwarf_Line *line;
@@ -117,8 +137,7 @@ struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_str
 	line = find_die(binary, NULL, vma, &unit) ? dwarf_getsrc_die(&unit, vma) : NULL;
 	if (!line || dwarf_lineno(line, &number) < 0)
 		return (struct op_source){};
-	return (struct op_source){ full_path(&unit, dwarf_linesrc(line, NULL, NULL), strings),
-				   number };
+	return (struct op_source){ path_of_line(binary, &unit, line, strings), number };
 }
 
 static bool descend(Dwarf_Die *scope, u64 vma)

@@ -86,7 +86,9 @@ folded() {
 	opcontrol --run -e lock:contention_begin:1 -- sh -c 'for cpu in 0 1; do
 		taskset -c $cpu sh -c "echo mutex 700 >/proc/optest" & done; wait'
 	report --children
-	at_least 50 "$(count ,optest_mutex, 3)" "$(count .)"
-	[ "$(count .)" -gt 20 ]
+	# With lockdep, a mutex that is free passes the tracepoint too.
+	! judges_shares || at_least 50 "$(count ,optest_mutex, 3)" "$(count .)"
 	lacks "$header" irqs-off
+	report --fold-locks
+	[ "$(count ,optest_mutex,)" -gt 20 ]
 }

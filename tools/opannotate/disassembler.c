@@ -120,7 +120,7 @@ static bool read_data_symbols(struct op_disassembler *self)
 	return true;
 }
 
-struct op_error *op_disassembler_create(const struct op_binary *binary, const char *options,
+struct op_error *op_disassembler_create(struct op_binary *binary, const char *options,
 					struct op_disassembler **ret)
 {
 	static const struct machine {
@@ -137,6 +137,8 @@ struct op_error *op_disassembler_create(const struct op_binary *binary, const ch
 	struct op_disassembler *self;
 	GElf_Ehdr header;
 
+	if (!op_binary_read_symbols(binary))
+		return op_error_no_memory();
 	gelf_getehdr(binary->files.code.elf.elf, &header);
 	while (machine->number != header.e_machine) {
 		if (++machine == machines + ARRAY_SIZE(machines))

@@ -8,7 +8,7 @@
 struct op_disassembler;
 
 /* @options are those of objdump -M, or NULL. @ret stays NULL for an unknown architecture. */
-struct op_error *op_disassembler_create(const struct op_binary *binary, const char *options,
+struct op_error *op_disassembler_create(struct op_binary *binary, const char *options,
 					struct op_disassembler **ret);
 void op_disassembler_destroy(struct op_disassembler *self);
 /* As objdump names it. */
