@@ -75,7 +75,7 @@ load helpers
 
 @test "--save and --reset during a run lose nothing, and a report can be made meanwhile" {
 	opcontrol --start --callgraph=8
-	background burn 100
+	background burn 3600
 	sum=0
 	for name in one two three; do
 		opcontrol --dump
@@ -101,8 +101,8 @@ load helpers
 
 @test "with the smallest buffers and a paused daemon, no sample crosses over" {
 	opcontrol --start --buffer-size=1024 --cpu-buffer-size=1 --callgraph=32
-	background taskset -c 1 burn 100
-	background taskset -c 1 other 100
+	background taskset -c 1 burn 3600
+	background taskset -c 1 other 3600
 	for _ in 1 2 3 4 5 6; do
 		kill -STOP "$(daemon_pid)"
 		sleep 0.3
@@ -125,8 +125,8 @@ load helpers
 		-e inject=fsync,fdatasync:delay_enter=1s -p "$(daemon_pid)"
 	tracer=$!
 	await grep -E 'TracerPid:\s*[1-9]' "/proc/$(daemon_pid)/status"
-	background burn 100
-	background other 100
+	background burn 3600
+	background other 3600
 	opcontrol --dump
 	opcontrol --dump
 	kill $tracer

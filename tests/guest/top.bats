@@ -18,7 +18,8 @@ press() {
 }
 
 @test "optop follows the load, opens callers, filters, saves, and cleans up" {
-	background taskset -c 1 burn 200
+	judges_shares || skip "this kernel's checks can be hotter than the load"
+	background taskset -c 1 burn 3600
 	tmux -S socket new-session -d -x 100 -y 30 'optop; echo "status $?" >ended' 3>&-
 	await shows "burn_sixty"
 	press a p p
@@ -52,12 +53,13 @@ press() {
 		await is_gone
 	done
 	opcontrol --start
-	background burn 200
+	background burn 3600
 	has "$(optop --batch --iterations=1 --rows=3)" "samples shown.*burn_sixty"
 	has "$(opcontrol --status)" "^Daemon running"
 }
 
 @test "--diff marks the function that a rebuild made slower, and not its neighbour" {
+	judges_shares || skip "without --icount, runs differ too much"
 	# Under --icount on Linux 7, a timer on the idle CPU, be it perf's or the pacer's, can stall that
 	# CPU for as long as the other is busy. The drain there would then be late for runs this long.
 	for build in before after; do
