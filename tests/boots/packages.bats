@@ -24,6 +24,8 @@ on_plain_system() {
 	(cd clone && dpkg-buildpackage -us -uc -j"$(nproc)" >../log 2>&1) || fail "$(tail -n 20 log)"
 	lintian --allow-root --fail-on error ./*.changes
 	on_plain_system '
+		# An emulated guest would take an hour to index all man pages.
+		rm -f /var/lib/man-db/auto-update
 		dpkg -i oprofile-ng_*.deb oprofile-ng-dkms_*.deb
 		modinfo -n oprofile | grep updates/dkms
 		opcontrol --start && opcontrol --dump && opreport -l | grep vmlinux
