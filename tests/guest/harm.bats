@@ -19,7 +19,9 @@ switch_often() {
 @test "a CPU newer than the event tables works in every tool, and is named" {
 	has "$(ophelp)" 'CPU type "QEMU Virtual CPU.*page-faults'
 	has "$(opcontrol --list-events)" context-switches
-	has "$(opcontrol --run -- burn 0.5)" burn_sixty
+	opcontrol --run -- burn 0.5
+	report
+	[ "$(count ,burn_sixty,)" -gt 0 ]
 }
 
 @test "starts and stops leave no NMI unclaimed" {
