@@ -18,21 +18,21 @@ struct op_stored_symbol {
 
 struct op_image {
 	u32 number;
+	u32 stored_as;
 	/* Without an identity, the image has yet to be inspected, or could not be. */
 	struct op_image_row row;
 	struct op_segments *segments;
 	struct op_symtab *symtab;
-	bool borrows_symtab;
 	op_image_namer *namer;
 	void *namer_context;
 	u64 namer_base;
 	pid_t process; /* one that has this code, where no file does; 0 once it has been asked */
+	bool borrows_symtab;
+	bool changed; /* since it was last stored */
+	bool copy_stored;
 	void *copy; /* of its file, for the session */
 	size_t copy_size;
-	bool copy_stored;
 	const char *problem; /* why its functions have no names */
-	bool changed; /* since it was last stored */
-	u32 stored_as;
 	OP_ARRAY(struct op_stored_symbol) stored_symbols; /* by address */
 };
 
