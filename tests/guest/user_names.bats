@@ -93,7 +93,7 @@ named() {
 
 @test "JIT code is named, marked ambiguous, or left anonymous" {
 	opcontrol --run -- toy_jit
-	report --comm=toy_jit 'image:anon*'
+	report --comm=toy_jit 'lib-image:anon*'
 	at_least 20 "$(count ,jit_alone,)" "$(count .)"
 	at_least 20 "$(count ',.ambiguous: jit_a or jit_b.,')" "$(count .)"
 	at_least 20 "$(count ',.unknown.,anon')" "$(count .)"
