@@ -62,10 +62,11 @@ one_sample_each() {
 
 @test "the timer and perf agree on the top ten functions" {
 	only_with_all
-	load="fio --name=read --directory=/dev/shm --size=64m --rw=randread --time_based --runtime=20"
-	guest -- sh -c "opcontrol --run --sampler=timer -- $load >/dev/null
+	load="fio --name=read --directory=/dev/shm --size=64m --rw=randread --time_based --runtime=10"
+	# Both watch one run. Unless perf sorts by command, it keeps or drops a function's row whole.
+	guest --icount 2 -- sh -c "opcontrol --run --sampler=timer -- \
 		perf record -q -e cpu-clock -F 1000 -a -g -o /run/perf.data -- $load >/dev/null
-		perf report -i /run/perf.data --stdio --no-children -g none --sort=symbol -n \
+		perf report -i /run/perf.data --stdio --no-children -g none --sort=comm,symbol -n \
 			--comms=fio --percentage=relative -t , 2>/dev/null" >perf.txt
 	report --comm=fio
 	# Of a function's aliases, each tool takes its own.
