@@ -1,19 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The file "buffer". Whoever has it open owns the session. */
 #include <linux/capability.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
-#include "fs.h"
+#include "buffer_file.h"
+#include "check_load.h"
+#include "cookie.h"
 #include "image.h"
+#include "mapped_files.h"
 #include "modules.h"
+#include "sampler.h"
 #include "session.h"
+#include "session_lock.h"
 #include "stream.h"
+#include "wakeup.h"
 
 static int buffer_open(struct inode *inode, struct file *file)
 {
 	int err;
 
-	/* The stream has kernel addresses, and leads to any file that anyone runs. */
+	/* The stream reveals kernel addresses, and gives access to any file that anyone runs. */
 	if (!capable(CAP_SYS_ADMIN))
 		return -EPERM;
 	if (mutex_lock_killable(&op_session_mutex))
@@ -41,6 +48,43 @@ static long status_ioctl(void __user *to)
 	return copy_to_user(to, &status, sizeof(status)) ? -EFAULT : 0;
 }
 
+static long pace_ioctl(void __user *to)
+{
+	struct op_pace_status *status = kmalloc(sizeof(*status), GFP_KERNEL);
+	long err;
+
+	if (!status)
+		return -ENOMEM;
+	mutex_lock(&op_session_mutex);
+	op_sampler_pace_status(status);
+	mutex_unlock(&op_session_mutex);
+	err = copy_to_user(to, status, sizeof(*status)) ? -EFAULT : 0;
+	kfree(status);
+	return err;
+}
+
+static long announce_ioctl(const u64 __user *from)
+{
+	u64 value;
+
+	if (copy_from_user(&value, from, sizeof(value)))
+		return -EFAULT;
+	op_cookie_announce_again(value);
+	return 0;
+}
+
+static long unwind_table_ioctl(const struct op_table_upload __user *from)
+{
+	struct op_user_table *table = NULL;
+	struct op_table_upload upload;
+
+	if (copy_from_user(&upload, from, sizeof(upload)))
+		return -EFAULT;
+	if (upload.size)
+		table = op_user_table_create(u64_to_user_ptr(upload.table), upload.size);
+	return IS_ERR(table) ? PTR_ERR(table) : op_cookie_set_unwind_table(upload.cookie, table);
+}
+
 static long buffer_ioctl(struct file *file, unsigned int command, unsigned long argument)
 {
 	void __user *query = (void __user *)argument;
@@ -54,6 +98,16 @@ static long buffer_ioctl(struct file *file, unsigned int command, unsigned long 
 		return op_symbol_ioctl(query);
 	case OP_IOC_MODULE:
 		return op_module_ioctl(query);
+	case OP_IOC_ANNOUNCE:
+		return announce_ioctl(query);
+	case OP_IOC_PACE:
+		return pace_ioctl(query);
+	case OP_IOC_CHECK_LOAD:
+		return op_check_load_ioctl(query);
+	case OP_IOC_UNWIND_TABLE:
+		return unwind_table_ioctl(query);
+	case OP_IOC_MAPPED_FILE:
+		return op_mapped_file_ioctl(query);
 	default:
 		return -ENOTTY;
 	}
@@ -63,7 +117,7 @@ const struct file_operations op_buffer_operations = {
 	.open = buffer_open,
 	.release = buffer_release,
 	.read = op_stream_read,
-	.poll = op_stream_poll,
+	.poll = op_wakeup_poll,
 	.unlocked_ioctl = buffer_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };

@@ -5,6 +5,7 @@
 
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
+#include <linux/kthread.h>
 #include <linux/mm_types.h>
 #include <linux/module.h>
 #include <linux/sched.h>
@@ -17,7 +18,6 @@
 #endif
 
 #ifndef OP_HAVE_HRTIMER_SETUP /* before 6.13 */
-/* Context: hardirq. */
 static inline void hrtimer_setup(struct hrtimer *timer,
 				 enum hrtimer_restart (*function)(struct hrtimer *),
 				 clockid_t clock, enum hrtimer_mode mode)
@@ -64,8 +64,12 @@ static inline void simple_inode_init_ts(struct inode *inode)
 }
 #endif
 
-#ifndef OP_HAVE_WQ_PERCPU /* before 6.17, that is the default */
-#define WQ_PERCPU 0
+#ifndef kthread_run_worker /* before 6.14, a worker runs once it is created */
+#define kthread_run_worker kthread_create_worker
+#endif
+
+#ifndef PF_USER_WORKER /* before 6.4, vhost's workers are kernel threads */
+#define PF_USER_WORKER 0
 #endif
 
 /*
@@ -85,8 +89,9 @@ static inline bool op_get_mapped_file(struct file *file)
 }
 
 /*
- * The ID is never that of another address space, or 0 where the kernel cannot tell. The sequence
- * grows at each change to the mappings, and is odd during one. Context of both: NMI.
+ * op_mm_id() returns a number that no other address space ever has, or 0 if the kernel offers none.
+ * op_mm_sequence() returns a number that grows at each change to the mappings, and is odd during a
+ * change. Context of both: NMI.
  */
 #if defined(CONFIG_X86) && defined(CONFIG_PER_VMA_LOCK) && defined(OP_HAVE_MM_LOCK_SEQCOUNT)
 #define op_mm_id(mm) ((mm)->context.ctx_id)
@@ -95,6 +100,36 @@ static inline bool op_get_mapped_file(struct file *file)
 #define op_mm_id(mm) 0
 #define op_mm_sequence(mm) 0
 #endif
+
+/* Context: any. */
+static inline bool op_task_on_cpu(struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	/* Pairs with the release in finish_task(), so that we see all that it did on its CPU. */
+	return smp_load_acquire(&task->on_cpu);
+#else
+	return task == current;
+#endif
+}
+
+/*
+ * Returns whether the scheduler can run @task without a wake-up. Newer kernels leave some sleepers
+ * on their run queues. This is read before anything that follows it. Context: under its pi_lock.
+ */
+static inline bool op_task_may_be_picked(struct task_struct *task)
+{
+	bool sleeps_on_queue = false, is_queued = READ_ONCE(task->on_rq);
+
+#ifdef OP_HAVE_SCHED_DELAYED /* from 6.12 */
+	sleeps_on_queue |= READ_ONCE(task->se.sched_delayed);
+#endif
+#ifdef OP_HAVE_IS_BLOCKED
+	sleeps_on_queue |= READ_ONCE(task->is_blocked);
+#endif
+	/* As in try_to_wake_up(). Pairs with the barrier after the lock in __schedule(). */
+	smp_rmb();
+	return is_queued && !sleeps_on_queue;
+}
 
 #ifdef OP_HAVE_MODULE_MEMORY
 #define op_module_text(mod) ((unsigned long)(mod)->mem[MOD_TEXT].base)

@@ -3,18 +3,25 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "buffer_file.h"
+#include "control_files.h"
 #include "cpu_buffer.h"
 #include "fs.h"
+#include "last_error.h"
 #include "pmu_probe.h"
 #include "sampler.h"
 #include "session.h"
+#include "session_lock.h"
 #include "settings.h"
 
 #define MAX_NUMBER_LENGTH 49
 
-/* @show and @store run under the session's mutex, and get the data of the file's inode. */
+/*
+ * One kind of control file. @show and @store run under the session's mutex, and get the private
+ * data of the file's inode. Unless @while_running is set, a write fails while sampling runs.
+ */
 struct control {
-	struct file_operations operations;
+	const struct file_operations operations;
 	int (*show)(void *data, char *text);
 	int (*store)(void *data, char *text);
 	size_t max_length;
@@ -78,7 +85,10 @@ static ssize_t control_write(struct file *file, const char __user *from, size_t 
 							     .llseek = default_llseek }, \
 					     __VA_ARGS__ }
 
-/* Scripts rely on this never failing: it stops at the first foreign character. */
+/*
+ * Scripts rely on this never failing, so it cannot use kstrtoul(). It stops at the first character
+ * that is not part of a number.
+ */
 static unsigned long parse_number(const char *text)
 {
 	return simple_strtoul(text, NULL, 0);
@@ -140,6 +150,24 @@ static int store_sampler(void *data, char *text)
 DEFINE_CONTROL(sampler_control, .show = show_sampler, .store = store_sampler,
 	       .max_length = MAX_NUMBER_LENGTH);
 
+static int show_nmi_clock(void *data, char *text)
+{
+	return sprintf(text, "%s\n", op_nmi_clock_names[op_settings.nmi_clock]);
+}
+
+static int store_nmi_clock(void *data, char *text)
+{
+	int id = sysfs_match_string(op_nmi_clock_names, text);
+
+	if (id < 0)
+		return id;
+	op_settings.nmi_clock = id;
+	return 0;
+}
+
+DEFINE_CONTROL(nmi_clock_control, .show = show_nmi_clock, .store = store_nmi_clock,
+	       .max_length = MAX_NUMBER_LENGTH);
+
 static int show_pacer(void *data, char *text)
 {
 	return sprintf(text, "%d\n", op_settings.pacer_cpu);
@@ -193,9 +221,23 @@ static int show_state(void *data, char *text)
 
 DEFINE_CONTROL(state_control, .show = show_state);
 
+static int show_clock_state(void *data, char *text)
+{
+	static struct op_pace_status status; /* too big for the stack */
+
+	if (op_session_state() == OP_SESSION_CLOSED)
+		return sprintf(text, "none\n");
+	op_sampler_pace_status(&status);
+	return sprintf(text, "%s%s%s\n",
+		       status.nmi_clock ? op_nmi_clock_names[status.nmi_clock] : "none",
+		       status.fallback_reason[0] ? ", as " : "", status.fallback_reason);
+}
+
+DEFINE_CONTROL(clock_state_control, .show = show_clock_state);
+
 static int show_last_error(void *data, char *text)
 {
-	return sprintf(text, "%s\n", op_session_last_error());
+	return sprintf(text, "%s\n", op_last_error());
 }
 
 DEFINE_CONTROL(last_error_control, .show = show_last_error);
@@ -210,7 +252,7 @@ static const char *pmu_name(void)
 #endif
 }
 
-/* Without a newline: old tools compare it exactly. */
+/* The text has no newline, because old tools compare it exactly. */
 static int show_cpu_type(void *data, char *text)
 {
 	return sprintf(text, "%s", have_pmu ? pmu_name() : "timer");
@@ -311,7 +353,7 @@ static int add_counter_basics(struct dentry *dir, struct op_counter_settings *co
 	return err ?: add_number(dir, "user", &counter->user);
 }
 
-/* events/N and, where there is a PMU, the classic N are two views of one counter. */
+/* The folder events/N and, if there is a PMU, the classic folder N show the same counter. */
 static int add_counter(struct dentry *root, struct dentry *events, int number)
 {
 	struct op_counter_settings *counter = &op_settings.counters[number];
@@ -346,8 +388,14 @@ static int add_settings(struct dentry *root)
 	err = err ?: add_number(root, "stream_version", &op_settings.stream_version);
 	err = err ?: add_number(root, "frequency", &op_settings.frequency);
 	err = err ?: add_number(root, "target_pid", &op_settings.target_pid);
+	err = err ?: add_number(root, "target_cgroup", &op_settings.target_cgroup);
 	err = err ?: add_number(root, "target_only", &op_settings.target_only);
+	err = err ?: add_number(root, "off_cpu", &op_settings.off_cpu);
+	err = err ?: add_number(root, "locks", &op_settings.locks);
+	err = err ?: add_number(root, "stalls", &op_settings.stalls);
+	err = err ?: add_number(root, "unwind_memory", &op_settings.unwind_memory);
 	err = err ?: add(root, "sampler", 0644, &sampler_control, 0);
+	err = err ?: add(root, "nmi_clock", 0644, &nmi_clock_control, 0);
 	err = err ?: add(root, "pacer_cpu", 0644, &pacer_control, 0);
 	err = err ?: add(root, "cpus", 0644, &cpus_control, 0);
 	for (i = 0; i < OP_MAX_COUNTERS; i++)
@@ -355,7 +403,6 @@ static int add_settings(struct dentry *root)
 	return err;
 }
 
-/* Runs at each fresh mount, when the buffer cannot be open. */
 int op_control_files_create(struct dentry *root)
 {
 	int err;
@@ -371,6 +418,7 @@ int op_control_files_create(struct dentry *root)
 	err = err ?: add(root, "cpu_type", 0644, &cpu_type_control, 0);
 	err = err ?: add(root, "pointer_size", 0644, &constant_control, sizeof(void *));
 	err = err ?: add(root, "state", 0444, &state_control, 0);
+	err = err ?: add(root, "nmi_clock_state", 0444, &clock_state_control, 0);
 	err = err ?: add(root, "last_error", 0444, &last_error_control, 0);
 	err = err ?: add_settings(root);
 	return err ?: add_stats(root);

@@ -6,6 +6,8 @@
 #include "compat.h"
 #include "fs.h"
 
+static int (*populate_root)(struct dentry *root);
+
 static struct inode *make_inode(struct super_block *sb, umode_t mode)
 {
 	struct inode *inode = new_inode(sb);
@@ -76,7 +78,7 @@ static int fill_super(struct super_block *sb, struct fs_context *context)
 	sb->s_root = d_make_root(make_inode(sb, S_IFDIR | 0755));
 	if (!sb->s_root)
 		return -ENOMEM;
-	return op_control_files_create(sb->s_root);
+	return populate_root(sb->s_root);
 }
 
 static int get_tree(struct fs_context *context)
@@ -102,8 +104,9 @@ static struct file_system_type oprofilefs = {
 };
 MODULE_ALIAS_FS("oprofilefs");
 
-int op_fs_register(void)
+int op_fs_register(int (*populate)(struct dentry *root))
 {
+	populate_root = populate;
 	return register_filesystem(&oprofilefs);
 }
 

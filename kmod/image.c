@@ -2,19 +2,24 @@
 /*
  * What each cookie stands for: a name, and for a short time the file itself.
  *
- * Workers drop the files. The last fput() of a kernel thread is finished elsewhere, so a
- * filesystem that hangs holds up neither this module nor the reader.
+ * The chore worker drops the files. When a kernel thread drops the last reference, the kernel
+ * closes the file in a workqueue. So a filesystem that hangs holds up neither this module nor the
+ * reader.
  */
 #include <linux/file.h>
+#include <linux/magic.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/xarray.h>
 
 #include "compat.h"
 #include "image.h"
-#include "stream.h"
+#include "record.h"
+#include "settings.h"
+#include "wakeup.h"
+#include "worker.h"
 
-/* Profiling must not keep a filesystem busy for longer. */
+/* How long a file is held. Profiling must not keep a filesystem busy for longer. */
 #define HOLD_TIME HZ
 /* Bounds the memory that a reader who never asks can cost. */
 #define MAX_IMAGES 65536
@@ -22,22 +27,23 @@
 #define DELETED_SUFFIX " (deleted)"
 
 struct image {
-	u64 value;
-	struct op_cookie *cookie;
+	u64 value; /* of its cookie */
+	struct op_cookie *slot; /* only handed back to the table, which may have reused it */
 	struct op_file_version version;
 	u32 flags;
+	u32 tgid; /* this and @bias are of the last offer */
+	u64 bias;
 	struct file *file;
 	unsigned long expiry;
 	struct list_head held; /* on held_images while there is a file */
 	char path[];
 };
 
-/* Guards all below. Nests inside the stream's mutex. */
+/* Guards the three variables below, and all images. Nests inside the stream's mutex. */
 static DEFINE_MUTEX(images_mutex);
 static DEFINE_XARRAY(images);
 static LIST_HEAD(held_images); /* in order of expiry */
 static unsigned int nr_images;
-static bool extended;
 
 static u32 strip_deleted_suffix(char *name, const struct path *path)
 {
@@ -49,9 +55,9 @@ static u32 strip_deleted_suffix(char *name, const struct path *path)
 	return OP_IMAGE_DELETED;
 }
 
-static struct image *image_create(struct op_cookie *cookie, struct file *file)
+static struct image *image_create(const struct op_file_offer *offer)
 {
-	const struct path *path = file_user_path(file);
+	const struct path *path = file_user_path(offer->file);
 	struct image *image;
 	char *buffer, *name;
 	u32 flags = 0;
@@ -64,11 +70,15 @@ static struct image *image_create(struct op_cookie *cookie, struct file *file)
 		name = "[path too long]";
 	else
 		flags = strip_deleted_suffix(name, path);
+	/* A process executes the overlay's file, but maps the one below it. */
+	if (file_inode(offer->file)->i_sb->s_magic == OVERLAYFS_SUPER_MAGIC &&
+	    op_stream_has_records())
+		flags |= OP_IMAGE_NO_CODE;
 	image = kzalloc(struct_size(image, path, strlen(name) + 1), GFP_KERNEL);
 	if (image) {
-		image->value = cookie->value;
-		image->cookie = cookie;
-		image->version = cookie->version;
+		image->value = offer->value;
+		image->slot = offer->slot;
+		image->version = offer->version;
 		image->flags = flags;
 		memcpy(image->path, name, strlen(name));
 	}
@@ -76,13 +86,13 @@ static struct image *image_create(struct op_cookie *cookie, struct file *file)
 	return image;
 }
 
-static struct image *find_or_create(struct op_cookie *cookie, struct file *file)
+static struct image *find_or_create(const struct op_file_offer *offer)
 {
-	struct image *image = xa_load(&images, cookie->value);
+	struct image *image = xa_load(&images, offer->value);
 
 	if (image || nr_images >= MAX_IMAGES)
 		return image;
-	image = image_create(cookie, file);
+	image = image_create(offer);
 	if (!image || xa_insert(&images, image->value, image, GFP_KERNEL)) {
 		kfree(image);
 		return NULL;
@@ -91,15 +101,17 @@ static struct image *find_or_create(struct op_cookie *cookie, struct file *file)
 	return image;
 }
 
-/* Takes over the reference to @file. Context: worker. */
-int op_image_add(struct op_cookie *cookie, struct file *file)
+int op_image_add(const struct op_file_offer *offer)
 {
+	struct file *file = offer->file;
 	struct image *image;
 
 	mutex_lock(&images_mutex);
-	image = find_or_create(cookie, file);
-	if (image && extended && !image->file) {
+	image = find_or_create(offer);
+	if (image && op_stream_is_extended() && !image->file) {
 		swap(image->file, file);
+		image->tgid = offer->tgid;
+		image->bias = offer->bias;
 		image->expiry = jiffies + HOLD_TIME;
 		list_add_tail(&image->held, &held_images);
 		xa_set_mark(&images, image->value, UNANNOUNCED);
@@ -109,7 +121,7 @@ int op_image_add(struct op_cookie *cookie, struct file *file)
 		fput(file);
 	if (!image)
 		return -ENOMEM;
-	op_stream_notify();
+	op_wake_extended_reader();
 	return 0;
 }
 
@@ -120,16 +132,13 @@ static void let_go(struct image *image)
 	image->file = NULL;
 }
 
-static bool was_traded(const struct image *image)
+/* An image that the reader has fetched is off the xarray, and only waits for its file to expire. */
+static bool was_handed_over(const struct image *image)
 {
 	return xa_load(&images, image->value) != image;
 }
 
-/*
- * Drop the files whose time is up, and call @missed for those that the reader has not asked
- * for. Returns the jiffies until the next one is due, or 0. Context: worker.
- */
-unsigned long op_images_expire(void (*missed)(struct op_cookie *cookie, u64 value))
+unsigned long op_images_expire(void (*missed)(struct op_cookie *slot, u64 value))
 {
 	unsigned long now = jiffies, delay = 0;
 	struct image *image, *next;
@@ -141,31 +150,37 @@ unsigned long op_images_expire(void (*missed)(struct op_cookie *cookie, u64 valu
 			break;
 		}
 		let_go(image);
-		if (was_traded(image))
+		if (was_handed_over(image))
 			kfree(image);
 		else
-			missed(image->cookie, image->value);
+			missed(image->slot, image->value);
 	}
 	mutex_unlock(&images_mutex);
 	return delay;
 }
 
-bool op_image_next_announcement(u64 *ret)
+bool op_image_next_announcement(struct op_image_record *ret)
 {
 	unsigned long index = 0;
-	bool found;
+	struct image *image;
 
 	mutex_lock(&images_mutex);
-	found = xa_find(&images, &index, ULONG_MAX, UNANNOUNCED);
-	if (found)
+	image = xa_find(&images, &index, ULONG_MAX, UNANNOUNCED);
+	if (image) {
 		xa_clear_mark(&images, index, UNANNOUNCED);
+		*ret = (struct op_image_record){
+			.header = OP_RECORD_HEADER(OP_RECORD_IMAGE, *ret),
+			.tgid = image->tgid,
+			.cookie = image->value,
+			.bias = image->bias,
+		};
+	}
 	mutex_unlock(&images_mutex);
-	*ret = index;
-	return found;
+	return image;
 }
 
 /* Returns the O_PATH file, NULL if the file is gone, or an error. */
-static struct file *trade(struct op_image_query *query)
+static struct file *hand_over_image(struct op_image_query *query)
 {
 	struct image *image = xa_load(&images, query->cookie);
 	struct file *file = NULL;
@@ -178,10 +193,10 @@ static struct file *trade(struct op_image_query *query)
 	query->size = image->version.size;
 	query->mtime_ns = image->version.mtime_ns;
 	strscpy(query->path, image->path, sizeof(query->path));
-	if (!extended)
+	if (!op_stream_is_extended())
 		return NULL;
 
-	/* O_PATH asks nothing of the filesystem. */
+	/* Opening with O_PATH does not call the filesystem, so it cannot hang. */
 	if (image->file)
 		file = dentry_open(file_user_path(image->file), O_PATH, current_cred());
 	if (IS_ERR(file))
@@ -213,7 +228,7 @@ long op_image_ioctl(struct op_image_query __user *user_query)
 	}
 
 	mutex_lock(&images_mutex);
-	file = trade(query);
+	file = hand_over_image(query);
 	mutex_unlock(&images_mutex);
 	err = PTR_ERR_OR_ZERO(file);
 	query->fd = file ? fd : -1;
@@ -231,12 +246,7 @@ free_query:
 	return err;
 }
 
-void op_images_init(bool extended_stream)
-{
-	extended = extended_stream;
-}
-
-static void forget_all(struct work_struct *work)
+static void forget_all(struct kthread_work *work)
 {
 	struct image *image, *next;
 	unsigned long index;
@@ -244,7 +254,7 @@ static void forget_all(struct work_struct *work)
 	mutex_lock(&images_mutex);
 	list_for_each_entry_safe(image, next, &held_images, held) {
 		let_go(image);
-		if (was_traded(image))
+		if (was_handed_over(image))
 			kfree(image);
 	}
 	xa_for_each(&images, index, image)
@@ -256,8 +266,9 @@ static void forget_all(struct work_struct *work)
 
 void op_images_deinit(void)
 {
-	static DECLARE_WORK(work, forget_all);
+	static struct kthread_work work;
 
-	queue_work(op_workqueue, &work);
-	flush_work(&work);
+	kthread_init_work(&work, forget_all);
+	kthread_queue_work(op_chore_worker, &work);
+	kthread_flush_work(&work);
 }

@@ -5,12 +5,11 @@
 #include <linux/module.h>
 
 #include "compat.h"
+#include "control_files.h"
 #include "fs.h"
-#include "main.h"
-#include "mapping.h"
+#include "late_release.h"
 #include "sampler.h"
-
-struct workqueue_struct *op_workqueue;
+#include "worker.h"
 
 static int __init oprofile_init(void)
 {
@@ -20,22 +19,22 @@ static int __init oprofile_init(void)
 		pr_err("PREEMPT_RT kernels are not supported\n");
 		return -EOPNOTSUPP;
 	}
-	op_mappings_init();
-	op_workqueue = alloc_workqueue("oprofile", WQ_HIGHPRI | WQ_PERCPU, 0);
-	if (!op_workqueue)
-		return -ENOMEM;
+	op_late_releases_init();
+	err = op_workers_init();
+	if (err)
+		return err;
 	err = op_samplers_init();
 	if (err)
-		goto undo_workqueue;
-	err = op_fs_register();
+		goto undo_workers;
+	err = op_fs_register(op_control_files_create);
 	if (err)
 		goto undo_samplers;
 	return 0;
 
 undo_samplers:
 	op_samplers_deinit();
-undo_workqueue:
-	destroy_workqueue(op_workqueue);
+undo_workers:
+	op_workers_deinit();
 	return err;
 }
 
@@ -43,7 +42,7 @@ static void __exit oprofile_exit(void)
 {
 	op_fs_unregister();
 	op_samplers_deinit();
-	destroy_workqueue(op_workqueue);
+	op_workers_deinit();
 }
 
 module_init(oprofile_init);

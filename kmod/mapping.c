@@ -1,94 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Turn a user address into a cookie and an offset, in the sampled task's own address space and
- * at the time of the sample. All runs in NMI context, unless it says otherwise.
+ * Turn a user address into a cookie and an offset. This happens in the sampled task's own
+ * address space and at the time of the sample, so all of this file may run in an NMI.
  *
- * A mapping that an earlier sample found holds until the address space changes. Any other is
- * looked up under mmap_lock if that is free. If not, the page at the address tells its file and
- * its place in it.
+ * A mapping that an earlier sample found stays valid until the address space changes. Any other
+ * mapping is looked up under mmap_lock, if that lock is free. If it is not, the page at the address
+ * tells us its file and its offset.
  */
-#include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/pagemap.h>
-#include <linux/sched/task_stack.h>
+#include <linux/uaccess.h>
 #include <oprofile/stream.h>
 
 #include "compat.h"
 #include "cookie.h"
+#include "late_release.h"
 #include "mapping.h"
+#include "settings.h"
 
 #define MAX_VDSO_SIZE (4 * PAGE_SIZE)
 
 /*
- * Releasing mmap_lock may wake a writer, which takes locks that code with interrupts off may
- * hold. As in BPF's stack maps, an irq_work releases it then.
+ * The lock is taken as a bare semaphore. The mmap_read_*() calls pass tracepoints which, on older
+ * kernels, take a lock of their own to find the name of a cgroup.
  */
-struct late_unlock {
-	struct irq_work work;
-	struct mm_struct *mm; /* non-NULL while in use */
-};
-
-/* Context: hardirq. */
-static void unlock_now(struct irq_work *work)
-{
-	struct late_unlock *unlock = container_of(work, struct late_unlock, work);
-
-	mmap_read_unlock_non_owner(unlock->mm);
-	WRITE_ONCE(unlock->mm, NULL);
-}
-
-static DEFINE_PER_CPU(struct late_unlock, late_unlocks);
-
-/* Likewise the last reference to a page, which takes the locks of the allocator. */
-struct late_put {
-	struct irq_work work;
-	struct page *page;
-	int in_use;
-};
-
-/* Context: hardirq. */
-static void put_now(struct irq_work *work)
-{
-	struct late_put *put = container_of(work, struct late_put, work);
-
-	put_page(put->page);
-	WRITE_ONCE(put->in_use, false);
-}
-
-static DEFINE_PER_CPU(struct late_put, late_puts);
-
-/* Older kernels do not relocate pointers in a module's per-CPU data. Context: process. */
-void op_mappings_init(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		per_cpu_ptr(&late_unlocks, cpu)->work = IRQ_WORK_INIT_HARD(unlock_now);
-		per_cpu_ptr(&late_puts, cpu)->work = IRQ_WORK_INIT_HARD(put_now);
-	}
-}
-
-/* Context: process. No sampler runs. */
-void op_mappings_sync(void)
-{
-	int cpu;
-
-	for_each_possible_cpu(cpu) {
-		irq_work_sync(&per_cpu_ptr(&late_unlocks, cpu)->work);
-		irq_work_sync(&per_cpu_ptr(&late_puts, cpu)->work);
-	}
-}
-
 static bool try_lock(struct op_mappings *mappings)
 {
+	bool later = mappings->locking == OP_UNLOCK_LATER;
+
 	if (mappings->lock != OP_MMAP_LOCK_UNTRIED)
 		return mappings->lock == OP_MMAP_LOCK_HELD;
 	mappings->lock = OP_MMAP_LOCK_BUSY;
-	if (mappings->unlock_later && this_cpu_cmpxchg(late_unlocks.mm, NULL, mappings->mm))
+	if (mappings->locking == OP_NEVER_LOCK ||
+	    (later && !op_late_release_claim(OP_RELEASE_MMAP_LOCK, mappings->from_code)))
 		return false;
-	if (!mmap_read_trylock(mappings->mm)) {
-		if (mappings->unlock_later)
-			this_cpu_write(late_unlocks.mm, NULL);
+	if (!down_read_trylock(&mappings->mm->mmap_lock)) {
+		if (later)
+			op_late_release_cancel(OP_RELEASE_MMAP_LOCK);
 		return false;
 	}
 	mappings->lock = OP_MMAP_LOCK_HELD;
@@ -96,8 +44,9 @@ static bool try_lock(struct op_mappings *mappings)
 }
 
 /*
- * A change that begins after this look at the sequence comes later than the sample. It cannot
- * free an inode under us, which RCU keeps.
+ * Returns the space of @mm, emptied if the address space has changed. A change that begins after we
+ * read the sequence counts as later than the sample. It cannot free an inode while we use it,
+ * because inodes are freed through RCU.
  */
 static struct op_space *space_of(struct op_mapping_cache *cache, struct mm_struct *mm)
 {
@@ -110,88 +59,115 @@ static struct op_space *space_of(struct op_mapping_cache *cache, struct mm_struc
 		space->sequence = sequence;
 		space->found = 0;
 	}
-
 	return space;
+}
+
+static noinline u64 look_up_executable(struct op_mappings *mappings, struct file *file,
+				       struct inode *inode)
+{
+	struct op_cookie *cookie = op_cookie_get(inode);
+
+	mappings->space->executable = cookie;
+	if (!cookie)
+		return OP_COOKIE_NONE;
+	if (op_cookie_wants_file(cookie) && try_lock(mappings) &&
+	    file == rcu_access_pointer(mappings->mm->exe_file))
+		op_cookie_offer_file(cookie, file, 0);
+	return cookie->value;
 }
 
 static u64 executable_of(struct op_mappings *mappings)
 {
 	struct mm_struct *mm = mappings->mm;
 	struct file *file = rcu_dereference_sched(mm->exe_file);
-	struct op_cookie *cookie;
+	const struct op_cookie *last = mappings->space->executable;
 	struct inode *inode;
 
 	if (!file)
 		return OP_COOKIE_NONE;
 	inode = READ_ONCE(file->f_inode);
-	/* RCU keeps an inode, but a file's memory can be reused. Pairs with the final fput(). */
+	/*
+	 * Orders the read of the inode before the second read of exe_file. Pairs with the full
+	 * barrier in the final fput(), which follows the change of exe_file. RCU keeps an inode,
+	 * but a file's memory can be reused at once. Without the barrier, we could accept the inode
+	 * of an unrelated file.
+	 */
 	smp_rmb();
 	if (file != rcu_access_pointer(mm->exe_file))
 		return OP_COOKIE_NONE;
-	cookie = op_cookie_get_again(mappings->space->executable, inode);
-	mappings->space->executable = cookie;
-	if (!cookie)
-		return OP_COOKIE_NONE;
-	if (op_cookie_wants_file(cookie) && try_lock(mappings) &&
-	    file == rcu_access_pointer(mm->exe_file))
-		op_cookie_offer_file(cookie, file);
-
-	return cookie->value;
+	if (likely(last && op_cookie_stands_for(last, inode) && !op_cookie_wants_file(last)))
+		return last->value;
+	return look_up_executable(mappings, file, inode);
 }
 
-/* Returns false if the task runs no program. Else it sets the cookie of that, and end must follow.
- */
-bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache,
-		       enum op_mmap_locking locking, bool name_vdso, u64 *executable)
+bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache)
 {
 	mappings->mm = current->mm;
 	if (!mappings->mm || (current->flags & PF_KTHREAD))
 		return false;
-	mappings->lock = locking == OP_NEVER_LOCK ? OP_MMAP_LOCK_BUSY : OP_MMAP_LOCK_UNTRIED;
-	mappings->unlock_later = locking == OP_UNLOCK_LATER;
-	mappings->name_vdso = name_vdso;
+	mappings->lock = OP_MMAP_LOCK_UNTRIED;
 	mappings->space = space_of(cache, mappings->mm);
-
-	mappings->start = 0;
-	mappings->size = 0;
-	*executable = executable_of(mappings);
+	mappings->executable = executable_of(mappings);
 	return true;
 }
 
 void op_mappings_unlock(struct op_mappings *mappings)
 {
-	if (!mappings->unlock_later) {
-		mmap_read_unlock(mappings->mm);
+	if (mappings->locking == OP_UNLOCK_AT_ONCE) {
+		up_read(&mappings->mm->mmap_lock);
 		return;
 	}
 	rwsem_release(&mappings->mm->mmap_lock.dep_map, _RET_IP_);
-	irq_work_queue(this_cpu_ptr(&late_unlocks.work));
+	op_late_release_queue(OP_RELEASE_MMAP_LOCK, mappings->mm);
 }
 
-static struct op_place fileless_place(const struct op_mappings *mappings, unsigned long address,
-				      bool is_vdso)
+static void set_no_file(const struct op_mappings *mappings, struct op_mapping *mapping,
+			bool is_vdso)
 {
-	if (!is_vdso || !mappings->name_vdso)
-		return (struct op_place){ OP_COOKIE_NONE, address };
-	return (struct op_place){
-		.cookie = TASK_SIZE <= SZ_4G ? OP_COOKIE_VDSO32 : OP_COOKIE_VDSO,
-		.offset = address - (unsigned long)mappings->mm->context.vdso,
-	};
+	unsigned long task_size = TASK_SIZE;
+
+	mapping->cookie = OP_COOKIE_NONE;
+	mapping->bias = 0;
+	mapping->slot = NULL;
+	if (!is_vdso || !op_stream_is_extended())
+		return;
+	mapping->cookie = task_size <= SZ_4G ? OP_COOKIE_VDSO32 : OP_COOKIE_VDSO;
+	mapping->bias = -(unsigned long)mappings->mm->context.vdso;
+	mapping->slot = task_size <= SZ_4G ? NULL : &op_vdso_cookie;
 }
 
-/* A file can be rewritten while it is mapped, and the daemon may need it again. */
-static bool still_holds(const struct op_mapping *mapping)
+/*
+ * Returns whether a remembered mapping can be used as it is. It cannot if the file was rewritten
+ * while it was mapped, or if the reader needs the file again.
+ */
+static bool still_holds(const struct op_mappings *mappings, const struct op_mapping *mapping)
 {
-	const struct op_cookie *cookie = mapping->cookie;
+	const struct op_cookie *cookie = mapping->slot;
 
-	return !mapping->inode ||
-		(cookie && op_cookie_stands_for(cookie, mapping->inode) &&
-		 cookie->value == mapping->first.cookie && !op_cookie_wants_file(cookie));
+	if (!mapping->inode)
+		return true;
+	if (!cookie || op_cookie_wants_file(cookie))
+		return false;
+	/* This sample has looked at the executable already. */
+	return mapping->cookie == mappings->executable ||
+		(op_cookie_stands_for(cookie, mapping->inode) && cookie->value == mapping->cookie);
 }
 
-/* The caller holds mmap_lock. A @mapping of NULL takes the place of the oldest. */
-static noinline struct op_mapping *look_up(struct op_mappings *mappings, struct op_mapping *mapping,
-					   unsigned long address)
+/*
+ * VM_SHARED is set only if the file was opened for writing, which no loader does. JITs do, and name
+ * their code by address. Older readers go on getting the file.
+ */
+static bool has_file_of_its_own(const struct vm_area_struct *vma)
+{
+	return vma->vm_file && !((vma->vm_flags & VM_SHARED) && op_stream_has_records());
+}
+
+/*
+ * Finds the executable mapping at @address, or returns NULL. The result is stored in @mapping or,
+ * if that is NULL, replaces the oldest in the space. The caller holds mmap_lock.
+ */
+static struct op_mapping *look_up(struct op_mappings *mappings, struct op_mapping *mapping,
+				  unsigned long address)
 {
 	struct vm_area_struct *vma = vma_lookup(mappings->mm, address);
 	struct op_space *space = mappings->space;
@@ -203,31 +179,30 @@ static noinline struct op_mapping *look_up(struct op_mappings *mappings, struct 
 		mapping = &space->mappings[space->found++ % ARRAY_SIZE(space->mappings)];
 	mapping->start = vma->vm_start;
 	mapping->size = vma->vm_end - vma->vm_start;
-	mapping->inode = vma->vm_file ? vma->vm_file->f_mapping->host : NULL;
+	mapping->inode = has_file_of_its_own(vma) ? vma->vm_file->f_mapping->host : NULL;
 	if (!mapping->inode) {
-		mapping->first =
-			fileless_place(mappings, vma->vm_start,
-				       vma->vm_start == (unsigned long)mappings->mm->context.vdso);
+		set_no_file(mappings, mapping,
+			    vma->vm_start == (unsigned long)mappings->mm->context.vdso);
 		return mapping;
 	}
 	cookie = op_cookie_get(mapping->inode);
-	mapping->cookie = cookie;
-	mapping->first.cookie = cookie ? cookie->value : OP_COOKIE_INVALID;
-	mapping->first.offset = (u64)vma->vm_pgoff << PAGE_SHIFT;
+	mapping->slot = cookie;
+	mapping->cookie = cookie ? cookie->value : OP_COOKIE_INVALID;
+	mapping->bias = ((u64)vma->vm_pgoff << PAGE_SHIFT) - vma->vm_start;
 	if (!cookie)
 		return mapping;
 	op_cookie_note_code(cookie, vma->vm_pgoff, vma->vm_pgoff + vma_pages(vma));
 	if (op_cookie_wants_file(cookie))
-		op_cookie_offer_file(cookie, vma->vm_file);
+		op_cookie_offer_file(cookie, vma->vm_file, -mapping->bias);
 	return mapping;
 }
 
 /*
- * A page does not say whether it is mapped executable. The PC must be; a return address counts
- * only if its part of the file has been seen in an executable mapping.
+ * A page does not say whether it is mapped executable. The page of the PC must be. A return address
+ * counts only if its part of the file has been seen in an executable mapping.
  */
-static bool place_of_page(struct op_mappings *mappings, struct page *page, unsigned long address,
-			  bool is_pc, struct op_place *ret)
+static bool describe_page(struct op_mappings *mappings, struct page *page, unsigned long address,
+			  bool is_pc)
 {
 	struct folio *folio = page_folio(page);
 	struct address_space *mapping = READ_ONCE(folio->mapping);
@@ -236,11 +211,11 @@ static bool place_of_page(struct op_mappings *mappings, struct page *page, unsig
 	pgoff_t index;
 
 	if (folio_test_anon(folio)) {
-		*ret = fileless_place(mappings, address, false);
+		set_no_file(mappings, &mappings->lone, false);
 		return is_pc;
 	}
 	if (!mapping) {
-		*ret = fileless_place(mappings, address, true);
+		set_no_file(mappings, &mappings->lone, true);
 		return address - (unsigned long)mappings->mm->context.vdso < MAX_VDSO_SIZE;
 	}
 	/* RCU keeps the inode if the page is truncated now, as in get_futex_key(). */
@@ -248,63 +223,79 @@ static bool place_of_page(struct op_mappings *mappings, struct page *page, unsig
 	if (!inode || folio_test_hugetlb(folio))
 		return false;
 	index = folio->index + folio_page_idx(folio, page);
-	cookie = is_pc ? op_cookie_get(inode) : op_cookie_find(inode);
+	cookie = op_cookie_find(inode);
+	/* Without the mapping, this is the nearest test to has_file_of_its_own(). */
+	if (!cookie && mapping_writably_mapped(mapping) && op_stream_has_records()) {
+		set_no_file(mappings, &mappings->lone, false);
+		return is_pc;
+	}
+	if (!cookie && is_pc)
+		cookie = op_cookie_get(inode);
 	if (!cookie || !(is_pc || op_cookie_has_code_at(cookie, index)))
 		return false;
-	*ret = (struct op_place){ cookie->value, (index << PAGE_SHIFT) + offset_in_page(address) };
+	mappings->lone.cookie = cookie->value;
+	mappings->lone.slot = cookie;
+	mappings->lone.bias = (index << PAGE_SHIFT) - (address & PAGE_MASK);
 	return true;
 }
 
-static noinline bool resolve_by_page(struct op_mappings *mappings, unsigned long address,
-				     bool is_pc, struct op_place *ret)
+/*
+ * Drops our reference and returns true, unless that could free the page. A device's page has its
+ * own rules for when it is free, so it is always left to put_page().
+ */
+static bool put_page_unless_last(struct page *page)
 {
-	struct late_put *put = this_cpu_ptr(&late_puts);
-	bool found = false;
+	return !is_zone_device_page(page) && atomic_add_unless(&page_folio(page)->_refcount, -1, 1);
+}
 
-	if (address >= TASK_SIZE || this_cpu_cmpxchg(late_puts.in_use, false, true))
+/* Fills in mappings->lone, or returns false. */
+static bool resolve_by_page(struct op_mappings *mappings, unsigned long address, bool is_pc)
+{
+	struct page *page;
+	bool got, found;
+
+	if (address >= TASK_SIZE || !op_late_release_claim(OP_RELEASE_PAGE, mappings->from_code))
 		return false;
-	if (get_user_page_fast_only(address & PAGE_MASK, 0, &put->page)) {
-		found = place_of_page(mappings, put->page, address, is_pc, ret);
-		if (is_zone_device_page(put->page) ||
-		    !atomic_add_unless(&page_folio(put->page)->_refcount, -1, 1)) {
-			irq_work_queue(&put->work);
-			return found;
-		}
-	}
-	this_cpu_write(late_puts.in_use, false);
+	/* This cannot fault, but access_ok() warns on older kernels unless faults are disabled. */
+	pagefault_disable();
+	got = get_user_page_fast_only(address & PAGE_MASK, 0, &page);
+	pagefault_enable();
+	found = got && describe_page(mappings, page, address, is_pc);
+	if (!got || put_page_unless_last(page))
+		op_late_release_cancel(OP_RELEASE_PAGE);
+	else
+		op_late_release_queue(OP_RELEASE_PAGE, page);
 	return found;
 }
 
-static struct op_mapping *recall(struct op_space *space, unsigned long address)
+/* @stale is the remembered mapping of @address, or NULL. */
+static noinline const struct op_mapping *search_anew(struct op_mappings *mappings,
+						     unsigned long address, bool is_pc,
+						     struct op_mapping *stale)
 {
-	unsigned int count = min_t(unsigned int, space->found, ARRAY_SIZE(space->mappings));
-	struct op_mapping *mapping;
+	const struct op_mapping *mapping;
 
-	for (mapping = space->mappings; count--; mapping++) {
-		if (address - mapping->start < mapping->size)
-			return mapping;
-	}
-	return NULL;
+	if (!try_lock(mappings))
+		return resolve_by_page(mappings, address, is_pc) ? &mappings->lone : NULL;
+	mapping = look_up(mappings, stale, address);
+	if (mapping && mapping->cookie == OP_COOKIE_INVALID)
+		return op_mappings_unknown(mappings, address);
+	return mapping;
 }
 
-bool op_mappings_search(struct op_mappings *mappings, unsigned long address, bool is_pc,
-			struct op_place *ret)
+const struct op_mapping *op_mappings_search(struct op_mappings *mappings, unsigned long address,
+					    bool is_pc)
 {
-	struct op_mapping *mapping = recall(mappings->space, address);
+	struct op_space *space = mappings->space;
+	unsigned int left = min_t(unsigned int, space->found, ARRAY_SIZE(space->mappings));
+	struct op_mapping *mapping;
 
-	if (unlikely(!mapping || !still_holds(mapping))) {
-		if (!try_lock(mappings))
-			return resolve_by_page(mappings, address, is_pc, ret);
-		mapping = look_up(mappings, mapping, address);
-		if (!mapping)
-			return false;
+	for (mapping = space->mappings; left; left--, mapping++) {
+		if (address - mapping->start >= mapping->size)
+			continue;
+		if (likely(still_holds(mappings, mapping)))
+			return mapping;
+		return search_anew(mappings, address, is_pc, mapping);
 	}
-	*ret = (struct op_place){ .cookie = mapping->first.cookie };
-	if (ret->cookie == OP_COOKIE_INVALID)
-		return true;
-	ret->offset = mapping->first.offset + address - mapping->start;
-	mappings->start = mapping->start;
-	mappings->size = mapping->size;
-	mappings->first = mapping->first;
-	return true;
+	return search_anew(mappings, address, is_pc, NULL);
 }

@@ -3,83 +3,101 @@
 #define OP_MAPPING_H
 
 #include <linux/mm_types.h>
+#include <oprofile/stream.h>
 
 struct op_cookie;
 
-struct op_place {
-	u64 cookie;
-	u64 offset;
-};
-
 /* What the sampled code allows a sample to do with mmap_lock. */
 enum op_mmap_locking {
+	/* The sampled code had interrupts on, so it is safe to unlock and wake a writer. */
 	OP_UNLOCK_AT_ONCE,
+	/* The sampled code may hold the scheduler's locks, so late_release.c unlocks. */
 	OP_UNLOCK_LATER,
 	OP_NEVER_LOCK,
 };
 
+/*
+ * One executable mapping. An address in it is at the offset address + bias in the cookie's file.
+ * With OP_COOKIE_NONE, that offset is the address itself.
+ */
 struct op_mapping {
 	unsigned long start, size;
-	struct op_place first;
-	const struct inode *inode; /* or NULL; valid for as long as the address space's sequence */
-	struct op_cookie *cookie; /* the last that it had, or NULL */
+	u64 bias;
+	u64 cookie;
+	struct op_cookie *slot; /* of the cookie, or NULL if that has none */
+	const struct inode *inode; /* or NULL; valid until the address space's sequence changes */
 };
 
-/* The executable mappings of one address space that samples have found. */
+/*
+ * A space holds the remembered mappings of one address space. They are valid for as long as
+ * op_mm_id() and op_mm_sequence() return @id and @sequence.
+ */
 struct op_space {
 	u64 id;
 	unsigned int sequence;
-	unsigned int found;
-	struct op_cookie *executable; /* the last that it had, or NULL */
+	unsigned int found; /* how many mappings were stored, including those since replaced */
+	struct op_cookie *executable; /* the slot last used for the executable, or NULL */
 	struct op_mapping mappings[6];
 };
 
-/* Zeroed at first. Each CPU has one for each level of nesting, so it has a single user. */
+/*
+ * The spaces that one CPU remembers. The cache starts zeroed. Each level of nesting has its own, so
+ * it needs no lock.
+ */
 struct op_mapping_cache {
 	struct op_space spaces[8];
 };
 
 /* A view of the current task's address space, for the length of one sample. */
 struct op_mappings {
+	/* The caller sets these two before op_mappings_begin(). */
+	enum op_mmap_locking locking;
+	bool from_code; /* see op_late_release_claim() */
+
 	struct mm_struct *mm;
 	enum {
 		OP_MMAP_LOCK_UNTRIED,
 		OP_MMAP_LOCK_HELD,
 		OP_MMAP_LOCK_BUSY
 	} lock;
-	bool unlock_later;
-	bool name_vdso;
 	struct op_space *space;
-
-	/* The mapping of the last address, which most callers share. */
-	unsigned long start, size;
-	struct op_place first;
+	u64 executable; /* its cookie */
+	/* The result of a search that found no mapping, only a page. Its size is 0. */
+	struct op_mapping lone;
 };
 
-bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache,
-		       enum op_mmap_locking locking, bool name_vdso, u64 *executable);
-void op_mappings_unlock(struct op_mappings *mappings);
-bool op_mappings_search(struct op_mappings *mappings, unsigned long address, bool is_pc,
-			struct op_place *ret);
-void op_mappings_init(void);
-void op_mappings_sync(void);
+/* All functions below may run in an NMI. Their callers must not be preemptible. */
 
-/* Context: NMI. */
+/*
+ * Starts a view of the current task's address space. Returns false if the task has none. Otherwise
+ * the caller must call op_mappings_end() afterwards.
+ */
+bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache);
+/* Releases mmap_lock, at once or later. Only op_mappings_end() calls this. */
+void op_mappings_unlock(struct op_mappings *mappings);
+/*
+ * Returns the mapping of @address, which holds until the next search, and may try to take mmap_lock
+ * to find it. The cookie is OP_COOKIE_INVALID if the table of cookies is full.
+ *
+ * Returns NULL unless @address is known to be in executable memory. @is_pc says that the task was
+ * running at @address, which proves that it is code.
+ */
+const struct op_mapping *op_mappings_search(struct op_mappings *mappings, unsigned long address,
+					    bool is_pc);
+
+/* Stands in for the result of a search. An offset would mean nothing without a file, so it is 0. */
+static inline const struct op_mapping *op_mappings_unknown(struct op_mappings *mappings,
+							   unsigned long address)
+{
+	mappings->lone = (struct op_mapping){ .cookie = OP_COOKIE_INVALID, .bias = -address };
+	return &mappings->lone;
+}
+
+/* Ends the view, and releases mmap_lock if the sample took it. */
 static inline void op_mappings_end(struct op_mappings *mappings)
 {
 	if (mappings->lock == OP_MMAP_LOCK_HELD)
 		op_mappings_unlock(mappings);
-}
-
-/* Returns false unless @address is known to be in executable memory. Context: NMI. */
-static __always_inline bool op_mappings_resolve(struct op_mappings *mappings, unsigned long address,
-						bool is_pc, struct op_place *ret)
-{
-	if (address - mappings->start >= mappings->size)
-		return op_mappings_search(mappings, address, is_pc, ret);
-	ret->cookie = mappings->first.cookie;
-	ret->offset = mappings->first.offset + address - mappings->start;
-	return true;
 }
 
 #endif

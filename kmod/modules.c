@@ -14,7 +14,8 @@
 
 #include "compat.h"
 #include "modules.h"
-#include "stream.h"
+#include "settings.h"
+#include "wakeup.h"
 
 /* Bounds the memory that a stalled reader can cost. */
 #define MAX_PENDING_BYTES SZ_64M
@@ -28,7 +29,6 @@ static DEFINE_MUTEX(modules_mutex);
 static DEFINE_XARRAY(pending); /* struct op_module_change by epoch */
 static DEFINE_XARRAY(copied); /* the modules whose symbols were copied, by text page */
 static size_t pending_bytes;
-static bool extended;
 
 static size_t change_size(const struct op_module_change *change)
 {
@@ -37,8 +37,8 @@ static size_t change_size(const struct op_module_change *change)
 }
 
 /*
- * struct module has the build ID only in some configurations, and sysfs not yet. The note itself
- * is loaded with the read-only data, whose red zones the search has to cross.
+ * struct module has the build ID only in some configurations, and the notes are not in sysfs yet.
+ * So this searches the module's read-only data for the note. The search crosses KASAN's red zones.
  */
 static noinline __no_sanitize_address void copy_build_id(struct op_module_change *change,
 							 const struct module *mod)
@@ -47,7 +47,7 @@ static noinline __no_sanitize_address void copy_build_id(struct op_module_change
 	const size_t header_size = sizeof(struct elf_note) + sizeof("GNU");
 	const void *at;
 
-	/* Notes come late, and an embedded program's note earlier, so the last one is ours. */
+	/* A program embedded in the module may have a note too. The module's own comes last. */
 	for (at = start; at + header_size <= end; at += sizeof(u32)) {
 		const struct elf_note *note = at;
 
@@ -72,7 +72,7 @@ static bool is_code_symbol(const struct op_module_change *change, const Elf_Sym 
 		symbol->st_value - change->init_text < change->init_text_size;
 }
 
-/* Counts the symbols and their strings in @change, and with @symbols copies them too. */
+/* Counts the symbols and their strings in @change. Also copies them, unless @symbols is NULL. */
 static void walk_symbols(struct op_module_change *change, const struct mod_kallsyms *kallsyms,
 			 struct op_module_symbol *symbols, char *strings)
 {
@@ -160,12 +160,12 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 		type = OP_MODULE_GOING;
 
 	mutex_lock(&modules_mutex);
-	if (extended)
+	if (op_stream_is_extended())
 		queue_change(mod, type, op_modules_changes + 1);
-	if (extended || type == OP_MODULE_COMING)
+	if (op_stream_is_extended() || type == OP_MODULE_COMING)
 		WRITE_ONCE(op_modules_changes, op_modules_changes + 1);
 	mutex_unlock(&modules_mutex);
-	op_stream_notify();
+	op_wake_extended_reader();
 	return NOTIFY_OK;
 }
 
@@ -173,9 +173,8 @@ static struct notifier_block notifier = {
 	.notifier_call = module_changed,
 };
 
-int op_modules_init(bool extended_stream)
+int op_modules_init(void)
 {
-	extended = extended_stream;
 	op_modules_changes = 0;
 	return register_module_notifier(&notifier);
 }

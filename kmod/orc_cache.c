@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Most of a stack's cost is the search for each frame's ORC entry. The entries are not ours to
- * read, so the kernel's unwinder is asked once for each return address, on a stack whose words
- * hold their own numbers. Its answer says where that frame ends and where it saved %rbp.
+ * Most of the cost of unwinding is the search for each frame's ORC entry. A module cannot read
+ * those entries. So we run the kernel's unwinder once for each return address, on a made-up stack
+ * whose words hold their own numbers. Its result shows where the frame ends and where it saved
+ * %rbp, and we remember that as a rule.
  *
- * Only ordinary frames in the kernel's own text are remembered: that code never moves.
- * Every other step is the unwinder's. All of this runs in NMI context.
+ * Only ordinary frames in the kernel's text and in ours are remembered, because that code never
+ * moves. The kernel's unwinder takes every other step. All of this file may run in an NMI.
  */
 #include <linux/hash.h>
-#include <linux/moduleparam.h>
+#include <linux/module.h>
 #include <linux/sched/task_stack.h>
 #include <asm/unwind.h>
 
@@ -22,10 +23,10 @@ enum step {
 	STEP_TO_REGS,
 };
 
-/* One word, so that a sample that interrupts another never sees half of it. */
+/* How to step over one frame. A rule is one word, so a nested sample never sees half of it. */
 union rule {
 	struct {
-		u32 address; /* the lower half */
+		u32 address; /* the lower half of the return address */
 		u8 step;
 		u8 words; /* from the stack pointer to that of the caller, or to the registers */
 		u8 saved_bp; /* the number of its word, counting from 1; 0 if it is unchanged */
@@ -33,11 +34,20 @@ union rule {
 	u64 word;
 };
 
-#define FROM_4(n) n, n + 1, n + 2, n + 3
-#define FROM_16(n) FROM_4(n), FROM_4(n + 4), FROM_4(n + 8), FROM_4(n + 12)
-#define FROM_64(n) FROM_16(n), FROM_16(n + 16), FROM_16(n + 32), FROM_16(n + 48)
-
-static const unsigned long numbered_stack[] = { FROM_64(1), FROM_64(65), FROM_64(129) };
+/* The stack on which the unwinder is tried. Each word holds its own number. */
+static const unsigned long numbered_stack[] = {
+	1,   2,	  3,   4,   5,	 6,   7,   8,	9,   10,  11,  12,  13,	 14,  15,  16,	17,  18,
+	19,  20,  21,  22,  23,	 24,  25,  26,	27,  28,  29,  30,  31,	 32,  33,  34,	35,  36,
+	37,  38,  39,  40,  41,	 42,  43,  44,	45,  46,  47,  48,  49,	 50,  51,  52,	53,  54,
+	55,  56,  57,  58,  59,	 60,  61,  62,	63,  64,  65,  66,  67,	 68,  69,  70,	71,  72,
+	73,  74,  75,  76,  77,	 78,  79,  80,	81,  82,  83,  84,  85,	 86,  87,  88,	89,  90,
+	91,  92,  93,  94,  95,	 96,  97,  98,	99,  100, 101, 102, 103, 104, 105, 106, 107, 108,
+	109, 110, 111, 112, 113, 114, 115, 116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126,
+	127, 128, 129, 130, 131, 132, 133, 134, 135, 136, 137, 138, 139, 140, 141, 142, 143, 144,
+	145, 146, 147, 148, 149, 150, 151, 152, 153, 154, 155, 156, 157, 158, 159, 160, 161, 162,
+	163, 164, 165, 166, 167, 168, 169, 170, 171, 172, 173, 174, 175, 176, 177, 178, 179, 180,
+	181, 182, 183, 184, 185, 186, 187, 188, 189, 190, 191, 192,
+};
 
 static bool check;
 module_param_named(check_unwinder, check, bool, 0644);
@@ -51,7 +61,7 @@ static union rule try_step(unsigned long address, enum step call)
 {
 	unsigned long *stack = (unsigned long *)numbered_stack;
 	union rule rule = { .address = lower_32_bits(address), .step = STEP_OTHER };
-	/* A frame that needs another register fails. With ->error set, it does so in silence. */
+	/* The unwinder fails on a frame that needs another register. ->error keeps it silent. */
 	struct unwind_state state = {
 		.stack_info = { .type = STACK_TYPE_TASK,
 				.begin = stack,
@@ -86,9 +96,10 @@ static noinline union rule learn(u64 *slot, unsigned long address)
 	return rule;
 }
 
-static bool is_core_text(unsigned long address)
+static bool is_lasting_text(unsigned long address)
 {
-	return address >= __START_KERNEL_map && address < MODULES_VADDR;
+	return (address >= __START_KERNEL_map && address < MODULES_VADDR) ||
+		within_module_core(address, THIS_MODULE);
 }
 
 static u64 *slot_of(u64 *cache, unsigned long address)
@@ -109,6 +120,7 @@ static noinline void compare(struct unwind_state *theirs, const struct unwind_st
 	WARN_ON_ONCE(!theirs->regs &&
 		     (theirs->ip != ours->ip || theirs->sp != ours->sp || theirs->bp != ours->bp ||
 		      theirs->signal));
+	/* CPUs may overwrite each other's counts. The tests only need a rough number. */
 	data_race(checked++);
 }
 
@@ -128,7 +140,7 @@ static bool returns_are_hooked(void)
 
 static bool can_step(struct unwind_state *state)
 {
-	return !returns_are_hooked() && is_core_text(state->ip) &&
+	return !returns_are_hooked() && is_lasting_text(state->ip) &&
 		on_stack(&state->stack_info, (void *)state->sp, sizeof(long));
 }
 
@@ -141,7 +153,11 @@ static bool reach_user(struct unwind_state *state, struct pt_regs *regs)
 	return true;
 }
 
-/* Steps only to an address that the unwinder has given before, and so has found to be code. */
+/*
+ * Steps to the caller by @rule, and replaces @rule with the caller's. Returns false unless the
+ * caller's address is in the cache, which proves that the kernel's unwinder has accepted it as
+ * code.
+ */
 static __always_inline bool take_step(struct unwind_state *state, u64 *cache, union rule *rule)
 {
 	unsigned long *frame = (unsigned long *)state->sp, *next;
@@ -212,7 +228,7 @@ bool op_orc_cache_start(struct unwind_state *state, struct pt_regs *regs)
 		.task = current,
 		.sp = regs->sp,
 		.bp = regs->bp,
-		/* The entry of a return address is that of the byte before it. */
+		/* The unwinder looks up the byte before a return address, so add one. */
 		.ip = regs->ip + 1,
 	};
 	if (!can_step(state))

@@ -8,24 +8,17 @@
 struct pt_regs;
 struct unwind_state;
 
+/* Without the ORC unwinder nothing is cached, and the kernel's unwinder takes every step. */
 #ifdef CONFIG_UNWINDER_ORC
-#define OP_ORC_TABLE_BITS 12
-#define OP_ORC_TABLE_WORDS (1UL << OP_ORC_TABLE_BITS)
-#define OP_ORC_CACHE_WORDS (2 * OP_ORC_TABLE_WORDS)
-
 bool op_orc_cache_start(struct unwind_state *state, struct pt_regs *regs);
 
 u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end);
 #else
-#define OP_ORC_CACHE_WORDS 0
-
-/* Context: NMI. */
 static inline bool op_orc_cache_start(struct unwind_state *state, struct pt_regs *regs)
 {
 	return false;
 }
 
-/* Context: NMI. */
 static inline u64 *op_orc_cache_walk(struct unwind_state *state, u64 *frames, const u64 *end)
 {
 	return frames;

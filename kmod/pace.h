@@ -11,21 +11,21 @@
 #define OP_MAX_SAMPLE_COST (2 * NSEC_PER_MSEC)
 #define OP_MIN_GAP (5 * NSEC_PER_USEC)
 
-/* Fold the nanoseconds that a sample took into a moving average. */
+/* Returns the moving average of the cost of samples, after one more that took @cost ns. */
 static inline u32 op_pace_average(u32 average, u64 cost)
 {
 	return average - average / 16 + min_t(u64, cost, OP_MAX_SAMPLE_COST) / 16;
 }
 
 /*
- * From half a period to one and a half after @due. With that spread, the phase against work
- * that repeats at the period is even after one step.
+ * Returns the time of the next tick: at random, from half a period to one and a half after @due.
+ * With that spread, samples cannot fall into step with work that repeats at the same period.
  */
 static inline u64 op_pace_next(u64 due, u64 now, u32 period, u32 average_cost)
 {
 	u64 fraction = hash_64(now, 32);
 	u64 interval = period / 2 + (fraction * period >> 32);
-	/* Sampling may take a quarter of the CPU. Ticks at that limit need their spread too. */
+	/* This gap limits sampling to about a quarter of the CPU, and is spread at random too. */
 	u64 gap = OP_MIN_GAP + 2ULL * average_cost + (fraction * average_cost >> 31);
 
 	/* Ticks that were missed are not made up for. */

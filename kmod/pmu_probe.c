@@ -4,8 +4,8 @@
 #include <linux/perf_event.h>
 #include <linux/smp.h>
 
+#include "last_error.h"
 #include "pmu_probe.h"
-#include "session.h"
 
 #define PROBE_PERIOD 1000000
 #define PROBE_OVERFLOWS 4
@@ -38,6 +38,7 @@ static struct perf_event *create_cycle_counter(int cpu, struct probe *probe)
 		.size = sizeof(attr),
 		.config = PERF_COUNT_HW_CPU_CYCLES,
 		.sample_period = PROBE_PERIOD,
+		.exclude_guest = 1,
 		.pinned = 1,
 		.disabled = 1,
 	};
@@ -74,20 +75,23 @@ static int burn_cycles(void *argument)
 
 int op_pmu_prove(const struct cpumask *cpus, u64 *cycles_per_second)
 {
-	unsigned int cpu = cpumask_first_and(cpus, cpu_online_mask);
+	unsigned int cpu = raw_smp_processor_id();
 	struct probe probe = {};
 	int err;
 
+	/* This CPU is known to run ordinary tasks. Any other may be kept by a real-time one. */
+	if (!cpumask_test_cpu(cpu, cpus))
+		cpu = cpumask_first_and(cpus, cpu_online_mask);
 	probe.event = cpu < nr_cpu_ids ? create_cycle_counter(cpu, &probe) : ERR_PTR(-ENODEV);
 	if (IS_ERR(probe.event))
-		return op_session_fail(PTR_ERR(probe.event),
-				       "this machine has no hardware counters that can sample");
+		return op_fail(PTR_ERR(probe.event),
+			       "this machine has no hardware counters that can sample");
 	err = smp_call_on_cpu(cpu, burn_cycles, &probe, false);
 	perf_event_release_kernel(probe.event);
 	if (err == -EBUSY)
-		return op_session_fail(err, "CPU %u has no free hardware counter", cpu);
+		return op_fail(err, "CPU %u has no free hardware counter", cpu);
 	if (err)
-		return op_session_fail(err, "the hardware counters never interrupt");
+		return op_fail(err, "the hardware counters never interrupt");
 	*cycles_per_second = probe.cycles_per_second;
 	return 0;
 }

@@ -1,35 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* One sample in a per-CPU ring. It depends on no other record, so a loss cannot mislead. */
+/* The per-CPU rings hold the same records that a reader of stream version 2 gets. */
 #ifndef OP_RECORD_H
 #define OP_RECORD_H
 
-#include <oprofile/stream.h>
+#include <oprofile/records.h>
 
-struct op_record {
-	u8 counter;
-	u8 flags; /* enum op_context and OP_SAMPLE_* */
-	u8 nr_kernel;
-	u8 nr_user;
-	u32 epoch;
-	u32 tid;
-	u32 tgid;
-	u64 executable;
-	u64 time;
-	u64 comm[OP_COMM_SIZE / sizeof(u64)];
-	/* Innermost first: nr_kernel addresses, then nr_user pairs of cookie and offset. */
-	u64 frames[];
-};
-
-/* In flags, and not passed on: stacks were on when the sample was taken. */
-#define OP_RECORD_TRACED 0x80
-
-#define OP_RECORD_HEADER_WORDS (sizeof(struct op_record) / sizeof(u64))
+#define OP_RECORD_HEADER_WORDS (sizeof(struct op_sample_record) / sizeof(u64))
 #define OP_RECORD_MAX_WORDS (OP_RECORD_HEADER_WORDS + 2UL * (OP_MAX_DEPTH + 1))
+/* A wait holds two samples. */
+#define OP_LONGEST_RECORD_WORDS \
+	(sizeof(struct op_wait_record) / sizeof(u64) + 2 * OP_RECORD_MAX_WORDS)
 
-/* Context: NMI. */
-static inline unsigned int op_record_words(const struct op_record *record)
+/* The header of a record of a fixed size. */
+#define OP_RECORD_HEADER(record_type, record) \
+	((struct op_record_header){ .type = (record_type), .size = sizeof(record) })
+
+/* Returns the length of a record in words, with its header. Context: any. */
+static inline unsigned int op_record_words(const struct op_record_header *header)
 {
-	return OP_RECORD_HEADER_WORDS + record->nr_kernel + 2 * record->nr_user;
+	return header->size / sizeof(u64);
+}
+
+/* Marks the stack as incomplete, if stacks are being recorded. Context: any. */
+static inline void op_record_cut(struct op_sample_record *record)
+{
+	if (record->flags & OP_SAMPLE_TRACED)
+		record->flags |= OP_SAMPLE_CUT;
 }
 
 #endif

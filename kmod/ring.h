@@ -33,24 +33,38 @@ static inline void *op_ring_reserve(struct op_ring *ring, unsigned long length)
 {
 	long head;
 
-	/* An interrupting writer restores the count before we go on. */
+	/*
+	 * A writer that interrupts this increment restores the count before we go on. The barrier
+	 * keeps the increment before the reservation, and pairs with the first barrier in
+	 * op_ring_commit(). Without it, an interrupting writer could take itself for the outermost,
+	 * and publish our unwritten record. All writers are on one CPU, so compiler barriers are
+	 * enough among them.
+	 */
 	WRITE_ONCE(ring->writers, READ_ONCE(ring->writers) + 1);
 	barrier();
 	do {
 		head = local_read(&ring->reserved);
-		/* (A) Pairs with the release in op_ring_consume(): the words are free. */
+		/*
+		 * (A) Orders the read of the tail before our writes to the record. Pairs with the
+		 * release in op_ring_consume(). Without it, we could overwrite words that the
+		 * reader is still reading.
+		 */
 		if (head + length - smp_load_acquire(&ring->tail) > ring->mask + 1)
 			return NULL;
 	} while (local_cmpxchg(&ring->reserved, head, head + length) != head);
 	return &ring->words[head & ring->mask];
 }
 
-/* Context: as op_ring_reserve(). Only the outermost writer publishes. */
+/*
+ * Ends a write. The outermost writer publishes its own record and those of all writers that
+ * interrupted it. Context: as op_ring_reserve().
+ */
 static inline void op_ring_commit(struct op_ring *ring)
 {
 	unsigned int writers = READ_ONCE(ring->writers);
 	long head;
 
+	/* Finish our record before the count drops, or it could be published unwritten. */
 	barrier();
 	if (writers > 1) {
 		WRITE_ONCE(ring->writers, writers - 1);
@@ -58,29 +72,39 @@ static inline void op_ring_commit(struct op_ring *ring)
 	}
 	for (;;) {
 		head = local_read(&ring->reserved);
-		/* (B) Pairs with the acquire in op_ring_published(): the records are whole. */
+		/*
+		 * (B) Orders the records before the new position. Pairs with the acquire in
+		 * op_ring_published(). Without it, the reader could see a half-written record.
+		 */
 		smp_store_release(&ring->published, head);
 		barrier();
+		/*
+		 * The barrier above keeps (B) before this store. Otherwise an interrupting writer
+		 * could publish a later position, which (B) would then take back. The barrier below
+		 * keeps this store before the check. Otherwise a writer could come between them and
+		 * leave its record to us unnoticed.
+		 */
 		WRITE_ONCE(ring->writers, 0);
 		barrier();
 		/* A writer that interrupted us before this point left its record to us. */
 		if (likely(head == local_read(&ring->reserved)))
 			return;
 		WRITE_ONCE(ring->writers, 1);
+		/* As in op_ring_reserve(): we must count as a writer before we read the head. */
 		barrier();
 	}
 }
 
-/* Context: NMI. */
+/* Returns the number of words that are reserved or unread. Context: NMI. */
 static inline unsigned long op_ring_used(struct op_ring *ring)
 {
 	return local_read(&ring->reserved) - READ_ONCE(ring->tail);
 }
 
-/* The reader may go up to this position. */
+/* Returns the position up to which the reader may read. */
 static inline unsigned long op_ring_published(struct op_ring *ring)
 {
-	/* Pairs with (B). */
+	/* Pairs with (B), so that all records before this position are whole. */
 	return smp_load_acquire(&ring->published);
 }
 
@@ -89,10 +113,10 @@ static inline const void *op_ring_record(const struct op_ring *ring, unsigned lo
 	return &ring->words[position & ring->mask];
 }
 
-/* The reader is done with everything before @position. */
+/* Frees everything before @position for the writers. Only the reader calls this. */
 static inline void op_ring_consume(struct op_ring *ring, unsigned long position)
 {
-	/* Pairs with (A). */
+	/* Pairs with (A), so that our reads are over before a writer reuses the words. */
 	smp_store_release(&ring->tail, position);
 }
 

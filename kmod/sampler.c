@@ -6,9 +6,9 @@
 #include <linux/moduleparam.h>
 
 #include "cpu_buffer.h"
-#include "nmi.h"
+#include "last_error.h"
+#include "rate.h"
 #include "sampler.h"
-#include "session.h"
 
 #define FIRST_TICK_TIMEOUT (5 * HZ)
 
@@ -26,6 +26,7 @@ static const struct op_sampler *const samplers[] = {
 };
 
 static const struct op_sampler *chosen;
+static const struct op_sampler *tried_with_clock; /* or NULL; it may not have been chosen */
 static const struct op_settings *settings;
 static int hotplug_state;
 
@@ -33,6 +34,7 @@ static int hotplug_state;
 static struct {
 	bool running;
 	unsigned int nr_cpus;
+	u64 started;
 	u64 since;
 	u64 enabled_ns;
 	u64 cpu_ns;
@@ -59,6 +61,8 @@ static int cpu_came(unsigned int cpu)
 	if (run.running && cpumask_test_cpu(cpu, &settings->cpus)) {
 		account_time();
 		run.nr_cpus++;
+		/* A failure shows as lost samples, and is no reason to keep the CPU offline. */
+		op_cpu_buffer_allocate(cpu);
 		chosen->cpu_start(cpu);
 	}
 	return 0;
@@ -80,7 +84,15 @@ static enum op_sampler_id wanted_sampler(void)
 		return settings->sampler;
 	if (op_settings_use_counters(settings))
 		return OP_SAMPLER_PMU;
-	return settings->pacer_cpu >= 0 ? OP_SAMPLER_NMI_TIMER : OP_SAMPLER_AUTO;
+	if (settings->pacer_cpu >= 0 || settings->nmi_clock != OP_NMI_CLOCK_AUTO)
+		return OP_SAMPLER_NMI_TIMER;
+	return OP_SAMPLER_AUTO;
+}
+
+/* Counters do not tick together, so they cannot show a lock's waiter and holder at one moment. */
+static bool avoids_pmu(void)
+{
+	return force_timer || (IS_ENABLED(CONFIG_X86) && op_settings_want_locks(settings));
 }
 
 int op_sampler_choose(const struct op_settings *session_settings)
@@ -92,20 +104,29 @@ int op_sampler_choose(const struct op_settings *session_settings)
 	settings = session_settings;
 	wanted = wanted_sampler();
 	if (wanted != OP_SAMPLER_PMU && op_settings_use_counters(settings))
-		return op_session_fail(-EINVAL, "events need the pmu sampler, not %s",
-				       op_sampler_names[wanted]);
+		return op_fail(-EINVAL, "events need the pmu sampler, not %s",
+			       op_sampler_names[wanted]);
 	if (wanted != OP_SAMPLER_NMI_TIMER && settings->pacer_cpu >= 0)
-		return op_session_fail(-EINVAL, "only nmi-timer has a pacer, not %s",
-				       op_sampler_names[wanted]);
+		return op_fail(-EINVAL, "only nmi-timer has a pacer, not %s",
+			       op_sampler_names[wanted]);
+	if (wanted != OP_SAMPLER_NMI_TIMER && settings->nmi_clock != OP_NMI_CLOCK_AUTO)
+		return op_fail(-EINVAL, "only nmi-timer has a choice of clocks, not %s",
+			       op_sampler_names[wanted]);
 
-	err = op_session_fail(-EOPNOTSUPP, "this architecture has no %s", op_sampler_names[wanted]);
+	tried_with_clock = NULL;
+	op_rate_reset(op_settings_period(settings));
+	err = op_fail(-EOPNOTSUPP, "this architecture has no %s", op_sampler_names[wanted]);
 	for (i = 0; err && i < ARRAY_SIZE(samplers); i++) {
 		chosen = samplers[i];
-		if (wanted == chosen->id ||
-		    (wanted == OP_SAMPLER_AUTO && !(force_timer && chosen->id == OP_SAMPLER_PMU)))
-			err = chosen->prove(settings);
+		if (wanted != chosen->id &&
+		    (wanted != OP_SAMPLER_AUTO || (avoids_pmu() && chosen->id == OP_SAMPLER_PMU)))
+			continue;
+		err = chosen->prove(settings);
+		if (chosen->clock_status)
+			tried_with_clock = chosen;
 	}
 	cpus_read_lock();
+	run.started = 0;
 	run.enabled_ns = 0;
 	run.cpu_ns = 0;
 	cpus_read_unlock();
@@ -128,13 +149,23 @@ static int wait_for_tick(unsigned long ticks_before)
 
 	while (count_ticks() == ticks_before) {
 		if (time_after(jiffies, deadline))
-			return op_session_fail(-ETIMEDOUT, "the timer does not tick");
+			return op_fail(-ETIMEDOUT, "the timer does not tick");
 		usleep_range(500, 1000);
 	}
 	return 0;
 }
 
-/* op_sampler_stop() must follow, also after a failure. */
+void op_sampler_prepare(void)
+{
+	if (chosen->prepare)
+		chosen->prepare();
+}
+
+bool op_sampler_is_timer(void)
+{
+	return chosen->id != OP_SAMPLER_PMU;
+}
+
 int op_sampler_start(void)
 {
 	unsigned long ticks_before = count_ticks();
@@ -143,10 +174,11 @@ int op_sampler_start(void)
 	cpus_read_lock();
 	account_time();
 	run.running = true;
+	run.started = run.since;
 	for_each_online_cpu(cpu)
 		cpu_came(cpu);
 	cpus_read_unlock();
-	/* An event may be rare, so there the proof at the open has to do. */
+	/* A timer must tick before we report success. Events may be rare, so none is awaited. */
 	return chosen->start ? chosen->start() : wait_for_tick(ticks_before);
 }
 
@@ -174,29 +206,54 @@ void op_sampler_status(struct op_status *status)
 	status->sampler = chosen->id;
 	if (!op_settings_use_counters(settings)) {
 		status->frequency = settings->frequency;
-		status->counters[0].period = NSEC_PER_SEC / settings->frequency;
+		status->counters[0].period = op_settings_period(settings);
 	}
 	if (chosen->status)
 		chosen->status(status);
 }
 
+void op_sampler_pace_status(struct op_pace_status *status)
+{
+	memset(status, 0, sizeof(*status));
+	if (tried_with_clock)
+		tried_with_clock->clock_status(status);
+	if (tried_with_clock != chosen)
+		status->nmi_clock = OP_NMI_CLOCK_AUTO;
+	status->started = run.started;
+	op_rate_status(status);
+}
+
+static void deinit_samplers(unsigned int count)
+{
+	while (count--) {
+		if (samplers[count]->deinit)
+			samplers[count]->deinit();
+	}
+}
+
 int op_samplers_init(void)
 {
-	int err = op_nmi_register();
+	unsigned int i;
+	int err;
 
-	if (err)
-		return err;
-	hotplug_state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "oprofile:online", cpu_came,
-						  cpu_goes);
-	if (hotplug_state < 0) {
-		op_nmi_unregister();
-		return hotplug_state;
+	for (i = 0; i < ARRAY_SIZE(samplers); i++) {
+		err = samplers[i]->init ? samplers[i]->init() : 0;
+		if (err)
+			goto undo_samplers;
 	}
+	err = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "oprofile:online", cpu_came, cpu_goes);
+	if (err < 0)
+		goto undo_samplers;
+	hotplug_state = err;
 	return 0;
+
+undo_samplers:
+	deinit_samplers(i);
+	return err;
 }
 
 void op_samplers_deinit(void)
 {
 	cpuhp_remove_state_nocalls(hotplug_state);
-	op_nmi_unregister();
+	deinit_samplers(ARRAY_SIZE(samplers));
 }

@@ -2,223 +2,306 @@
 /*
  * The nmi-timer sampler, for machines without counters.
  *
- * One CPU, the pacer, runs a timer, samples itself and sends an NMI to the others. That timer
- * waits while the pacer has interrupts off, which would bend the times of all samples. So a
- * pacer that finds itself busy hands over to an idle CPU.
+ * This file chooses the clock that sets off each tick, and keeps one going. A platform timer is
+ * borrowed to try it at the open, and then only while sampling runs. Whenever it has to be given
+ * back, the pacer stands in.
  */
 #include <linux/cpu.h>
-#include <linux/smp.h>
-#include <asm/irq_regs.h>
+#include <linux/cpuhotplug.h>
+#include <linux/reboot.h>
+#include <linux/suspend.h>
+#include <asm/cpufeature.h>
 
-#include "compat.h"
+#include "ioapic.h"
+#include "last_error.h"
 #include "nmi.h"
-#include "pace.h"
-#include "sample.h"
+#include "nmi_clock.h"
+#include "nmi_pacer.h"
+#include "nmi_tick.h"
 #include "sampler.h"
-#include "session.h"
+#include "worker.h"
 
-struct paced_cpu {
-	struct hrtimer timer; /* runs only on the pacer */
-	call_single_data_t take_over;
-	bool sampled;
-	/* Written by this CPU's samples, read by the pacer. */
-	u32 average_cost;
-	u32 idle_streak;
-};
+/* Several times OP_LONGEST_SHOT. */
+#define WATCH_INTERVAL (HZ / 4)
 
-static DEFINE_PER_CPU_ALIGNED(struct paced_cpu, paced_cpus);
-static const struct cpumask *sampled_cpus;
-static u32 period;
-static int fixed_pacer;
+/* In order of preference. */
+static const struct op_platform_timer *const timers[] = { &op_hpet_timer, &op_pit_timer };
+
+static const struct op_settings *settings;
 static u64 absorbed_before;
+static int hotplug_state;
+static struct kthread_delayed_work watcher;
 
-/* Guards the three below. Never taken in an NMI; contended only when CPUs come or go. */
-static DEFINE_RAW_SPINLOCK(pacer_lock);
-static struct cpumask targets;
-static int pacer = -1;
-static u64 next_tick;
+/*
+ * Guards the variables below, and keeps calls to nmi_clock.c apart. It is taken before the CPU
+ * hotplug lock, so the hotplug callbacks cannot take it. They rely on the hotplug lock instead,
+ * under which all switches between the pacer and the platform timer happen.
+ */
+static DEFINE_MUTEX(clock_mutex);
+static const struct op_platform_timer *chosen_timer; /* NULL for the pacer */
+static bool sampling;
+static bool machine_is_leaving; /* for a suspend, a reboot or a kexec */
+/* Why the pacer has to do the job, for all or part of the session. Empty if it was asked for. */
+static char fallback_reason[OP_REASON_SIZE];
 
-/* Context: NMI. */
-static void sample_here(struct pt_regs *regs, enum op_origin origin, u64 now)
+static void add_reason(const struct op_platform_timer *timer, const char *why)
 {
-	struct paced_cpu *self = this_cpu_ptr(&paced_cpus);
-	bool idle = op_sample(regs, 0, origin, now) == OP_CONTEXT_IDLE;
+	size_t used = strlen(fallback_reason);
 
-	WRITE_ONCE(self->idle_streak, idle ? min_t(u32, self->idle_streak + 1, U16_MAX) : 0);
-	WRITE_ONCE(self->average_cost,
-		   op_pace_average(self->average_cost, ktime_get_mono_fast_ns() - now));
+	snprintf(fallback_reason + used, sizeof(fallback_reason) - used, "%s%s (%s)",
+		 used ? " or the " : "it cannot use the ", op_nmi_clock_names[timer->id], why);
 }
 
-/* Context: NMI. */
-void op_nmi_sampler_interrupt(struct pt_regs *regs, u64 now)
+/* Returns an online CPU that is sampled and can take a pin's NMI, or -1. */
+static int find_clock_cpu(void)
 {
-	if (READ_ONCE(this_cpu_ptr(&paced_cpus)->sampled))
-		sample_here(regs, OP_FROM_INTERRUPT, now);
-}
+	int cpu;
 
-/* Context: hardirq. */
-static void take_over(void *unused)
-{
-	u64 now = ktime_get_ns();
-	unsigned long flags;
-
-	raw_spin_lock_irqsave(&pacer_lock, flags);
-	if (pacer == smp_processor_id()) {
-		/* An overdue tick would fire at once, and sample this interrupt's exit. */
-		if (next_tick < now + period / 4)
-			next_tick = op_pace_next(now, now, period, 0);
-		hrtimer_start(this_cpu_ptr(&paced_cpus.timer), next_tick,
-			      HRTIMER_MODE_ABS_PINNED_HARD);
+	for_each_cpu_and(cpu, &settings->cpus, cpu_online_mask) {
+		if (op_ioapic_reaches(cpu))
+			return cpu;
 	}
-	raw_spin_unlock_irqrestore(&pacer_lock, flags);
+	return -1;
+}
+
+/* Context: under the CPU hotplug lock. */
+static void switch_to_pacer(void)
+{
+	op_nmi_clock_halt();
+	if (READ_ONCE(sampling))
+		op_pacer_start();
+}
+
+static void give_timer_back(void)
+{
+	lockdep_assert_held(&clock_mutex);
+	cpus_read_lock();
+	switch_to_pacer();
+	cpus_read_unlock();
+	op_nmi_clock_give_back();
+}
+
+/* Returns NULL if @timer now sets off the ticks. Otherwise the pacer does, if sampling runs. */
+static const char *switch_to_timer(const struct op_platform_timer *timer)
+{
+	const char *why_not;
+	bool cpu_went;
+	int cpu;
+
+	lockdep_assert_held(&clock_mutex);
+	do {
+		cpu = find_clock_cpu();
+		why_not = cpu < 0 ? "it reaches no sampled CPU" : op_nmi_clock_borrow(timer, cpu);
+		/* Borrowing cannot be done under this lock, so the CPU may have gone meanwhile. */
+		cpus_read_lock();
+		cpu_went = !why_not && !cpu_online(cpu);
+		if (!why_not && !cpu_went) {
+			op_pacer_stop();
+			why_not = op_nmi_clock_start(op_settings_period(settings));
+		}
+		cpus_read_unlock();
+		if (why_not || cpu_went)
+			give_timer_back();
+	} while (cpu_went);
+	return why_not;
+}
+
+/* Starts the best clock that can be had now. No timer may be borrowed. */
+static void start_clock(void)
+{
+	const char *why_not;
+
+	if (!sampling)
+		return;
+	if (!chosen_timer || machine_is_leaving) {
+		give_timer_back();
+		return;
+	}
+	why_not = switch_to_timer(chosen_timer);
+	if (!why_not)
+		kthread_queue_delayed_work(op_chore_worker, &watcher, WATCH_INTERVAL);
+	else if (!fallback_reason[0] && cpumask_intersects(&settings->cpus, cpu_online_mask))
+		add_reason(chosen_timer, why_not);
 }
 
 /*
- * Call after making @cpu the pacer, without the lock. If an earlier call is still under way,
- * that one does the job. Context: hardirq.
+ * One lost NMI ends the chain of shots. That happens if the kernel gives our pin to a new device,
+ * as it then writes its own entry. A fresh start takes another pin.
  */
-static void wake_pacer(int cpu)
+static void watch(struct kthread_work *work)
 {
-	smp_call_function_single_async(cpu, &per_cpu_ptr(&paced_cpus, cpu)->take_over);
+	bool healthy;
+
+	mutex_lock(&clock_mutex);
+	cpus_read_lock();
+	healthy = op_nmi_clock_is_healthy();
+	cpus_read_unlock();
+	if (healthy) {
+		kthread_queue_delayed_work(op_chore_worker, &watcher, WATCH_INTERVAL);
+	} else {
+		give_timer_back();
+		start_clock();
+	}
+	mutex_unlock(&clock_mutex);
 }
 
-/* Context: hardirq. Returns the CPU that should pace from now on. */
-static int pace_once(int this_cpu)
+/* The pin cannot be moved while hotplug holds its lock, so these two leave that to the watcher. */
+static int cpu_goes(unsigned int cpu)
 {
-	u32 longest_streak = 0, highest_cost = 0;
-	int cpu, idlest = this_cpu;
-
-	lockdep_assert_held(&pacer_lock);
-	for_each_cpu(cpu, &targets) {
-		struct paced_cpu *target = per_cpu_ptr(&paced_cpus, cpu);
-		u32 streak = READ_ONCE(target->idle_streak);
-
-		highest_cost = max(highest_cost, READ_ONCE(target->average_cost));
-		if (cpu == this_cpu)
-			continue;
-		op_nmi_send(cpu);
-		if (streak > longest_streak) {
-			longest_streak = streak;
-			idlest = cpu;
-		}
-	}
-	sample_here(get_irq_regs(), OP_FROM_PACER, ktime_get_ns());
-	next_tick = op_pace_next(next_tick, ktime_get_ns(), period, highest_cost);
-	if (this_cpu == fixed_pacer || this_cpu_read(paced_cpus.idle_streak))
-		return this_cpu;
-	return idlest;
+	if (op_nmi_clock_cpu() != (int)cpu)
+		return 0;
+	switch_to_pacer();
+	if (READ_ONCE(sampling))
+		kthread_mod_delayed_work(op_chore_worker, &watcher, 0);
+	return 0;
 }
 
-/* Context: hardirq. */
-static enum hrtimer_restart tick(struct hrtimer *timer)
+static int cpu_came(unsigned int cpu)
 {
-	int this_cpu = smp_processor_id(), next = -1;
+	if (READ_ONCE(sampling) && chosen_timer && op_nmi_clock_cpu() < 0)
+		kthread_mod_delayed_work(op_chore_worker, &watcher, 0);
+	return 0;
+}
 
-	raw_spin_lock(&pacer_lock);
-	if (pacer == this_cpu) {
-		next = pace_once(this_cpu);
-		pacer = next;
-		hrtimer_set_expires(timer, next_tick);
-	}
-	raw_spin_unlock(&pacer_lock);
-	if (next == this_cpu)
-		return HRTIMER_RESTART;
-	if (next >= 0)
-		wake_pacer(next);
-	return HRTIMER_NORESTART;
+static int set_leaving(bool leaving)
+{
+	mutex_lock(&clock_mutex);
+	machine_is_leaving = leaving;
+	give_timer_back();
+	start_clock();
+	mutex_unlock(&clock_mutex);
+	return NOTIFY_OK;
+}
+
+static int on_power_change(struct notifier_block *block, unsigned long event, void *unused)
+{
+	return set_leaving(event == PM_SUSPEND_PREPARE || event == PM_HIBERNATION_PREPARE ||
+			   event == PM_RESTORE_PREPARE);
+}
+
+static int on_reboot(struct notifier_block *block, unsigned long event, void *unused)
+{
+	return set_leaving(true);
+}
+
+static struct notifier_block power_notifier = { .notifier_call = on_power_change };
+static struct notifier_block reboot_notifier = { .notifier_call = on_reboot };
+
+static void nmi_prepare(void)
+{
+	mutex_lock(&clock_mutex);
+	WRITE_ONCE(sampling, true);
+	start_clock();
+	mutex_unlock(&clock_mutex);
 }
 
 static void nmi_cpu_start(unsigned int cpu)
 {
-	struct paced_cpu *self = per_cpu_ptr(&paced_cpus, cpu);
-	bool paces;
-
-	self->average_cost = 0;
-	self->idle_streak = 0;
-	WRITE_ONCE(self->sampled, true);
-
-	raw_spin_lock_irq(&pacer_lock);
-	cpumask_set_cpu(cpu, &targets);
-	paces = pacer < 0 || (int)cpu == fixed_pacer;
-	if (paces) {
-		pacer = cpu;
-		next_tick = ktime_get_ns() + period;
-	}
-	raw_spin_unlock_irq(&pacer_lock);
-	if (paces)
-		wake_pacer(cpu);
-}
-
-/* Context: hardirq. */
-static void do_nothing(void *unused)
-{
+	op_nmi_target_add(cpu);
+	op_pacer_cpu_start(cpu);
 }
 
 static void nmi_cpu_stop(unsigned int cpu)
 {
-	struct paced_cpu *self = per_cpu_ptr(&paced_cpus, cpu);
-	int next = -1;
-
-	raw_spin_lock_irq(&pacer_lock);
-	cpumask_clear_cpu(cpu, &targets);
-	if (pacer == (int)cpu) {
-		next = cpumask_empty(&targets) ? -1 : (int)cpumask_first(&targets);
-		pacer = next;
-	}
-	raw_spin_unlock_irq(&pacer_lock);
-	if (next >= 0)
-		wake_pacer(next);
-
-	hrtimer_cancel(&self->timer);
-	/* An NMI to a CPU that is offline gets dropped, and would stay expected for ever. */
-	op_nmi_wait(cpu);
-	WRITE_ONCE(self->sampled, false);
+	op_nmi_target_remove(cpu);
+	op_pacer_cpu_stop(cpu);
+	op_nmi_clock_sync();
+	op_nmi_target_finish(cpu);
 }
 
-/* No call of take_over() may outlive the module. Those still queued run with this one. */
 static void nmi_stop(void)
 {
-	on_each_cpu_mask(sampled_cpus, do_nothing, NULL, true);
-}
-
-static int prove_delivery(const struct cpumask *cpus)
-{
-	int cpu, sender, nr_cpus = 0, err = 0;
-
-	local_irq_disable();
-	sender = smp_processor_id();
-	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
-		nr_cpus++;
-		if (cpu != sender)
-			op_nmi_send(cpu);
-	}
-	local_irq_enable();
-	for_each_cpu_and(cpu, cpus, cpu_online_mask) {
-		if (!op_nmi_wait(cpu))
-			err = op_session_fail(-ETIMEDOUT, "CPU %d does not answer an NMI", cpu);
-	}
-	if (nr_cpus < 2)
-		return op_session_fail(-ENODEV, "nmi-timer needs two sampled CPUs; one must pace");
-	return err;
-}
-
-static int nmi_prove(const struct op_settings *settings)
-{
-	int cpu, err;
-
-	sampled_cpus = &settings->cpus;
-	period = NSEC_PER_SEC / settings->frequency;
-	fixed_pacer = settings->pacer_cpu;
-	absorbed_before = op_nmi_absorbed();
-	for_each_possible_cpu(cpu) {
-		struct paced_cpu *paced = per_cpu_ptr(&paced_cpus, cpu);
-
-		hrtimer_setup(&paced->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
-		INIT_CSD(&paced->take_over, take_over, NULL);
-	}
+	mutex_lock(&clock_mutex);
+	WRITE_ONCE(sampling, false);
+	give_timer_back();
 	cpus_read_lock();
-	err = prove_delivery(&settings->cpus);
+	op_pacer_stop();
 	cpus_read_unlock();
+	mutex_unlock(&clock_mutex);
+	kthread_cancel_delayed_work_sync(&watcher);
+	op_pacer_sync();
+}
+
+/* Sets chosen_timer to the first timer that @wanted allows and that delivers, if there is one. */
+static void choose_timer(enum op_nmi_clock wanted)
+{
+	const char *why_not = machine_is_leaving ?
+		"the machine is going down" :
+		op_nmi_clock_refusal(wanted != OP_NMI_CLOCK_AUTO);
+	unsigned int i;
+
+	if (why_not) {
+		strscpy(fallback_reason, why_not, sizeof(fallback_reason));
+		return;
+	}
+	for (i = 0; i < ARRAY_SIZE(timers); i++) {
+		if (wanted != OP_NMI_CLOCK_AUTO && wanted != timers[i]->id)
+			continue;
+		why_not = switch_to_timer(timers[i]);
+		if (!why_not) {
+			give_timer_back();
+			chosen_timer = timers[i];
+			fallback_reason[0] = '\0';
+			return;
+		}
+		add_reason(timers[i], why_not);
+	}
+}
+
+/* Returns the number of sampled CPUs if each answers an NMI, or op_fail()'s error. */
+static int prove_delivery(void)
+{
+	int cpu, nr_cpus = 0, err = 0;
+
+	cpus_read_lock();
+	local_irq_disable();
+	op_nmi_send(&settings->cpus);
+	local_irq_enable();
+	for_each_cpu_and(cpu, &settings->cpus, cpu_online_mask) {
+		nr_cpus++;
+		if (!op_nmi_wait(cpu))
+			err = op_fail(-ETIMEDOUT, "CPU %d does not answer an NMI", cpu);
+	}
+	cpus_read_unlock();
+	return err ?: nr_cpus;
+}
+
+static int choose_clock(void)
+{
+	enum op_nmi_clock wanted =
+		settings->pacer_cpu >= 0 ? OP_NMI_CLOCK_PACER : settings->nmi_clock;
+	int nr_cpus;
+
+	/* The APIC of a Xen PV guest is a stand-in that lacks some of the calls. */
+	if (cpu_feature_enabled(X86_FEATURE_XENPV))
+		return op_fail(-EOPNOTSUPP, "nmi-timer does not run under Xen PV");
+	nr_cpus = prove_delivery();
+	if (nr_cpus < 0)
+		return nr_cpus;
+	if (wanted != OP_NMI_CLOCK_PACER)
+		choose_timer(wanted);
+	if (chosen_timer)
+		return 0;
+	if (wanted != OP_NMI_CLOCK_AUTO && wanted != OP_NMI_CLOCK_PACER)
+		return op_fail(-ENXIO, "nmi-timer has no clock, as %s", fallback_reason);
+	if (nr_cpus < 2)
+		return op_fail(-ENODEV, "nmi-timer needs two sampled CPUs; one must pace%s%s",
+			       fallback_reason[0] ? ", as " : "", fallback_reason);
+	return 0;
+}
+
+static int nmi_prove(const struct op_settings *session_settings)
+{
+	int err;
+
+	mutex_lock(&clock_mutex);
+	settings = session_settings;
+	chosen_timer = NULL;
+	fallback_reason[0] = '\0';
+	absorbed_before = op_nmi_absorbed();
+	op_pacer_init(settings);
+	err = choose_clock();
+	mutex_unlock(&clock_mutex);
 	return err;
 }
 
@@ -227,11 +310,60 @@ static void nmi_status(struct op_status *status)
 	status->absorbed_nmis = op_nmi_absorbed() - absorbed_before;
 }
 
+static void nmi_clock_status(struct op_pace_status *status)
+{
+	mutex_lock(&clock_mutex);
+	status->nmi_clock =
+		chosen_timer && !fallback_reason[0] ? chosen_timer->id : OP_NMI_CLOCK_PACER;
+	strscpy(status->fallback_reason, fallback_reason, sizeof(status->fallback_reason));
+	mutex_unlock(&clock_mutex);
+}
+
+static int nmi_init(void)
+{
+	int err;
+
+	kthread_init_delayed_work(&watcher, watch);
+	err = op_nmi_register(op_nmi_tick_arrived);
+	if (err)
+		return err;
+	err = op_nmi_clock_register();
+	if (err)
+		goto undo_nmi;
+	err = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "oprofile:clock", cpu_came, cpu_goes);
+	if (err < 0)
+		goto undo_clock;
+	hotplug_state = err;
+	/* These two fail only for a notifier that is registered already. */
+	register_pm_notifier(&power_notifier);
+	register_reboot_notifier(&reboot_notifier);
+	return 0;
+
+undo_clock:
+	op_nmi_clock_unregister();
+undo_nmi:
+	op_nmi_unregister();
+	return err;
+}
+
+static void nmi_deinit(void)
+{
+	unregister_reboot_notifier(&reboot_notifier);
+	unregister_pm_notifier(&power_notifier);
+	cpuhp_remove_state_nocalls(hotplug_state);
+	op_nmi_clock_unregister();
+	op_nmi_unregister();
+}
+
 const struct op_sampler op_nmi_sampler = {
 	.id = OP_SAMPLER_NMI_TIMER,
+	.init = nmi_init,
+	.deinit = nmi_deinit,
 	.prove = nmi_prove,
+	.prepare = nmi_prepare,
 	.stop = nmi_stop,
 	.cpu_start = nmi_cpu_start,
 	.cpu_stop = nmi_cpu_stop,
 	.status = nmi_status,
+	.clock_status = nmi_clock_status,
 };

@@ -5,12 +5,13 @@
  */
 #include <linux/perf_event.h>
 #include <linux/timekeeping.h>
+#include <asm/local.h>
 
-#include "main.h"
+#include "last_error.h"
 #include "pmu_probe.h"
 #include "sample.h"
 #include "sampler.h"
-#include "session.h"
+#include "worker.h"
 
 #define WATCH_INTERVAL (HZ / 4)
 #define MIN_HARDWARE_PERIOD 500
@@ -22,13 +23,17 @@ struct cpu_counter {
 	u8 number;
 	bool unsupported;
 	/* Written by the overflow handler. */
+	local_t hits; /* how often a tracepoint was hit */
 	u64 throttled_since;
 	u64 throttled_ns;
 };
 
 struct cpu_counters {
 	struct cpu_counter counters[OP_MAX_COUNTERS];
-	/* Set by hotplug. An event dies with its CPU, and is not revived when that returns. */
+	/*
+	 * Hotplug sets these two. An event dies with its CPU and does not come back with it, so
+	 * @stale tells the watcher to release this CPU's events and create new ones.
+	 */
 	bool online;
 	int stale;
 };
@@ -42,9 +47,7 @@ static DEFINE_MUTEX(pmu_mutex);
 static u64 starved_ns[OP_MAX_COUNTERS];
 static u64 last_watch;
 static bool watching;
-
-static void watch(struct work_struct *work);
-static DECLARE_DELAYED_WORK(watcher, watch);
+static struct kthread_delayed_work watcher;
 
 /* Context: NMI. */
 static bool is_hardware(const struct perf_event_attr *attr)
@@ -53,26 +56,32 @@ static bool is_hardware(const struct perf_event_attr *attr)
 }
 
 /* Context: NMI. */
-static bool comes_by_interrupt(const struct perf_event_attr *attr)
+static enum op_origin origin_of(const struct perf_event_attr *attr)
 {
-	return is_hardware(attr) ||
-		(attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK);
+	if (is_hardware(attr))
+		return attr->exclude_guest ? OP_FROM_HOST_COUNTER : OP_FROM_INTERRUPT;
+	if (attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK)
+		return OP_FROM_INTERRUPT;
+	return OP_FROM_CODE;
 }
 
 /* Context: NMI, hardirq, or any tracepoint, those in the scheduler too; never preemptible. */
 static void overflow(struct perf_event *event, struct perf_sample_data *data, struct pt_regs *regs)
 {
 	struct cpu_counter *counter = event->overflow_handler_context;
-	u64 now = ktime_get_mono_fast_ns();
+	u64 now;
 
+	if (event->attr.type == PERF_TYPE_TRACEPOINT &&
+	    local_inc_return(&counter->hits) % event->attr.sample_period)
+		return;
+	now = ktime_get_mono_fast_ns();
 	/* Throttling ends with the next scheduler tick. */
 	if (unlikely(counter->throttled_since))
 		WRITE_ONCE(counter->throttled_ns,
 			   counter->throttled_ns +
 				   min_t(u64, now - counter->throttled_since, TICK_NSEC));
 	counter->throttled_since = event->hw.interrupts == THROTTLED ? now : 0;
-	op_sample(regs, counter->number,
-		  comes_by_interrupt(&event->attr) ? OP_FROM_INTERRUPT : OP_FROM_CODE, now);
+	op_sample(regs, counter->number, origin_of(&event->attr), now);
 }
 
 static void release_counters(int cpu)
@@ -88,7 +97,24 @@ static void release_counters(int cpu)
 	}
 }
 
-/* Returns 0 only if the counter counts. A pinned event that has no place fails silently. */
+static struct perf_event *create_event(const struct perf_event_attr *wanted, int cpu,
+				       perf_overflow_handler_t handler, struct cpu_counter *counter)
+{
+	struct perf_event_attr attr = *wanted;
+	struct perf_event *event;
+
+	event = perf_event_create_kernel_counter(&attr, cpu, NULL, handler, counter);
+	if (event != ERR_PTR(-EINVAL) || !attr.exclude_guest)
+		return event;
+	/* Some PMUs, such as AMD's IBS, can exclude nothing. */
+	attr.exclude_guest = 0;
+	return perf_event_create_kernel_counter(&attr, cpu, NULL, handler, counter);
+}
+
+/*
+ * Creates or enables a counter, and returns 0 only if it is counting. The state is checked because
+ * perf reports no error when a pinned event gets no hardware counter.
+ */
 static int run_counter(int cpu, int number, perf_overflow_handler_t handler)
 {
 	struct cpu_counter *counter = &per_cpu_ptr(&cpu_counters, cpu)->counters[number];
@@ -97,8 +123,7 @@ static int run_counter(int cpu, int number, perf_overflow_handler_t handler)
 	lockdep_assert_held(&pmu_mutex);
 	if (!event) {
 		counter->number = number;
-		event = perf_event_create_kernel_counter(&attrs[number], cpu, NULL, handler,
-							 counter);
+		event = create_event(&attrs[number], cpu, handler, counter);
 		if (IS_ERR(event))
 			return PTR_ERR(event);
 		counter->event = event;
@@ -130,8 +155,8 @@ static void watch_cpu(int cpu, u64 elapsed)
 	}
 }
 
-/* Make counters for CPUs that came back, and win back those that were taken away. */
-static void watch(struct work_struct *work)
+/* Creates counters for CPUs that came back, and restarts those that lost their hardware. */
+static void watch(struct kthread_work *work)
 {
 	u64 now = ktime_get_ns();
 	int cpu;
@@ -141,11 +166,7 @@ static void watch(struct work_struct *work)
 		for_each_cpu(cpu, sampled_cpus)
 			watch_cpu(cpu, now - last_watch);
 		last_watch = now;
-		cpus_read_lock();
-		cpu = cpumask_first_and(sampled_cpus, cpu_online_mask);
-		queue_delayed_work_on(cpu < nr_cpu_ids ? cpu : WORK_CPU_UNBOUND, op_workqueue,
-				      &watcher, WATCH_INTERVAL);
-		cpus_read_unlock();
+		kthread_queue_delayed_work(op_chore_worker, &watcher, WATCH_INTERVAL);
 	}
 	mutex_unlock(&pmu_mutex);
 }
@@ -155,10 +176,13 @@ static void set_online(unsigned int cpu, bool online)
 	struct cpu_counters *state = per_cpu_ptr(&cpu_counters, cpu);
 
 	WRITE_ONCE(state->online, online);
-	/* Pairs with the xchg() in watch_cpu(), which then sees the new state. */
+	/*
+	 * Orders @online before @stale, and pairs with the xchg() in watch_cpu(). Without it, the
+	 * watcher could use up @stale and still act on the old value of @online.
+	 */
 	smp_store_release(&state->stale, true);
 	if (online && READ_ONCE(watching))
-		mod_delayed_work(op_workqueue, &watcher, 0);
+		kthread_mod_delayed_work(op_chore_worker, &watcher, 0);
 }
 
 static void pmu_cpu_start(unsigned int cpu)
@@ -171,7 +195,7 @@ static void pmu_cpu_stop(unsigned int cpu)
 	set_online(cpu, false);
 }
 
-/* On a hybrid machine an event may exist on one kind of core only. That is reported, no more. */
+/* On a hybrid machine an event may exist on one kind of core only. That is not an error. */
 static int run_everywhere(int number, perf_overflow_handler_t handler)
 {
 	bool supported = false;
@@ -181,15 +205,13 @@ static int run_everywhere(int number, perf_overflow_handler_t handler)
 		err = run_counter(cpu, number, handler);
 		per_cpu_ptr(&cpu_counters, cpu)->counters[number].unsupported = err == -ENOENT;
 		if (err == -EBUSY)
-			return op_session_fail(err,
-					       "CPU %d has no free hardware counter for event %d",
-					       cpu, number);
+			return op_fail(err, "CPU %d has no free hardware counter for event %d", cpu,
+				       number);
 		if (err && err != -ENOENT && cpu_online(cpu))
-			return op_session_fail(err, "the kernel refuses event %d on CPU %d", number,
-					       cpu);
+			return op_fail(err, "the kernel refuses event %d on CPU %d", number, cpu);
 		supported |= !err;
 	}
-	return supported ? 0 : op_session_fail(-ENOENT, "no sampled CPU has event %d", number);
+	return supported ? 0 : op_fail(-ENOENT, "no sampled CPU has event %d", number);
 }
 
 static int run_all(perf_overflow_handler_t handler)
@@ -214,7 +236,7 @@ static int pmu_start(void)
 	if (!err) {
 		WRITE_ONCE(watching, true);
 		last_watch = ktime_get_ns();
-		queue_delayed_work(op_workqueue, &watcher, 0);
+		kthread_queue_delayed_work(op_chore_worker, &watcher, 0);
 	}
 	mutex_unlock(&pmu_mutex);
 	return err;
@@ -229,7 +251,7 @@ static void pmu_stop(void)
 	for_each_cpu(cpu, sampled_cpus)
 		release_counters(cpu);
 	mutex_unlock(&pmu_mutex);
-	cancel_delayed_work_sync(&watcher);
+	kthread_cancel_delayed_work_sync(&watcher);
 }
 
 static u64 raw_config(const struct op_counter_settings *counter)
@@ -262,10 +284,18 @@ static int describe_counter(int number, const struct op_counter_settings *counte
 	};
 	if (counter->type == PERF_TYPE_RAW && !counter->config)
 		attr->config = raw_config(counter);
+	/* An overflow in a guest would be taken for one in the host's kernel. */
+	attr->exclude_guest = is_hardware(attr);
+	/*
+	 * Some tracepoints count nanoseconds, not hits. With PERF_SAMPLE_PERIOD, perf calls us once
+	 * for each hit whatever the period, and overflow() counts the hits.
+	 */
+	if (attr->type == PERF_TYPE_TRACEPOINT)
+		attr->sample_type = PERF_SAMPLE_PERIOD;
 	minimum = is_hardware(attr) ? MIN_HARDWARE_PERIOD : 1;
 	if (counter->count < minimum || counter->count > LONG_MAX)
-		return op_session_fail(-EINVAL, "the count of event %d must be at least %lu",
-				       number, minimum);
+		return op_fail(-EINVAL, "the count of event %d must be at least %lu", number,
+			       minimum);
 	return 0;
 }
 
@@ -318,6 +348,7 @@ static int pmu_prove(const struct op_settings *settings)
 	int cpu, err;
 
 	sampled_cpus = &settings->cpus;
+	kthread_init_delayed_work(&watcher, watch);
 	memset(attrs, 0, sizeof(attrs));
 	memset(starved_ns, 0, sizeof(starved_ns));
 	for_each_possible_cpu(cpu)

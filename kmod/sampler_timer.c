@@ -5,16 +5,20 @@
 
 #include "compat.h"
 #include "pace.h"
+#include "rate.h"
 #include "sample.h"
 #include "sampler.h"
 
-/* A look at the clock is a tenth of a sample, so few are timed while the rate limit is far off. */
+/*
+ * Reading the clock costs a tenth of a sample. So only one sample in this many is timed, unless the
+ * cost comes close to the rate limit.
+ */
 #define TIME_ONE_IN 16
 
 struct sample_timer {
 	struct hrtimer timer;
 	u32 average_cost;
-	u32 ticks;
+	struct op_rate_window rate;
 };
 
 static DEFINE_PER_CPU(struct sample_timer, sample_timers);
@@ -27,7 +31,8 @@ static enum hrtimer_restart tick(struct hrtimer *timer)
 	u64 start = ktime_get_ns(), end = start + self->average_cost;
 
 	op_sample(get_irq_regs(), 0, OP_FROM_INTERRUPT, start);
-	if (self->ticks++ % TIME_ONE_IN == 0 || self->average_cost > period / 32) {
+	op_rate_count(&self->rate, start);
+	if (self->rate.ticks % TIME_ONE_IN == 1 || self->average_cost > period / 32) {
 		end = ktime_get_ns();
 		self->average_cost = op_pace_average(self->average_cost, end - start);
 	}
@@ -42,6 +47,7 @@ static void start_here(void *unused)
 	struct sample_timer *self = this_cpu_ptr(&sample_timers);
 
 	self->average_cost = 0;
+	op_rate_begin(&self->rate);
 	hrtimer_setup(&self->timer, tick, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);
 	hrtimer_start(&self->timer, ktime_get_ns() + period, HRTIMER_MODE_ABS_PINNED_HARD);
 }
@@ -53,12 +59,15 @@ static void timer_cpu_start(unsigned int cpu)
 
 static void timer_cpu_stop(unsigned int cpu)
 {
-	hrtimer_cancel(&per_cpu_ptr(&sample_timers, cpu)->timer);
+	struct sample_timer *self = per_cpu_ptr(&sample_timers, cpu);
+
+	hrtimer_cancel(&self->timer);
+	op_rate_close(&self->rate, ktime_get_ns());
 }
 
 static int timer_prove(const struct op_settings *settings)
 {
-	period = NSEC_PER_SEC / settings->frequency;
+	period = op_settings_period(settings);
 	return 0;
 }
 

@@ -2,7 +2,6 @@
 #ifndef OP_SESSION_H
 #define OP_SESSION_H
 
-#include <linux/mutex.h>
 #include <oprofile/ioctl.h>
 
 /*
@@ -15,21 +14,23 @@ enum op_session_state {
 	OP_SESSION_RUNNING,
 };
 
-/*
- * Guards the state and the settings. Taken before the CPU hotplug lock, and never held across
- * an access to user memory, which could wait for any filesystem.
- */
-extern struct mutex op_session_mutex;
+/* The callers of all functions below hold op_session_mutex. */
 
-/* The caller of all these holds op_session_mutex. */
 enum op_session_state op_session_state(void);
+/*
+ * Copies the settings, allocates the buffers and chooses a sampler. Returns 0, -EBUSY if a session
+ * is open already, or another error.
+ */
 int op_session_open(void);
+/* Stops sampling, and releases every timer, counter, buffer and file of the open session. */
 void op_session_close(void);
+/* Starts sampling, unless it runs already. Returns 0, or an error through op_fail(). */
 int op_session_start(void);
+/* If sampling runs, stops it, waits for the last samples and wakes the reader. */
 void op_session_stop(void);
+/* Counts a request for a dump, and wakes the reader. */
 void op_session_request_dump(void);
+/* Fills in all of @status. The session must be open. */
 void op_session_status(struct op_status *status);
-__printf(2, 3) int op_session_fail(int error, const char *format, ...);
-const char *op_session_last_error(void);
 
 #endif

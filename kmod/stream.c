@@ -2,8 +2,9 @@
 /*
  * The event buffer, and the reader's side of it.
  *
- * The rings are drained when one reaches its level and at each read. What does not fit here stays
- * in its ring, so samples are only ever lost there, whole and counted.
+ * The rings are drained into the event buffer at each read, and when one of them reaches its drain
+ * level. What does not fit stays in its ring. So samples are only ever lost at a full ring, where
+ * each loss is counted.
  */
 #include <linux/irq_work.h>
 #include <linux/slab.h>
@@ -12,9 +13,12 @@
 #include "cpu_buffer.h"
 #include "encoder.h"
 #include "image.h"
-#include "main.h"
 #include "modules.h"
 #include "stream.h"
+#include "wakeup.h"
+#include "worker.h"
+
+#define HURRY_INTERVAL (HZ / 4)
 
 static DEFINE_MUTEX(stream_mutex);
 
@@ -24,42 +28,32 @@ static struct {
 	unsigned long size;
 	unsigned long wake_level;
 	unsigned long fill;
-	bool extended;
+	const struct op_encoding *encoding;
 	u32 epoch_sent;
-	int first_cpu; /* where the last drain ran out of room, so that no CPU starves */
+	int first_cpu; /* the CPU after the one that last ran out of room, so none starves */
 } stream;
 
-static DECLARE_WAIT_QUEUE_HEAD(readers);
-static bool ready;
 static int drain_requested;
+/* Whether the next drain is to wake the reader in any case, and when that was last asked. */
+static int is_hurried;
+static unsigned long last_hurried;
+static struct kthread_work draining;
 
-/* Lasts until the next read, even if the buffer is not open yet. */
-void op_stream_set_ready(void)
-{
-	WRITE_ONCE(ready, true);
-	wake_up_interruptible(&readers);
-}
-
-/* Wake a reader of version 1 for news that one of version 0 gets with its next read. */
-void op_stream_notify(void)
-{
-	if (stream.extended)
-		op_stream_set_ready();
-}
-
-/* Each of these returns false if the buffer became full. */
+/* Each of the next five returns false if the buffer became full. */
 static bool drain_announcements(struct op_encoder *encoder)
 {
 	u32 epoch = op_modules_epoch();
-	u64 cookie;
+	struct op_image_record image;
 
-	if (epoch != stream.epoch_sent && !op_encode_code(encoder, OP_CODE_MODULE, NULL, 0))
-		return false;
-	stream.epoch_sent = epoch;
-	while (op_encoder_has_room(encoder, 3)) {
-		if (!op_image_next_announcement(&cookie))
+	while (op_encoder_has_room(encoder, OP_MAX_NEWS_WORDS)) {
+		if (epoch != stream.epoch_sent) {
+			stream.encoding->module(encoder, epoch);
+			stream.epoch_sent = epoch;
+		} else if (op_image_next_announcement(&image)) {
+			stream.encoding->image(encoder, &image);
+		} else {
 			return true;
-		op_encode_code(encoder, OP_CODE_IMAGE, &cookie, 1);
+		}
 	}
 	return false;
 }
@@ -69,30 +63,44 @@ static bool drain_loss(struct op_encoder *encoder, struct op_cpu_buffer *buffer,
 {
 	unsigned long lost = local_read(&buffer->stats[stat]);
 
-	if (!stream.extended || lost == buffer->losses_sent[cause])
+	if (!op_stream_is_extended() || lost == buffer->losses_sent[cause])
 		return true;
-	if (!op_encode_loss(encoder, cause, lost - buffer->losses_sent[cause]))
+	if (!op_encoder_has_room(encoder, OP_MAX_NEWS_WORDS))
 		return false;
+	stream.encoding->loss(encoder, cause, lost - buffer->losses_sent[cause]);
 	buffer->losses_sent[cause] = lost;
 	return true;
 }
 
-static bool drain_cpu(struct op_encoder *encoder, int cpu)
+static bool drain_ring(struct op_encoder *encoder, struct op_ring *ring)
 {
-	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_cpu_buffers, cpu);
-	struct op_ring *ring = &buffer->ring;
-	unsigned long position, end;
+	unsigned long end = op_ring_published(ring);
+	unsigned long position = stream.encoding->samples(encoder, ring, end);
 
-	if (!ring->words)
-		return true;
-	op_encoder_select_cpu(encoder, cpu);
-	if (!drain_loss(encoder, buffer, OP_LOSS_CPU_BUFFER, OP_STAT_OVERFLOW) ||
-	    !drain_loss(encoder, buffer, OP_LOSS_INVALID, OP_STAT_INVALID))
-		return false;
-	end = op_ring_published(ring);
-	position = op_encode_ring(encoder, ring, end);
 	op_ring_consume(ring, position);
 	return position == end;
+}
+
+static bool drain_cpu(struct op_encoder *encoder, int cpu)
+{
+	static const enum op_stat stats[OP_NR_LOSSES] = {
+		[OP_LOSS_CPU_BUFFER] = OP_STAT_OVERFLOW,
+		[OP_LOSS_INVALID] = OP_STAT_INVALID,
+		[OP_LOSS_WAIT_BUFFER] = OP_STAT_WAIT_OVERFLOW,
+		[OP_LOSS_THREAD_TABLE] = OP_STAT_NO_THREAD,
+		[OP_LOSS_WAKER_TABLE] = OP_STAT_NO_WAKER,
+		[OP_LOSS_LOCK_TABLE] = OP_STAT_NO_LOCK_WAITER,
+	};
+	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_cpu_buffers, cpu);
+	int cause;
+
+	op_encoder_select_cpu(encoder, cpu);
+	for (cause = 0; cause < OP_NR_LOSSES; cause++) {
+		if (!drain_loss(encoder, buffer, cause, stats[cause]))
+			return false;
+	}
+	/* CPU hotplug may be setting up this ring right now, without stream_mutex. */
+	return !op_cpu_buffer_is_ready(buffer) || drain_ring(encoder, &buffer->ring);
 }
 
 static bool drain(void)
@@ -100,7 +108,6 @@ static bool drain(void)
 	struct op_encoder encoder = {
 		.next = stream.words + stream.fill,
 		.end = stream.words + stream.size,
-		.extended = stream.extended,
 	};
 	bool complete;
 	int cpu;
@@ -115,55 +122,70 @@ static bool drain(void)
 			stream.first_cpu = (cpu + 1) % nr_cpu_ids;
 		cond_resched();
 	}
+	if (complete && op_closing_ring.words)
+		complete = drain_ring(&encoder, &op_closing_ring);
 	stream.fill = encoder.next - stream.words;
 	return complete;
 }
 
-static void drain_in_worker(struct work_struct *work)
+static void drain_in_worker(struct kthread_work *work)
 {
 	bool complete;
 
 	mutex_lock(&stream_mutex);
 	complete = drain();
-	/* With the buffer full, another drain has no point before the next read. */
+	/* If the buffer is full, the flag stays set: no drain can help before the next read. */
 	if (complete)
 		WRITE_ONCE(drain_requested, false);
-	if (!complete || stream.fill >= stream.wake_level)
-		op_stream_set_ready();
+	if (xchg(&is_hurried, false) || !complete || stream.fill >= stream.wake_level)
+		op_wake_reader();
 	mutex_unlock(&stream_mutex);
 }
-
-static DECLARE_WORK(worker, drain_in_worker);
 
 /* Context: hardirq. */
 static void wake_worker(struct irq_work *work)
 {
-	queue_work(op_workqueue, &worker);
+	kthread_queue_work(op_drain_worker, &draining);
 }
 
 static DEFINE_IRQ_WORK(waker, wake_worker);
 
-/* Context: NMI. */
-void op_stream_request_drain(void)
+/* This is part of the sampling path, which no tracer may hook. See Kbuild. */
+notrace void op_stream_request_drain(void)
 {
+	/* The xchg() only picks one CPU to wake the worker. The rings order their own data. */
 	if (!READ_ONCE(drain_requested) && !xchg(&drain_requested, true))
 		irq_work_queue(&waker);
 }
 
+/* If two CPUs race here, the reader is woken once more or a little later, which does no harm. */
+notrace bool op_stream_hurry_reader(void)
+{
+	unsigned long now = jiffies;
+
+	if (!op_stream_has_records())
+		return true;
+	if (now - READ_ONCE(last_hurried) < HURRY_INTERVAL)
+		return false;
+	WRITE_ONCE(last_hurried, now);
+	WRITE_ONCE(is_hurried, true);
+	op_stream_request_drain();
+	return true;
+}
+
 ssize_t op_stream_read(struct file *file, char __user *to, size_t size, loff_t *position)
 {
-	bool wait = !stream.extended || !(file->f_flags & O_NONBLOCK);
+	bool wait = !op_stream_is_extended() || !(file->f_flags & O_NONBLOCK);
 	bool complete;
 	ssize_t done;
 
 	if (size != stream.size * sizeof(u64))
 		return -EINVAL;
-	if (wait && wait_event_interruptible(readers, READ_ONCE(ready)))
+	if (wait && op_wakeup_wait())
 		return -EINTR;
 	if (mutex_lock_interruptible(&stream_mutex))
 		return -EINTR;
-	/* Cleared before the drain looks, so that nothing new goes without a wake-up. */
-	smp_store_mb(ready, false);
+	op_wakeup_clear();
 	complete = drain();
 	done = stream.fill * sizeof(u64);
 	if (copy_to_user(to, stream.words, done))
@@ -172,17 +194,9 @@ ssize_t op_stream_read(struct file *file, char __user *to, size_t size, loff_t *
 		stream.fill = 0;
 	WRITE_ONCE(drain_requested, false);
 	if (!complete)
-		op_stream_set_ready();
+		op_wake_reader();
 	mutex_unlock(&stream_mutex);
 	return done;
-}
-
-__poll_t op_stream_poll(struct file *file, poll_table *table)
-{
-	if (!stream.extended)
-		return DEFAULT_POLLMASK;
-	poll_wait(file, &readers, table);
-	return READ_ONCE(ready) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
 int op_stream_init(const struct op_settings *settings)
@@ -194,17 +208,19 @@ int op_stream_init(const struct op_settings *settings)
 		return -ENOMEM;
 	stream.size = settings->buffer_size;
 	stream.wake_level = settings->buffer_size - settings->buffer_watershed;
-	stream.extended = settings->stream_version > 0;
+	stream.encoding = settings->stream_version == OP_RECORDS_VERSION ? &op_record_encoding :
+									   &op_word_encoding;
 	drain_requested = false;
+	is_hurried = false;
+	kthread_init_work(&draining, drain_in_worker);
 	return 0;
 }
 
-/* No sampler runs. */
 void op_stream_deinit(void)
 {
 	irq_work_sync(&waker);
-	cancel_work_sync(&worker);
+	kthread_cancel_work_sync(&draining);
 	kvfree(stream.words);
 	stream.words = NULL;
-	WRITE_ONCE(ready, false);
+	op_wakeup_clear();
 }

@@ -23,21 +23,35 @@ enum op_sampler_id {
 		"auto", "pmu", "nmi-timer", "timer" \
 	}
 
-/* Times are summed over the CPUs. */
+/* What sets off the ticks of nmi-timer. */
+enum op_nmi_clock {
+	OP_NMI_CLOCK_AUTO,
+	OP_NMI_CLOCK_HPET,
+	OP_NMI_CLOCK_PIT,
+	OP_NMI_CLOCK_PACER,
+	OP_NR_NMI_CLOCKS
+};
+
+#define OP_NMI_CLOCK_NAMES                     \
+	{                                      \
+		"auto", "hpet", "pit", "pacer" \
+	}
+
+/* The status of one counter. Its times are summed over the CPUs. */
 struct op_counter_status {
 	__u64 period; /* events between two samples; nanoseconds for a timer */
-	__u64 interrupts; /* also those that target_only passed over */
+	__u64 interrupts; /* including those that target_only did not record */
 	__u64 throttled_ns;
-	__u64 starved_ns; /* someone else had the hardware counter */
+	__u64 starved_ns; /* time in which another user had the hardware counter */
 	__u64 unsupported_cpus; /* how many CPUs do not have this event */
 	__u64 is_hardware;
 };
 
-/* All counts run from the opening of the buffer. */
+/* The status of the session. All counts start when the buffer is opened. */
 struct op_status {
 	__u32 sampler; /* enum op_sampler_id, never OP_SAMPLER_AUTO */
 	__u32 enabled;
-	__u32 frequency; /* asked for; 0 if counters with their own periods are in use */
+	__u32 frequency; /* as requested; 0 if counters with their own periods are in use */
 	__u32 depth;
 	__u64 dump_requests;
 	__u64 enabled_ns;
@@ -48,8 +62,39 @@ struct op_status {
 	struct op_counter_status counters[OP_MAX_COUNTERS];
 };
 
-#define OP_IMAGE_DELETED 1
+#define OP_REASON_SIZE 376
+#define OP_NR_RATE_CLASSES 64
 
+/* Adds up stretches of one CPU's time in which a timer ticked at about the same rate. */
+struct op_rate_class {
+	__u64 ticks;
+	__u64 ns;
+};
+
+/* How the timers have kept their pace since the buffer was opened. */
+struct op_pace_status {
+	__u32 nmi_clock; /* enum op_nmi_clock; OP_NMI_CLOCK_AUTO unless the sampler is nmi-timer */
+	__u32 reserved;
+	__u64 started; /* CLOCK_MONOTONIC of the latest start, or 0 */
+	char fallback_reason[OP_REASON_SIZE]; /* why no platform timer is in use, or empty */
+	struct op_rate_class rates[OP_NR_RATE_CLASSES]; /* from the highest rate to the lowest */
+};
+
+/*
+ * The times of a load that spins in the caller for 50 ms. All of it is spent in op_check_round(),
+ * and the first two parts in op_check_irqs_off() and op_check_irqs_on().
+ */
+struct op_check_load {
+	__u64 irqs_off_ns;
+	__u64 irqs_on_ns;
+	__u64 total_ns;
+};
+
+#define OP_IMAGE_DELETED 1
+/* In version 2: the cookie only names an executable, and the file's code has another one. */
+#define OP_IMAGE_NO_CODE 2
+
+/* Asks which file a cookie stands for. The module fills in all but the cookie. */
 struct op_image_query {
 	__u64 cookie; /* in */
 	__s32 fd; /* an O_PATH descriptor, or -1 if the module has let the file go */
@@ -60,9 +105,10 @@ struct op_image_query {
 	char path[4096];
 };
 
+/* Asks for the name of a kernel address. */
 struct op_symbol_query {
 	__u64 address; /* in */
-	__u64 epoch; /* no module change later than this affects the answer */
+	__u64 epoch; /* the epoch at which the answer was given */
 	char text[1024]; /* "name+0xOFFSET/0xSIZE [module]", or "0xADDRESS" */
 };
 
@@ -81,8 +127,8 @@ struct op_module_symbol {
 };
 
 /*
- * Followed by the symbols and their strings, which only the first change of each module
- * carries.
+ * One change of a module. The symbols and then their strings follow this structure, but only in the
+ * first change that is reported for each module.
  */
 struct op_module_change {
 	__u32 type;
@@ -97,15 +143,39 @@ struct op_module_change {
 	char name[OP_MODULE_NAME_SIZE];
 };
 
+/* Fetches the module change that began an epoch. Each change can be fetched once. */
 struct op_module_query {
 	__u64 epoch; /* in: which change, counting from 1 */
 	__u64 buffer; /* in: where to put the struct op_module_change */
-	__u64 size; /* in: room there; out: room needed */
+	__u64 size; /* in: the size of that buffer; out: the size that is needed */
+};
+
+/* Gives a cookie its unwind table, or with a size of 0 takes that away. See unwind_table.h. */
+struct op_table_upload {
+	__u64 cookie; /* of a file, or OP_COOKIE_VDSO */
+	__u64 table; /* its address */
+	__u64 size;
+};
+
+/* Asks for the next file that a process has mapped as private code, sampled yet or not. */
+struct op_mapped_file_query {
+	__u64 address; /* in: where to start the search; out: the end of the mapping */
+	__u32 pid; /* in */
+	__s32 fd; /* an O_PATH descriptor */
+	__u64 cookie;
+	__u64 size;
+	__s64 mtime_ns;
 };
 
 #define OP_IOC_STATUS _IOR('o', 0xc0, struct op_status)
 #define OP_IOC_IMAGE _IOWR('o', 0xc1, struct op_image_query)
 #define OP_IOC_SYMBOL _IOWR('o', 0xc2, struct op_symbol_query)
 #define OP_IOC_MODULE _IOWR('o', 0xc3, struct op_module_query)
+/* Takes a cookie. The next sample in its file makes the module announce it again. */
+#define OP_IOC_ANNOUNCE _IOW('o', 0xc4, __u64)
+#define OP_IOC_PACE _IOR('o', 0xc5, struct op_pace_status)
+#define OP_IOC_CHECK_LOAD _IOR('o', 0xc6, struct op_check_load)
+#define OP_IOC_UNWIND_TABLE _IOW('o', 0xc7, struct op_table_upload)
+#define OP_IOC_MAPPED_FILE _IOWR('o', 0xc8, struct op_mapped_file_query)
 
 #endif

@@ -8,9 +8,10 @@
 
 #include <linux/types.h>
 
+/* The latest version of this stream of words. records.h has version 2. */
 #define OP_STREAM_VERSION 1
 
-/* Introduces a code. Any other word starts an (address, counter) pair. */
+/* This word introduces a code. Any other word starts an (address, counter) pair. */
 #define OP_ESCAPE (~0ULL)
 
 enum op_code {
@@ -32,11 +33,12 @@ enum op_code {
 	OP_CODE_EPOCH = 20, /* number of module changes before the sample */
 };
 
+/* A cookie stands for one version of a file. Those below OP_COOKIE_FIRST_FILE are special. */
 #define OP_COOKIE_NONE 0ULL /* a mapping without a file; the address is absolute */
 #define OP_COOKIE_VDSO 1ULL
 #define OP_COOKIE_VDSO32 2ULL
 #define OP_COOKIE_FIRST_FILE 16ULL
-/* The address could not be resolved. Never sent as such to readers of version 0. */
+/* The address could not be resolved. Readers of version 0 never get this cookie. */
 #define OP_COOKIE_INVALID (~0ULL)
 
 enum op_context {
@@ -49,21 +51,36 @@ enum op_context {
 
 #define OP_CONTEXT_MASK 0x03
 #define OP_SAMPLE_IRQS_OFF 0x04
-#define OP_SAMPLE_PACER 0x08 /* nmi-timer's pacer took it, by its maskable timer */
+#define OP_SAMPLE_PACER 0x08 /* taken by the timer of nmi-timer's pacer, not by an NMI */
 #define OP_SAMPLE_CUT 0x10 /* the stack goes on beyond the last frame */
-#define OP_SAMPLE_TARGET 0x20 /* the task is target_pid or descends from it */
+#define OP_SAMPLE_TARGET 0x20 /* the task descends from target_pid, or is in target_cgroup */
+#define OP_SAMPLE_GUEST 0x40 /* a guest was running; the frames are those of its host's KVM */
 
 enum op_loss {
 	OP_LOSS_CPU_BUFFER, /* the CPU's ring was full */
 	OP_LOSS_INVALID, /* no usable registers */
+	/* Only version 2 has these. They do not count samples. */
+	OP_LOSS_WAIT_BUFFER, /* a record of a wait, a lock or a thread found its ring full */
+	OP_LOSS_THREAD_TABLE, /* a switch or wake-up of a thread that found no room in the table */
+	OP_LOSS_WAKER_TABLE, /* a wait lacks its waker, as too many woken threads had not run yet */
+	OP_LOSS_LOCK_TABLE, /* a wait for a lock found no room in the table */
 	OP_NR_LOSSES
+};
+
+/* What a task is doing. */
+enum op_state {
+	OP_STATE_RUNNING,
+	OP_STATE_RUNNABLE, /* it waits on a run queue */
+	OP_STATE_ASLEEP,
+	OP_STATE_BLOCKED, /* asleep, and no signal wakes it */
+	OP_NR_STATES
 };
 
 #define OP_COMM_SIZE 16
 #define OP_MAX_DEPTH 127 /* caller frames of one sample */
 #define OP_MAX_COUNTERS 8
 #define OP_MAX_FREQUENCY 100000
-#define OP_MAX_SAMPLE_WORDS 672 /* in the stream, with all the codes before it */
+#define OP_MAX_SAMPLE_WORDS 672 /* the longest sample, with all the codes before it */
 #define OP_MIN_BUFFER_SIZE 1024 /* words */
 #define OP_MAX_BUFFER_SIZE (1 << 26)
 #define OP_DEFAULT_CPU_BUFFER_SIZE 8192

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Times the waits for contended locks, by probes in their slow paths.
+ *
+ * Context of all: process, under op_session_mutex. All do nothing unless the session's settings ask
+ * for locks.
+ */
+#ifndef OP_LOCKS_H
+#define OP_LOCKS_H
+
+/* Returns the memory that op_locks_init() takes. */
+unsigned long op_locks_bytes(void);
+/* Allocates the tables and attaches the probes. Returns 0 or an error. */
+int op_locks_init(void);
+/* The probes must have been stopped. */
+void op_locks_deinit(void);
+/* Call this before the sampler starts. */
+void op_locks_start(void);
+/* Probes that are under way finish within an RCU grace period. */
+void op_locks_stop(void);
+
+#endif

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Finds the stretches in which a CPU has interrupts off, or runs kernel code without scheduling. */
+#ifndef OP_STALLS_H
+#define OP_STALLS_H
+
+#include <linux/ptrace.h>
+
+/* @period is that of the ticks. Context of these two: process, while no sampler runs. */
+void op_stalls_start(u32 period, bool ticks_in_idle);
+/* Records the stalls that are still under way. */
+void op_stalls_stop(void);
+/*
+ * Call it at each tick. @flags are those of its sample, and this CPU's tick before it was at
+ * @since. Context: NMI.
+ */
+void op_stalls_tick(struct pt_regs *regs, unsigned int flags, u64 since, u64 now);
+
+#endif
