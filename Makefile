@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-VERSION := 2.0.0
+VERSION := 2.1.0
 
 O ?= build
 KDIR ?= /lib/modules/$(shell uname -r)/build
@@ -9,8 +9,10 @@ MODULE_DIR ?= build/modules/$(KERNEL_RELEASE)
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes -Wvla \
 	    $(if $(WERROR),-Werror)
+SYSROOT := $(shell $(CC) -print-sysroot 2>/dev/null)
+# Some distributions have demangle.h in the folder libiberty, and some do not.
 OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude -isystem $(O)/generated \
-	       -isystem $(shell $(CC) -print-sysroot 2>/dev/null)/usr/include/libxml2
+	       -isystem $(SYSROOT)/usr/include/libxml2 -idirafter $(SYSROOT)/usr/include/libiberty
 COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
 LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lpfm -lxml2 -liberty -lz -lzstd \
 	-lprotobuf-c -lncursesw -ltinfo -lm
@@ -20,7 +22,7 @@ LIBRARY := $(O)/liboprofile.a
 TOOLS := oprofiled $(notdir $(basename $(wildcard tools/*)))
 PROGRAMS := $(addprefix $(O)/bin/,$(TOOLS))
 
-.PHONY: all programs modules bench clean
+.PHONY: all programs modules bench coverage compile_commands.json clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -35,11 +37,15 @@ endif
 
 programs: $(PROGRAMS)
 
-$(O)/obj/%.o: %.c Makefile
+$(O)/has-libraries:
+	@TOOLS="$(TOOLS)" packaging/check-libraries $(CC) $(OP_CPPFLAGS) $(CPPFLAGS)
+	@mkdir -p $(@D) && touch $@
+
+$(O)/obj/%.o: %.c Makefile | $(O)/has-libraries
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: %.proto
+$(O)/generated/%.pb-c.c $(O)/generated/%.pb-c.h: %.proto | $(O)/has-libraries
 	@mkdir -p $(@D)
 	protoc-c --c_out=$(O)/generated $<
 
@@ -57,6 +63,9 @@ $(LIBRARY): $(call objects,lib/*/*.c libdb/*.c) $(O)/obj/lib/render/pprof.pb-c.o
 $(O)/bin/oprofiled: $(call objects,daemon/*.c)
 $(foreach tool,$(TOOLS),$(eval $(O)/bin/$(tool): $(call objects,tools/$(tool).c tools/$(tool)/*.c)))
 
+$(O)/obj/tools/opannotate/disassembler.o: OP_CPPFLAGS += $(shell $(CC) $(CPPFLAGS) -DPACKAGE -E -include dis-asm.h \
+	-x c /dev/null | grep -q disassembler_style && echo -DOP_HAVE_STYLED_DISASSEMBLY)
+
 # The multiarch build also reads the code of other machines.
 $(O)/bin/opannotate: LIBS += $(if $(filter /%,$(shell $(CC) -print-file-name=libopcodes-multiarch.so)),-lopcodes-multiarch,-lopcodes)
 
@@ -70,7 +79,7 @@ modules:
 	@mkdir -p $(MODULE_DIR)/kmod
 	@ln -sfr Kbuild include $(MODULE_DIR)
 	@ln -sfr kmod/*.[ch] $(MODULE_DIR)/kmod
-	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_DIR)) modules
+	$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_DIR)) $(shell scripts/lib/kernel-tools $(KDIR)) modules
 
 bench:
 	bench/run
@@ -79,8 +88,19 @@ $(O)/bench/fixed_load: bench/fixed_load.c
 	@mkdir -p $(@D)
 	$(WORKLOAD) -I. -o $@ $<
 
+$(O)/bench/stream: $(filter-out %/main.o,$(call objects,bench/stream.c daemon/*.c)) $(LIBRARY)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+coverage:
+	scripts/coverage
+
+# For clangd and other editors' tools. With kernel headers in KDIR, it covers the module too.
+compile_commands.json: $(O)/generated/lib/render/pprof.pb-c.h $(if $(wildcard $(KDIR)/Makefile),modules)
+	scripts/compile-commands $(abspath $(MODULE_DIR)) $(KDIR) $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) >$@
+
 clean:
-	rm -rf build
+	rm -rf build compile_commands.json
 
 # Beside an installed opguest there are only the sources of the module.
 -include packaging/install.mk tests/tests.mk

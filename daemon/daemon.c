@@ -6,6 +6,9 @@
 #include "daemon/daemon.h"
 #include "daemon/log.h"
 #include "lib/base/cpus.h"
+#include "lib/base/file.h"
+#include "lib/collect/locks.h"
+#include "lib/collect/waits.h"
 #include "lib/driver/control.h"
 #include "lib/driver/driver.h"
 
@@ -13,12 +16,24 @@
 #define PID_FILE "lock"
 #define DUMP_FILE "complete_dump"
 
+/*
+ * How long a request waits for another program's lock. The next client gives up on us after 15 s,
+ * and the one that is being served after 120 s. To refuse the next run would end the recording.
+ */
+#define REQUEST_PATIENCE (10 * NSEC_PER_SEC)
+#define NEXT_RUN_PATIENCE (100 * NSEC_PER_SEC)
+/*
+ * How long other programs that have the session open may hold up its compaction, while samples pile
+ * up in the module.
+ */
+#define BRIEF_READER_PATIENCE_MS 100
+
 static void write_marker(struct op_daemon *daemon, const char *name, int number, const char *end)
 {
 	_cleanup_close_ int fd = -1;
 
-	unlinkat(daemon->layout.top, name, 0);
-	fd = openat(daemon->layout.top, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	unlinkat(daemon->session_dir.top, name, 0);
+	fd = openat(daemon->session_dir.top, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	if (fd >= 0)
 		dprintf(fd, "%d%s", number, end);
 }
@@ -42,20 +57,35 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 {
 	const struct op_daemon_options *options = daemon->options;
 	struct op_recording *recording = &daemon->recording;
-	char only[8], pid[24];
+	char only[8], pid[24], cgroup[24], off_cpu[24], locks[24], stalls[24];
 	struct op_error *err;
 
 	err = op_driver_read("target_only", only, sizeof(only)) ?:
 		op_driver_read("target_pid", pid, sizeof(pid));
+	err = err ?: op_driver_read("target_cgroup", cgroup, sizeof(cgroup));
+	err = err ?: op_driver_read("off_cpu", off_cpu, sizeof(off_cpu));
+	err = err ?: op_driver_read("locks", locks, sizeof(locks));
+	err = err ?: op_driver_read("stalls", stalls, sizeof(stalls));
 	if (err)
 		return err;
-	recording->run.only_pid = only[0] == '0' ? 0 : strtol(pid, NULL, 10);
+	recording->run.only_pid = only[0] == '0' || cgroup[0] != '0' ? 0 : strtol(pid, NULL, 10);
+	if (off_cpu[0] != '0') {
+		op_recording_keep_waits(recording);
+		recording->collector.keep |= OP_SEPARATE_THREAD;
+	}
+	if (locks[0] != '0')
+		op_recording_keep_locks(recording);
+	if (options->timeline || options->run_command) {
+		recording->collector.keeps_times = true;
+		recording->collector.keep |= OP_SEPARATE_THREAD | OP_SEPARATE_CPU;
+		recording->looks_for_stalls = stalls[0] != '0';
+	}
 	recording->run.command = options->run_command;
 	recording->run.separate = options->separate;
 	recording->run.cpus = op_strings_add(&recording->images.strings, cpus);
 	recording->collector.image_filter = options->image_filter;
 	recording->collector.filter_by_application = options->separate & OP_SEPARATE_LIBRARY;
-	memcpy(recording->events, options->events, sizeof(recording->events));
+	memcpy(recording->events, options->events, sizeof(options->events));
 	return NULL;
 }
 
@@ -82,22 +112,23 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 
 	*daemon = (struct op_daemon){
 		.options = options,
-		.layout = { .top = -1, .samples = -1 },
-		.source.buffer = -1,
+		.session_dir = { .top = -1, .samples = -1 },
+		.source = { .buffer = -1, .read_timer = -1 },
 		.lock = -1,
 	};
-	err = op_layout_init(&daemon->layout, options->session_dir, is_run);
-	err = err ?: op_log_open(&daemon->layout);
-	err = err ?: stay_on_sampled_cpus(cpus, sizeof(cpus));
+	err = op_session_dir_init(&daemon->session_dir, options->session_dir, is_run);
+	err = err ?: op_log_open(&daemon->session_dir);
 	err = err ?:
 		op_recording_init(&daemon->recording, is_run ? OP_SEPARATE_ALL : options->separate);
 	err = err ?: op_control_lock_daemon(&daemon->lock);
+	/* The lock comes first, so that opcontrol can find us if those CPUs have no time for us. */
+	err = err ?: stay_on_sampled_cpus(cpus, sizeof(cpus));
 	err = err ?: describe_run(daemon, cpus);
-	err = err ?: op_source_open(&daemon->source, &daemon->recording, options);
-	/* Only now, when little can fail any more, is an old session touched. */
-	if (!err && is_run)
-		err = op_layout_rotate(&daemon->layout);
-	err = err ?: op_recording_open(&daemon->recording, &daemon->layout);
+	err = err ?: op_buffer_source_open(&daemon->source, &daemon->recording, options);
+	err = err ?: op_recording_prepare(&daemon->recording, &daemon->session_dir, !is_run);
+	/* A run begins when its command does, which may yet fail. */
+	if (!err && !is_run)
+		err = op_recording_begin(&daemon->recording);
 	if (!err)
 		publish(daemon);
 	return err;
@@ -105,43 +136,123 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 
 void op_daemon_deinit(struct op_daemon *daemon)
 {
-	op_source_close(&daemon->source);
+	op_buffer_source_close(&daemon->source);
 	op_recording_deinit(&daemon->recording);
 	if (daemon->lock >= 0) {
-		unlinkat(daemon->layout.top, daemon->options->run_command ? DUMP_FILE : PID_FILE,
-			 0);
+		unlinkat(daemon->session_dir.top,
+			 daemon->options->run_command ? DUMP_FILE : PID_FILE, 0);
 		unlink(OP_SESSION_LINK);
 		unlink(OP_CONTROL_SOCKET);
 	}
-	op_layout_deinit(&daemon->layout);
+	op_session_dir_deinit(&daemon->session_dir);
+}
+
+/*
+ * Chooses the symbol tables that no sample will need after the next drain and flush. Returns the
+ * epoch to give to drop_unused() then.
+ */
+static u64 pick_unused(struct op_daemon *daemon, bool all)
+{
+	op_user_map_pick_idle(&daemon->source.user, all);
+	return daemon->source.kernel.epoch;
+}
+
+static void drop_unused(struct op_daemon *daemon, u64 picked)
+{
+	op_kernel_map_forget(&daemon->source.kernel.map, picked);
+	op_user_map_drop_idle(&daemon->source.user);
+}
+
+/* No folder is walked while samples are taken: the search then makes do with @while_sampling. */
+static struct op_error *find_modules(struct op_daemon *daemon, enum op_module_effort while_sampling)
+{
+	return op_module_search_start(&daemon->source.kernel.search,
+				      daemon->source.status.enabled ? while_sampling :
+								      OP_MODULES_WALK);
 }
 
 struct op_error *op_daemon_flush(struct op_daemon *daemon)
 {
+	struct op_recording *recording = &daemon->recording;
+	/*
+	 * Under another program's lock this runs ten times a second, and all files would seem idle.
+	 * So none is picked then.
+	 */
+	u64 picked = recording->locked_out ? 0 : pick_unused(daemon, false);
 	struct op_error *err =
-		op_source_drain(&daemon->source) ?: op_recording_flush(&daemon->recording);
+		op_buffer_source_drain(&daemon->source) ?: op_recording_flush(recording);
 
-	if (!err && daemon->options->verbose)
-		op_log("flushed; %" PRId64 " samples taken", daemon->recording.run.taken);
-	return err;
+	if (err)
+		return err;
+	if (recording->locked_out != daemon->lock_logged)
+		op_log_event(recording->locked_out ? "session locked by another program" :
+						     "session unlocked");
+	daemon->lock_logged = recording->locked_out;
+	if (recording->locked_out)
+		return NULL;
+	drop_unused(daemon, picked);
+	if (daemon->options->verbose)
+		op_log("flushed; %" PRId64 " samples taken", recording->run.taken);
+	if (daemon->dump_unwritten)
+		write_marker(daemon, DUMP_FILE, 1, "\n");
+	daemon->dump_unwritten = false;
+	return NULL;
 }
 
 struct op_error *op_daemon_dump(struct op_daemon *daemon)
 {
-	struct op_error *err = op_source_drain(&daemon->source);
+	struct op_error *err = op_buffer_source_drain(&daemon->source);
 
+	daemon->dump_unwritten = true;
+	/* Between the repeats of --run, sampling may start again at any moment. */
+	if (!err && !daemon->options->run_command)
+		err = find_modules(daemon, OP_MODULES_LOOK_UP);
 	err = err ?: op_recording_await_names(&daemon->recording);
-	err = err ?: op_daemon_flush(daemon);
-	if (!err)
-		write_marker(daemon, DUMP_FILE, 1, "\n");
+	return err ?: op_daemon_flush(daemon);
+}
+
+/* Goes on reading samples while it waits. Afterwards, ->locked_out says whether it gave up. */
+static struct op_error *await_lock(struct op_daemon *daemon, s64 patience)
+{
+	struct op_error *err = op_buffer_source_drain(&daemon->source);
+	s64 deadline = op_now() + patience;
+
+	while (!err && !op_recording_lock(&daemon->recording) && op_now() < deadline) {
+		op_wait_readable(daemon->source.buffer, OP_LOCK_RETRY_MS);
+		err = op_buffer_source_drain(&daemon->source) ?:
+			op_inspector_collect(daemon->recording.inspector);
+	}
 	return err;
+}
+
+static struct op_error *lock_or_refuse(struct op_daemon *daemon, s64 patience,
+				       struct op_error **refusal)
+{
+	struct op_error *err = await_lock(daemon, patience);
+
+	if (!err && daemon->recording.locked_out)
+		*refusal = op_error_hint(op_db_writer_locked_out(daemon->recording.writer),
+					 "the daemon keeps the samples until then");
+	return err;
+}
+
+struct op_error *op_daemon_dump_now(struct op_daemon *daemon, struct op_error **refusal)
+{
+	struct op_error *err = op_recording_begin(&daemon->recording) ?: op_daemon_dump(daemon);
+
+	if (err || !daemon->recording.locked_out)
+		return err;
+	err = lock_or_refuse(daemon, REQUEST_PATIENCE, refusal);
+	return err || *refusal ? err : op_daemon_flush(daemon);
 }
 
 static struct op_error *close_session(struct op_daemon *daemon)
 {
-	struct op_error *trouble = NULL, *err = op_source_drain(&daemon->source);
+	int patience_ms =
+		daemon->source.status.enabled ? BRIEF_READER_PATIENCE_MS : OP_READER_PATIENCE_MS;
+	struct op_error *trouble,
+		*err = op_recording_close(&daemon->recording, patience_ms, &trouble);
 
-	err = err ?: op_recording_close(&daemon->recording, &trouble);
 	if (trouble)
 		op_log_error(trouble);
 	op_error_destroy(trouble);
@@ -153,31 +264,52 @@ static struct op_error *close_session(struct op_daemon *daemon)
 struct op_error *op_daemon_new_session(struct op_daemon *daemon, const char *name,
 				       struct op_error **refusal)
 {
+	struct op_recording *recording = &daemon->recording;
 	struct op_error *err;
+	u64 picked;
 
-	*refusal = name ? op_layout_check_name(&daemon->layout, name) : NULL;
+	*refusal = name ? op_session_dir_check_name(&daemon->session_dir, name) : NULL;
 	if (*refusal)
 		return NULL;
-	err = close_session(daemon);
+	picked = pick_unused(daemon, true);
+	err = op_recording_begin(recording) ?: lock_or_refuse(daemon, REQUEST_PATIENCE, refusal);
+	if (err || *refusal)
+		return err;
+	err = (name ? find_modules(daemon, OP_MODULES_CONCLUDE) : NULL) ?: close_session(daemon);
 	if (err)
 		return err;
-	*refusal = name ? op_layout_save(&daemon->layout, name) : op_layout_reset(&daemon->layout);
-	op_source_restart_figures(&daemon->source);
-	return op_recording_open(&daemon->recording, &daemon->layout);
+	drop_unused(daemon, picked);
+	*refusal = name ? op_session_dir_save(&daemon->session_dir, name) :
+			  op_session_dir_reset(&daemon->session_dir);
+	op_buffer_source_restart_figures(&daemon->source);
+	err = op_recording_prepare(recording, &daemon->session_dir, true);
+	return err ?: op_recording_begin(recording);
 }
 
-struct op_error *op_daemon_next_run(struct op_daemon *daemon)
+struct op_error *op_daemon_next_run(struct op_daemon *daemon, struct op_error **refusal)
 {
-	struct op_error *err =
-		op_source_drain(&daemon->source) ?: op_recording_next_run(&daemon->recording);
+	struct op_error *err = lock_or_refuse(daemon, NEXT_RUN_PATIENCE, refusal);
 
-	op_source_restart_figures(&daemon->source);
+	if (err || *refusal)
+		return err;
+	err = op_recording_next_run(&daemon->recording);
+	op_buffer_source_restart_figures(&daemon->source);
 	return err;
 }
 
 struct op_error *op_daemon_finish(struct op_daemon *daemon)
 {
+	struct op_error *err;
+
 	/* This fails if the mount point has gone. Closing the buffer stops the sampling anyway. */
 	op_error_destroy(op_driver_enable(false));
-	return close_session(daemon);
+	err = await_lock(daemon, OP_LAST_FLUSH_PATIENCE);
+	if (err)
+		return err;
+	/* If opcontrol was killed before it could say how its run went, any samples are kept. */
+	if (daemon->recording.stage != OP_RECORDING_BEGUN &&
+	    (daemon->cancelled || !daemon->source.status.enabled_ns))
+		return NULL;
+	err = op_recording_begin(&daemon->recording) ?: find_modules(daemon, OP_MODULES_CONCLUDE);
+	return err ?: close_session(daemon);
 }

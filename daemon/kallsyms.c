@@ -3,6 +3,7 @@
 
 #include "daemon/kallsyms.h"
 #include "lib/base/text.h"
+#include "lib/symbols/kernel_alias.h"
 
 #define MAX_KERNEL_SIZE (1LL << 30)
 #define BPF_TAG_LENGTH 16
@@ -18,7 +19,7 @@ bool op_kallsyms_find(int buffer, u64 address, struct op_kallsym *ret)
 	if (!plus)
 		return false;
 	*plus = '\0';
-	ret->name = text;
+	ret->name = op_kernel_usual_name(text);
 	ret->start = address - strtoull(plus + 1, &at, 16);
 	ret->size = strtoull(at + (*at == '/'), &at, 16);
 	at += strspn(at, " [");
@@ -27,7 +28,7 @@ bool op_kallsyms_find(int buffer, u64 address, struct op_kallsym *ret)
 	return true;
 }
 
-/* The kernel has functions of its own that start like these, but none that go on so. */
+/* The kernel's own functions may have these prefixes too, but not with such an ending. */
 bool op_kallsym_is_bpf(const struct op_kallsym *symbol)
 {
 	const char *name = symbol->name;

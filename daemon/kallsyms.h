@@ -19,11 +19,16 @@ struct op_kallsym {
 	struct op_symbol_query query; /* holds the text */
 };
 
-/* Returns false if nothing is there; the epoch is valid even then. */
+/*
+ * Finds the function at @address, through the module's open @buffer. The names in @ret point into
+ * @ret itself. Returns false if nothing is there; the epoch is valid even then.
+ */
 bool op_kallsyms_find(int buffer, u64 address, struct op_kallsym *ret);
+/* Whether the name is one that the kernel gives to a BPF program or trampoline. */
 bool op_kallsym_is_bpf(const struct op_kallsym *symbol);
-/* The kernel's own image, around the address @inside. It starts at _stext. */
+/* Finds the bounds of the kernel's own image, around the address @inside. It starts at _stext. */
 void op_kallsyms_kernel_range(int buffer, u64 inside, u64 *start, u64 *end);
+/* Returns the address of the first page of the text of @module, which has the address @inside. */
 u64 op_kallsyms_module_start(int buffer, u64 inside, const char *module);
 
 #endif

@@ -5,10 +5,10 @@
 
 static FILE *log_file;
 
-struct op_error *op_log_open(struct op_layout *layout)
+struct op_error *op_log_open(struct op_session_dir *session_dir)
 {
 	int fd;
-	struct op_error *err = op_layout_open_log(layout, &fd);
+	struct op_error *err = op_session_dir_open_log(session_dir, &fd);
 
 	if (err)
 		return err;

@@ -3,12 +3,13 @@
 #ifndef OP_DAEMON_LOG_H
 #define OP_DAEMON_LOG_H
 
-#include "libdb/layout.h"
+#include "libdb/session_dir.h"
 
-/* Opens it again if it is open. */
-struct op_error *op_log_open(struct op_layout *layout);
+/* Opens the log, or opens it again if it is open. */
+struct op_error *op_log_open(struct op_session_dir *session_dir);
+/* Writes one line, and adds the newline. */
 _printf_(1, 2) void op_log(const char *format, ...);
-/* Appends the date. */
+/* Writes @what, followed by the date. */
 void op_log_event(const char *what);
 void op_log_error(const struct op_error *error);
 

@@ -4,7 +4,6 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/timerfd.h>
 
 #include "daemon/log.h"
 #include "daemon/loop.h"
@@ -40,11 +39,10 @@ struct op_error *op_loop_init(struct op_loop *loop, struct op_daemon *daemon)
 	*loop = (struct op_loop){
 		.daemon = daemon,
 		.signals = signalfd(-1, &set, SFD_CLOEXEC),
-		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
 		.listener = listen_for_requests(),
 		.requester = -1,
 	};
-	if (loop->signals < 0 || loop->timer < 0 || loop->listener < 0)
+	if (loop->signals < 0 || loop->listener < 0)
 		return op_error_os(errno, "cannot listen on " OP_CONTROL_SOCKET);
 	return NULL;
 }
@@ -60,15 +58,21 @@ bool op_loop_report_end(struct op_loop *loop, const struct op_error *error)
 static struct op_error *serve(struct op_loop *loop, const char *request, struct op_error **refusal)
 {
 	if (!strcmp(request, "dump"))
-		return op_daemon_dump(loop->daemon);
+		return op_daemon_dump_now(loop->daemon, refusal);
+	if (!strcmp(request, "prepare"))
+		return op_buffer_source_prepare(&loop->daemon->source);
+	if (!strcmp(request, "begin"))
+		return op_recording_begin(&loop->daemon->recording);
 	if (!strcmp(request, "reset"))
 		return op_daemon_new_session(loop->daemon, NULL, refusal);
 	if (op_starts_with(request, "save "))
 		return op_daemon_new_session(loop->daemon, request + strlen("save "), refusal);
 	if (!strcmp(request, "next-run"))
-		return op_daemon_next_run(loop->daemon);
+		return op_daemon_next_run(loop->daemon, refusal);
 	if (!strcmp(request, "shutdown"))
 		loop->stopping = true;
+	else if (!strcmp(request, "cancel"))
+		loop->daemon->cancelled = true;
 	else if (strcmp(request, "ping") != 0)
 		*refusal = op_error_new("the daemon does not know the request '%s'", request);
 	return NULL;
@@ -106,7 +110,7 @@ static struct op_error *on_signal(struct op_loop *loop)
 		loop->stopping = true;
 		return NULL;
 	case SIGHUP:
-		op_error_destroy(op_log_open(&loop->daemon->layout));
+		op_error_destroy(op_log_open(&loop->daemon->session_dir));
 		op_log("Received SIGHUP.");
 		return op_daemon_flush(loop->daemon);
 	case SIGALRM:
@@ -116,39 +120,37 @@ static struct op_error *on_signal(struct op_loop *loop)
 	}
 }
 
-static void flush_after(struct op_loop *loop, int seconds)
-{
-	loop->flush_seconds = seconds;
-	timerfd_settime(loop->timer, 0, &(struct itimerspec){ .it_value.tv_sec = seconds }, NULL);
-}
-
-static struct op_error *on_timer(struct op_loop *loop)
-{
-	struct op_recording *recording = &loop->daemon->recording;
-	u64 expirations;
-
-	if (read(loop->timer, &expirations, sizeof(expirations)) <= 0)
-		return NULL;
-	flush_after(loop, op_next_flush_seconds(loop->flush_seconds));
-	return op_daemon_flush(loop->daemon) ?:
-		op_inspector_ask_processes(recording->inspector, recording->run.started);
-}
-
 static struct op_error *on_dynamic_code(struct op_loop *loop)
 {
-	op_dynamic_map_update(&loop->daemon->source.kernel.dynamic);
+	op_dynamic_watch_update(&loop->daemon->source.kernel.dynamic);
 	return NULL;
 }
 
 static struct op_error *on_samples(struct op_loop *loop)
 {
-	return op_source_read(&loop->daemon->source) ?:
-		op_inspector_ask_for_vdso32(loop->daemon->recording.inspector);
+	struct op_recording *recording = &loop->daemon->recording;
+
+	return op_buffer_source_read(&loop->daemon->source) ?:
+		op_inspector_ask_for_new_code(recording->inspector, recording->run.started);
+}
+
+static struct op_error *on_read_timer(struct op_loop *loop)
+{
+	u64 expirations;
+
+	return read(loop->daemon->source.read_timer, &expirations, sizeof(expirations)) > 0 ?
+		on_samples(loop) :
+		NULL;
 }
 
 static struct op_error *on_inspection(struct op_loop *loop)
 {
 	return op_inspector_collect(loop->daemon->recording.inspector);
+}
+
+static struct op_error *on_unwind_table(struct op_loop *loop)
+{
+	return op_job_queue_collect(loop->daemon->source.user.tables.queue);
 }
 
 static struct op_error *on_lifeline(struct op_loop *loop)
@@ -165,13 +167,13 @@ static struct op_error *follow_driver(struct op_loop *loop)
 	struct op_error *err = NULL;
 
 	while (!err &&
-	       (status->enabled != loop->timer_runs ||
+	       (status->enabled != loop->is_sampling ||
 		status->dump_requests != daemon->dumps_done)) {
 		bool dump = !status->enabled || status->dump_requests != daemon->dumps_done;
 
-		if (status->enabled != loop->timer_runs)
-			flush_after(loop, status->enabled ? OP_FIRST_FLUSH_SECONDS : 0);
-		loop->timer_runs = status->enabled;
+		if (status->enabled != loop->is_sampling)
+			op_recording_set_sampling(&daemon->recording, status->enabled);
+		loop->is_sampling = status->enabled;
 		daemon->dumps_done = status->dump_requests;
 		if (dump)
 			err = op_daemon_dump(daemon);
@@ -182,18 +184,37 @@ static struct op_error *follow_driver(struct op_loop *loop)
 	return err;
 }
 
+static int poll_timeout(const struct op_loop *loop)
+{
+	const struct op_daemon *daemon = loop->daemon;
+	s64 flush_time = op_recording_flush_time(&daemon->recording);
+
+	if (daemon->source.status.dump_requests != daemon->dumps_done)
+		return 0;
+	if (flush_time == OP_FOR_EVER)
+		return -1;
+	return (int)(MAX(flush_time - op_now() + NSEC_PER_MSEC - 1, 0) / NSEC_PER_MSEC);
+}
+
+static bool is_flush_due(const struct op_daemon *daemon)
+{
+	return op_recording_flush_time(&daemon->recording) <= op_now() ||
+		(daemon->dump_unwritten && !daemon->recording.locked_out);
+}
+
 struct op_error *op_loop_run(struct op_loop *loop)
 {
 	static struct op_error *(*const handlers[])(struct op_loop *) = {
-		on_dynamic_code, on_samples, on_inspection, on_timer,
-		on_signal,	 on_request, on_lifeline,
+		on_dynamic_code, on_samples, on_read_timer, on_inspection,
+		on_unwind_table, on_signal,  on_request,    on_lifeline,
 	};
 	struct op_daemon *daemon = loop->daemon;
 	struct pollfd fds[ARRAY_SIZE(handlers)] = {
 		{ .fd = daemon->source.kernel.dynamic.epoll, .events = POLLIN },
 		{ .fd = daemon->source.buffer, .events = POLLIN },
+		{ .fd = daemon->source.read_timer, .events = POLLIN },
 		{ .fd = op_inspector_fd(daemon->recording.inspector), .events = POLLIN },
-		{ .fd = loop->timer, .events = POLLIN },
+		{ .fd = op_job_queue_fd(daemon->source.user.tables.queue), .events = POLLIN },
 		{ .fd = loop->signals, .events = POLLIN },
 		{ .fd = loop->listener, .events = POLLIN },
 		{ .fd = daemon->options->lifeline, .events = POLLIN },
@@ -201,12 +222,12 @@ struct op_error *op_loop_run(struct op_loop *loop)
 	struct op_error *err = NULL;
 
 	while (!err && !loop->stopping) {
-		bool dump_waits = daemon->source.status.dump_requests != daemon->dumps_done;
-
-		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), dump_waits ? 0 : -1)) < 0)
+		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), poll_timeout(loop))) < 0)
 			return op_error_os(errno, "cannot wait for samples");
 		for (size_t i = 0; !err && !loop->stopping && i < ARRAY_SIZE(fds); i++)
 			err = fds[i].revents ? handlers[i](loop) : NULL;
+		if (!err && is_flush_due(daemon))
+			err = op_daemon_flush(daemon);
 		if (!err && !loop->stopping)
 			err = follow_driver(loop);
 	}

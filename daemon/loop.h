@@ -8,16 +8,15 @@
 struct op_loop {
 	struct op_daemon *daemon;
 	int signals;
-	int timer;
 	int listener;
 	int requester; /* who asked for the shutdown, or -1 */
-	int flush_seconds;
-	bool timer_runs;
+	bool is_sampling; /* as of the last look at the status */
 	bool stopping;
 };
 
+/* Blocks the signals that the loop handles, and listens on the control socket. */
 struct op_error *op_loop_init(struct op_loop *loop, struct op_daemon *daemon);
-/* Returns when the daemon is to end. */
+/* Serves samples, requests and signals. Returns when the daemon is to end, or with an error. */
 struct op_error *op_loop_run(struct op_loop *loop);
 /* Tells whoever asked last how the daemon ended. Returns false if nobody is waiting for that. */
 bool op_loop_report_end(struct op_loop *loop, const struct op_error *error);

@@ -12,7 +12,7 @@
 #include "lib/driver/control.h"
 
 #define PROGRAM "oprofiled"
-/* Ahead of the load that is being profiled, or its samples overflow the buffers. */
+/* The daemon must run ahead of the profiled load, or that load's samples overflow the buffers. */
 #define NICENESS (-10)
 
 static void prepare_process(void)
@@ -24,7 +24,7 @@ static void prepare_process(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	setpriority(PRIO_PROCESS, 0, NICENESS);
-	/* Each file that is being read takes one. */
+	/* Each file that waits to be read takes a descriptor. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &files);
@@ -43,7 +43,9 @@ static struct op_error *detach(int ready)
 	return NULL;
 }
 
-/* For the next opcontrol, as the log's disk may be the very thing that is full. */
+/*
+ * Leaves the error in a file for the next opcontrol, as the log's disk may be the one that is full.
+ */
 static void leave_failure(const struct op_error *error)
 {
 	_cleanup_close_ int fd =

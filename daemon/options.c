@@ -4,7 +4,7 @@
 #include "daemon/options.h"
 #include "lib/base/options.h"
 #include "lib/base/text.h"
-#include "libdb/layout.h"
+#include "libdb/session_dir.h"
 
 enum {
 	OPTION_SESSION_DIR = OP_FIRST_LONG_OPTION,
@@ -15,6 +15,7 @@ enum {
 	OPTION_SEPARATE_CPU,
 	OPTION_IMAGE,
 	OPTION_IMAGE_PATH,
+	OPTION_TIMELINE,
 	OPTION_RUN,
 	OPTION_LIFELINE,
 };
@@ -34,7 +35,8 @@ static const struct op_option table[] = {
 	{ OPTION_SEPARATE_CPU, "separate-cpu", "0|1", "keep CPUs apart" },
 	{ OPTION_IMAGE, "image", "PATHS", "keep only the samples of these images" },
 	{ OPTION_IMAGE_PATH, "image-path", "DIRS",
-	  "look for modules' files here, and in the working directory" },
+	  "look for modules' files here, and then in the working directory" },
+	{ OPTION_TIMELINE, "timeline", NULL, "keep the time of each sample" },
 	{ OPTION_RUN, "run", "TEXT", "record a fresh personal session of the command TEXT" },
 	{ OPTION_LIFELINE, "lifeline", "FD", "end when this descriptor becomes readable" },
 	{ 'V', "verbose", "[LIST]", "log each flush" },
@@ -135,6 +137,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		break;
 	case OPTION_IMAGE_PATH:
 		options->image_path = argument->value;
+		break;
+	case OPTION_TIMELINE:
+		options->timeline = true;
 		break;
 	case OPTION_RUN:
 		options->run_command = argument->value;

@@ -2,18 +2,16 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "daemon/decoder.h"
+#include "lib/driver/decoder.h"
+#include "daemon/locks.h"
+#include "daemon/samples.h"
 #include "daemon/source.h"
 #include "lib/base/text.h"
-#include "lib/collect/repeats.h"
 #include "lib/driver/driver.h"
+#include "lib/driver/pace.h"
+#include "lib/events/event.h"
 
-/* A word in a ring becomes at most this many in the stream. */
-#define MAX_GROWTH 5
-/* For repeats.h, where a user address has its cookie. No cookie has this value. */
-#define KERNEL_SPACE (OP_COOKIE_INVALID - 1)
-
-static void update_figures(struct op_source *source)
+static void update_figures(struct op_buffer_source *source)
 {
 	const struct op_status *now = &source->status, *then = &source->baseline;
 	struct op_run *run = &source->recording->run;
@@ -23,6 +21,9 @@ static void update_figures(struct op_source *source)
 	run->duration_ns = (s64)(now->enabled_ns - then->enabled_ns);
 	run->cpu_ns = (s64)(now->cpu_ns - then->cpu_ns);
 	run->absorbed_nmis = (s64)(now->absorbed_nmis - then->absorbed_nmis);
+	run->nmi_clock = op_pace_clock_name(&source->pace);
+	run->fallback_reason = source->pace.fallback_reason;
+	run->uneven_ticks = (s64)op_pace_uneven_ticks(&source->pace, &source->pace_baseline);
 	for (int i = 0; i < OP_MAX_COUNTERS; i++) {
 		const struct op_counter_status *counter = &now->counters[i],
 					       *before = &then->counters[i];
@@ -37,163 +38,128 @@ static void update_figures(struct op_source *source)
 	}
 }
 
-static struct op_error *read_status(struct op_source *source)
+/* Waits and locks have stacks, whatever depth the samples have. */
+static bool takes_stacks(const struct op_buffer_source *source)
 {
-	if (ioctl(source->buffer, OP_IOC_STATUS, &source->status) < 0)
+	for (int i = OP_MAX_COUNTERS; i < OP_MAX_RECORDED_EVENTS; i++) {
+		if (source->recording->events[i].name)
+			return true;
+	}
+	return source->status.depth;
+}
+
+static struct op_error *read_status(struct op_buffer_source *source)
+{
+	if (ioctl(source->buffer, OP_IOC_STATUS, &source->status) < 0 ||
+	    ioctl(source->buffer, OP_IOC_PACE, &source->pace) < 0)
 		return op_error_os(errno, "cannot ask the module for its status");
 	update_figures(source);
+	if (source->unwinds_by_tables && takes_stacks(source))
+		op_unwind_tables_turn_on(&source->user.tables);
 	return NULL;
 }
 
-void op_source_restart_figures(struct op_source *source)
+struct op_error *op_buffer_source_prepare(struct op_buffer_source *source)
+{
+	pid_t only_pid = (pid_t)source->recording->run.only_pid;
+	struct op_error *err = read_status(source);
+
+	/* While we wait for readers, nobody would read the samples. */
+	if (err || source->status.enabled)
+		return err;
+	return op_unwind_tables_prepare(&source->user.tables, only_pid ?: (pid_t)source->launcher,
+					!only_pid);
+}
+
+void op_buffer_source_restart_figures(struct op_buffer_source *source)
 {
 	source->baseline = source->status;
+	source->pace_baseline = source->pace;
 	update_figures(source);
 }
 
 static void on_malformed(void *context)
 {
-	struct op_source *source = context;
+	struct op_buffer_source *source = context;
 
 	op_recording_lose(source->recording, OP_LOSS_MALFORMED, 1);
 }
 
-static struct op_error *resolve_frames(struct op_source *source, const struct op_raw_sample *raw)
+static struct op_error *on_image(void *context, const struct op_image_record *record)
 {
-	const struct op_raw_frame *frame = raw->frames, *end = frame + raw->nr_frames;
-	struct op_frame *found = source->frames;
-	/* A return address may be past the end of the function that made the call. */
-	u64 back = 0;
-
-	while (frame < end) {
-		u64 cookie = frame->cookie;
-		struct op_image *image;
-
-		if (frame->in_kernel) {
-			struct op_error *err = op_kernel_map_find(
-				&source->kernel, frame++->address - back, &raw->task, found++);
-
-			if (err)
-				return err;
-			back = 1;
-			continue;
-		}
-		image = op_user_map_find(&source->user, cookie, raw->task.tgid);
-		if (!image)
-			return op_error_no_memory();
-		do {
-			*found++ = (struct op_frame){ image, frame++->address - back };
-			back = 1;
-		} while (frame < end && frame->cookie == cookie && !frame->in_kernel);
-	}
-	return NULL;
+	return op_user_map_identify(&((struct op_buffer_source *)context)->user, record);
 }
 
-static _noinline_ bool describe_origin(struct op_source *source, const struct op_raw_sample *raw)
+static struct op_error *on_stall(void *context, const struct op_stall_record *record)
 {
-	struct op_sample *sample = &source->sample;
-
-	sample->frames = NULL;
-	if (raw->counter >= OP_MAX_COUNTERS || !source->recording->events[raw->counter].name)
-		return false;
-	*sample = (struct op_sample){
-		.counter = (u32)raw->counter,
-		.cpu = raw->task.cpu,
-		.flags = raw->task.flags,
-		.tid = raw->task.tid,
-		.tgid = raw->task.tgid,
-		.comm = raw->task.comm,
-		.frames = source->frames,
+	struct op_recording *recording = ((struct op_buffer_source *)context)->recording;
+	struct op_stall_row stall = {
+		.cpu = record->cpu,
+		.irqs_off = record->irqs_off,
+		.start_ns = MAX((s64)record->start - recording->collector.start_time, 0),
+		.ns = (s64)record->ns,
+		.uncertainty_ns = (s64)record->uncertainty_ns,
+		.lost_ns = (s64)record->lost_ns
 	};
-	if (raw->task.executable != OP_COOKIE_NONE)
-		sample->application =
-			op_user_map_find(&source->user, raw->task.executable, sample->tgid);
-	return true;
+
+	if (!recording->collector.keeps_times || recording->overfull ||
+	    op_array_push(&recording->unwritten_stalls, stall))
+		return NULL;
+	return op_error_no_memory();
 }
 
-static bool has_no_stack(const struct op_raw_sample *raw)
+/* Times count from the run's first start, which may be long after the run was prepared. */
+static struct op_error *note_start(struct op_buffer_source *source)
 {
-	return raw->nr_frames == 1 && !(raw->task.flags & OP_SAMPLE_CUT);
-}
-
-static u64 space_of(const struct op_raw_frame *frame)
-{
-	return frame->in_kernel ? KERNEL_SPACE : frame->cookie;
-}
-
-/* Modules and generated code come and go, and each process has its own anonymous memory. */
-static bool keeps_its_meaning(const struct op_source *source, const struct op_raw_frame *frame)
-{
-	if (frame->in_kernel)
-		return op_kernel_map_is_core(&source->kernel, frame->address);
-	return frame->cookie != OP_COOKIE_NONE && frame->cookie != OP_COOKIE_VDSO32;
-}
-
-static _noinline_ struct op_error *add_sample(struct op_source *source,
-					      const struct op_raw_sample *raw)
-{
-	struct op_collector *collector = &source->recording->collector;
-	struct op_sample *sample = &source->sample;
+	struct op_recording *recording = source->recording;
 	struct op_error *err;
 
-	sample->like_the_last = raw->like_the_last && sample->frames;
-	if (!sample->like_the_last && !describe_origin(source, raw)) {
-		on_malformed(source);
+	if (!recording->collector.keeps_times || recording->has_started)
 		return NULL;
-	}
-	sample->nr_frames = raw->nr_frames;
-	err = resolve_frames(source, raw);
-	if (err)
-		return err;
-	if (!op_recording_add(source->recording, sample))
-		return op_error_no_memory();
-	if (has_no_stack(raw) && keeps_its_meaning(source, raw->frames))
-		op_repeat_remember(collector, space_of(raw->frames), raw->frames->address);
-	return op_collector_is_full(collector) ? op_recording_flush(source->recording) : NULL;
-}
-
-static struct op_error *on_sample(void *context, const struct op_raw_sample *raw)
-{
-	struct op_source *source = context;
-	struct op_recording *recording = source->recording;
-
-	if (!has_no_stack(raw) || !raw->like_the_last || !source->sample.frames ||
-	    !op_repeat_count(&recording->collector, space_of(raw->frames), raw->frames->address))
-		return add_sample(source, raw);
-	recording->run.taken++;
-	return NULL;
-}
-
-static struct op_error *on_image(void *context, u64 cookie)
-{
-	return op_user_map_identify(&((struct op_source *)context)->user, cookie);
+	err = read_status(source);
+	if (!err &&
+	    (source->status.enabled || (s64)source->pace.started > recording->collector.start_time))
+		op_recording_start_clock(
+			recording, MAX((s64)source->pace.started, recording->collector.start_time));
+	return err;
 }
 
 static struct op_error *on_module(void *context)
 {
-	return op_kernel_map_update(&((struct op_source *)context)->kernel);
+	return op_kernel_watch_update(&((struct op_buffer_source *)context)->kernel);
 }
 
 static void on_loss(void *context, enum op_loss cause, u64 samples)
 {
-	op_recording_lose(((struct op_source *)context)->recording, cause, (s64)samples);
+	op_recording_lose(((struct op_buffer_source *)context)->recording, cause, (s64)samples);
 }
 
-static struct op_error *read_words(struct op_source *source, size_t *count)
+static struct op_error *read_words(struct op_buffer_source *source, size_t *count)
 {
-	static const struct op_decoder_handlers handlers = { on_sample, on_image, on_module,
-							     on_loss, on_malformed };
+	static const struct op_decoder_handlers handlers = {
+		.sample = op_take_sample_record,
+		.wait = op_take_wait_record,
+		.thread = op_take_thread_record,
+		.lock = op_take_lock_record,
+		.stall = on_stall,
+		.image = on_image,
+		.module = on_module,
+		.loss = on_loss,
+		.malformed = on_malformed,
+	};
 	ssize_t size =
 		TEMP_FAILURE_RETRY(read(source->buffer, source->words, source->size * sizeof(u64)));
 
 	if (size < 0)
 		return op_error_os(errno, "cannot read " OP_MOUNT_POINT "/buffer");
 	*count = size / sizeof(u64);
-	op_dynamic_map_update(&source->kernel.dynamic);
-	return op_decode(source->words, *count, &handlers, source);
+	op_dynamic_watch_update(&source->kernel.dynamic);
+	return note_start(source)				    ?:
+		op_decode(source->words, *count, &handlers, source) ?:
+								      op_locks_settle(source, false);
 }
 
-struct op_error *op_source_read(struct op_source *source)
+struct op_error *op_buffer_source_read(struct op_buffer_source *source)
 {
 	size_t count;
 
@@ -201,31 +167,44 @@ struct op_error *op_source_read(struct op_source *source)
 	return read_words(source, &count) ?: read_status(source);
 }
 
-struct op_error *op_source_drain(struct op_source *source)
+static struct op_error *keep_up(void *source)
+{
+	return op_buffer_source_read(source);
+}
+
+struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 {
 	/* A read that leaves room for the largest sample has emptied the rings. */
 	size_t nearly_full = source->size - OP_MAX_SAMPLE_WORDS, count;
 	/* Samples may come faster than we read them. */
-	s64 budget = (s64)(MAX_GROWTH * source->status.ring_words + source->size);
-	struct op_error *err;
+	s64 budget = (s64)(source->status.ring_words + source->size);
+	struct op_error *err = read_status(source);
+	bool has_stopped = !source->status.enabled;
 
 	do {
 		count = 0;
-		err = read_words(source, &count);
+		err = err ?: read_words(source, &count);
 		budget -= (s64)count;
 	} while (!err && count > nearly_full && budget > 0);
+	err = err ?: op_locks_settle(source, has_stopped);
 	return err ?: read_status(source);
 }
 
-static struct op_error *open_buffer(struct op_source *source)
+static struct op_error *open_buffer(struct op_buffer_source *source)
 {
 	struct op_error *err;
 	char text[32];
 
 	if (op_driver_in_use())
 		return op_driver_busy();
-	err = op_driver_read("buffer_size", text, sizeof(text));
-	err = err ?: op_driver_write_number("stream_version", OP_STREAM_VERSION);
+	err = op_driver_read("target_pid", text, sizeof(text));
+	source->launcher = err || source->recording->run.only_pid ? 0 : strtoul(text, NULL, 10);
+	err = err ?: op_driver_read("target_only", text, sizeof(text));
+	source->sees_all_tasks = !err && text[0] == '0';
+	err = err ?: op_driver_read("unwind_memory", text, sizeof(text));
+	source->unwinds_by_tables = !err && text[0] != '0';
+	err = err ?: op_driver_read("buffer_size", text, sizeof(text));
+	err = err ?: op_driver_write_number("stream_version", OP_RECORDS_VERSION);
 	if (err)
 		return err;
 	source->size = strtoul(text, NULL, 10);
@@ -233,11 +212,23 @@ static struct op_error *open_buffer(struct op_source *source)
 	if (source->buffer < 0)
 		return op_driver_explain(errno);
 	source->words = calloc(source->size, sizeof(u64));
-	return source->words ? read_status(source) : op_error_no_memory();
+	if (!source->words)
+		return op_error_no_memory();
+	return op_user_map_init(&source->user, source->buffer, source->recording) ?:
+		read_status(source);
+}
+
+static void describe_event(struct op_event_row *event, enum op_sampler_id sampler)
+{
+	event->unit = sampler == OP_SAMPLER_PMU ? op_event_unit(event->name) : OP_UNIT_NANOSECONDS;
+	event->sees = OP_SEES_IDLE | OP_SEES_INTERRUPTS | OP_SEES_STACKS;
+	event->sees |= sampler == OP_SAMPLER_NMI_TIMER ?
+		OP_SEES_IRQS_OFF :
+		op_event_sight(event->unit, event->is_hardware);
 }
 
 /* Counters that were set up by hand have no name yet. */
-static bool name_events(struct op_source *source)
+static bool name_events(struct op_buffer_source *source)
 {
 	struct op_recording *recording = source->recording;
 
@@ -246,7 +237,9 @@ static bool name_events(struct op_source *source)
 
 		if (!event->period) {
 			event->name = NULL;
-		} else if (source->status.frequency) {
+			continue;
+		}
+		if (source->status.frequency) {
 			event->name = source->status.sampler == OP_SAMPLER_PMU ? "cycles" : "TIMER";
 			event->count = 0;
 		} else {
@@ -256,31 +249,44 @@ static bool name_events(struct op_source *source)
 			if (!event->name)
 				return false;
 		}
+		describe_event(event, source->status.sampler);
+		event->sees |= source->unwinds_by_tables ? OP_SEES_ROOTS : 0;
+		event->sees |= source->status.frequency && recording->looks_for_stalls ?
+			OP_SEES_STALLS :
+			0;
 	}
 	return true;
 }
 
-struct op_error *op_source_open(struct op_source *source, struct op_recording *recording,
-				const struct op_daemon_options *options)
+struct op_error *op_buffer_source_open(struct op_buffer_source *source,
+				       struct op_recording *recording,
+				       const struct op_daemon_options *options)
 {
 	struct op_error *err;
 
-	*source = (struct op_source){ .buffer = -1, .recording = recording };
+	*source =
+		(struct op_buffer_source){ .buffer = -1, .read_timer = -1, .recording = recording };
 	err = open_buffer(source);
 	if (err)
 		return err;
 	recording->run.sampler = op_sampler_names[source->status.sampler % OP_NR_SAMPLERS];
 	if (!name_events(source))
 		return op_error_no_memory();
-	op_user_map_init(&source->user, source->buffer, recording);
-	return op_kernel_map_init(&source->kernel, source->buffer, recording,
-				  source->status.kernel_address, options);
+	if (source->status.frequency)
+		op_collector_set_period(&recording->collector,
+					NSEC_PER_SEC / source->status.frequency);
+	recording->keep_up = keep_up;
+	recording->keep_up_context = source;
+	return op_kernel_watch_init(&source->kernel, source->buffer, recording, source->status.kernel_address, options) ?:
+		op_locks_init(source);
 }
 
-void op_source_close(struct op_source *source)
+void op_buffer_source_close(struct op_buffer_source *source)
 {
 	op_close_at(&source->buffer);
-	op_kernel_map_deinit(&source->kernel);
+	op_locks_deinit(source);
+	op_kernel_watch_deinit(&source->kernel);
+	op_cgroups_deinit(&source->cgroups);
 	op_user_map_deinit(&source->user);
 	free(source->words);
 }

@@ -6,7 +6,6 @@
 #include "lib/base/text.h"
 #include "libdb/legacy_file.h"
 
-#define MAGIC "DAE\n"
 #define DESCRIPTOR_SIZE 32
 #define NODE_SIZE 16
 #define BUCKET_SIZE 4
@@ -87,7 +86,7 @@ struct op_error *op_legacy_file_parse(struct op_legacy_file *file, const u8 *byt
 	u64 nodes, used;
 
 	*file = (struct op_legacy_file){};
-	if (size < AT_CPU_TYPE || memcmp(bytes, MAGIC, strlen(MAGIC)) != 0)
+	if (size < AT_CPU_TYPE || memcmp(bytes, OP_LEGACY_MAGIC, strlen(OP_LEGACY_MAGIC)) != 0)
 		return damaged(shown, "it lacks the mark of one");
 	file->version = (u32)get(bytes + AT_VERSION, 4, abi);
 	if (file->version < OP_LEGACY_VERSION_0_9_7 || file->version > OP_LEGACY_VERSION_1)
@@ -135,7 +134,7 @@ struct op_error *op_legacy_file_read(struct op_legacy_file *file, const char *pa
 static void put_header(u8 *bytes, const struct op_legacy_file *file,
 		       const struct op_legacy_abi *abi)
 {
-	put(bytes, 4, get((const u8 *)MAGIC, 4, abi));
+	put(bytes, 4, get((const u8 *)OP_LEGACY_MAGIC, 4, abi));
 	put(bytes + AT_VERSION, 4, file->version);
 	put(bytes + AT_CPU_TYPE, 4, file->cpu_type);
 	put(bytes + AT_EVENT, 4, file->event);

@@ -6,6 +6,7 @@
 #include "lib/base/array.h"
 #include "lib/base/error.h"
 
+#define OP_LEGACY_MAGIC "DAE\n"
 #define OP_LEGACY_VERSION_0_9_7 0x11
 #define OP_LEGACY_VERSION_0_9_9 0x12
 #define OP_LEGACY_VERSION_1 0x13
@@ -30,7 +31,7 @@ struct op_legacy_file {
 	OP_ARRAY(struct op_legacy_entry) entries;
 };
 
-/* Where the fields are that move with the machine's alignment rules. */
+/* The offsets of the header's fields that depend on the machine's alignment rules. */
 struct op_legacy_abi {
 	u64 header_size;
 	u64 mhz;
@@ -48,14 +49,21 @@ struct op_legacy_cpu {
 };
 
 void op_legacy_file_deinit(struct op_legacy_file *file);
-/* With a NULL @abi, the file is from a machine like this one. */
+/*
+ * These two fill in @file, from @bytes or from the file at @path. A NULL @abi means that the file
+ * is from a machine like this one. @file must start zeroed, and deinit must follow in any case.
+ */
 struct op_error *op_legacy_file_parse(struct op_legacy_file *file, const u8 *bytes, size_t size,
 				      const struct op_legacy_abi *abi, const char *shown);
 struct op_error *op_legacy_file_read(struct op_legacy_file *file, const char *path,
 				     const struct op_legacy_abi *abi);
-/* Adds up entries with equal keys, also with those that are at @path already. */
+/*
+ * Writes @file to @path, and adds up entries with equal keys. If a sample file is there already,
+ * its entries are first appended to @file.
+ */
 struct op_error *op_legacy_file_add_to(struct op_legacy_file *file, const char *path);
 
+/* These two read and write the file "abi" of an old session directory. */
 struct op_error *op_legacy_abi_read(struct op_legacy_abi *abi, const char *path);
 struct op_error *op_legacy_abi_write(const char *path, u32 version);
 

@@ -79,7 +79,9 @@ static bool parse_name(char *text, struct file_name *name)
 		cut_number(name->event, false, &name->count);
 }
 
-/* The index of the row with this key; it is added to @array if it is new. OP_NONE without memory.
+/*
+ * Gives the index of the row with this key, and adds @value to @array if the key is new. Gives
+ * OP_NONE without memory.
  */
 #define intern(reader, array, value, ...)                                                      \
 	({                                                                                     \
@@ -144,6 +146,18 @@ static u32 find_frame(struct op_legacy_reader *reader, u32 caller, u32 image, u6
 		intern(reader, frames, frame, FRAME, caller, frame.location, 0);
 }
 
+/* An old file tells nothing of its event but the name. */
+static enum op_unit unit_of(const char *event)
+{
+	if (!strcmp(event, "TIMER"))
+		return OP_UNIT_TICKS;
+	if (op_list_has("cpu-clock,task-clock", event))
+		return OP_UNIT_NANOSECONDS;
+	return op_list_has("cycles,CPU_CLK_UNHALTED,CPU_CYCLES,GLOBAL_POWER_EVENTS", event) ?
+		OP_UNIT_CYCLES :
+		OP_UNIT_EVENTS;
+}
+
 static bool find_class(struct op_legacy_reader *reader, const struct file_name *name,
 		       struct op_sample_row *ret)
 {
@@ -157,8 +171,10 @@ static bool find_class(struct op_legacy_reader *reader, const struct file_name *
 				    .tgid = (u32)name->tgid,
 				    .tid = (u32)name->tid };
 
+	event.unit = unit_of(name->event);
 	task.command = op_strings_add(&session->strings, op_base_name(name->application));
-	if (!event.name || !task.command || task.application == OP_NONE)
+	task.cgroup = op_strings_add(&session->strings, "");
+	if (!event.name || !task.command || !task.cgroup || task.application == OP_NONE)
 		return false;
 	ret->event = intern(reader, events, event, EVENT, (uintptr_t)event.name, name->count,
 			    name->unit_mask);
@@ -188,7 +204,7 @@ static bool add_entries(struct op_legacy_reader *reader, const struct file_name 
 		find_image(reader, name->image, file->is_kernel, name->callee ? 0 : file->mtime);
 	u32 callee =
 		name->callee ? find_image(reader, name->callee, file->callee_is_kernel, 0) : image;
-	struct op_sample_row row = {};
+	struct op_sample_row row = { .detail = OP_NONE };
 
 	if (image == OP_NONE || callee == OP_NONE || !find_class(reader, name, &row))
 		return false;
@@ -198,6 +214,7 @@ static bool add_entries(struct op_legacy_reader *reader, const struct file_name 
 		u64 address = name->callee ? MAX(entry->key >> 32, 1) - 1 : entry->key;
 
 		row.count = entry->count;
+		row.weight = entry->count;
 		row.frame = find_frame(reader, OP_NONE, image, address);
 		if (name->callee && row.frame != OP_NONE)
 			row.frame = find_frame(reader, row.frame, callee, (u32)entry->key);
@@ -235,6 +252,8 @@ struct op_error *op_legacy_reader_init(struct op_legacy_reader *reader, struct o
 		.machine = "",
 		.cpu_model = "",
 		.cpus = "",
+		.nmi_clock = "",
+		.fallback_reason = "",
 		.sampler = OP_LEGACY_SAMPLER,
 		.separate = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL,
 		.finished = true,
@@ -262,10 +281,15 @@ static struct op_error *read_file(struct op_legacy_reader *reader, const FTSENT 
 	if (op_starts_with(name, "stats/cpu") && op_ends_with(name, "/sample_lost_overflow") &&
 	    op_read_line(entry->fts_path, text, sizeof(text)) > 0 && op_parse_number(text, &lost) &&
 	    lost && lost <= UINT32_MAX) {
-		struct op_loss_row loss = { reader->run, "cpu_buffer_overflow", (s64)lost };
+		struct op_loss_row loss = {
+			reader->run,
+			op_strings_add(&reader->session->strings, "cpu_buffer_overflow"), (s64)lost
+		};
 
 		run->taken += loss.samples;
-		return op_array_push(&reader->session->losses, loss) ? NULL : op_error_no_memory();
+		return loss.cause && op_array_push(&reader->session->losses, loss) ?
+			NULL :
+			op_error_no_memory();
 	}
 	if (op_starts_with(name, "stats/event_lost_overflow") &&
 	    op_read_line(entry->fts_path, text, sizeof(text)) > 0 && strcmp(text, "0") != 0) {

@@ -12,12 +12,16 @@ struct op_legacy_reader {
 	struct op_table known; /* rows by their contents */
 };
 
+/* Whether @dir holds old sample files, which are below "{root}" or "{kern}". */
 bool op_legacy_is_session(const char *dir);
 /* Adds to @session as op_db_read() does. @abi may be NULL. */
 struct op_error *op_legacy_read(const char *dir, const struct op_legacy_abi *abi,
 				struct op_session *session);
 
-/* The steps of op_legacy_read(). @name is the file's path below the session's folder. */
+/*
+ * The steps of op_legacy_read(): init adds the run, and add takes in one parsed file. @name is that
+ * file's path below the session's folder. Deinit must follow in any case.
+ */
 struct op_error *op_legacy_reader_init(struct op_legacy_reader *reader, struct op_session *session,
 				       const char *dir);
 struct op_error *op_legacy_reader_add(struct op_legacy_reader *reader, const char *name,

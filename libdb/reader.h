@@ -11,12 +11,21 @@
  */
 struct op_error *op_db_read(const char *path, struct op_session *session);
 
-/* Copies a snapshot, also of a session that is being recorded. */
+/* Copies a snapshot of the session @from, even while it is being recorded, to the file @to. */
 struct op_error *op_db_copy(const char *from, const char *to);
-/* A descriptor with the copy of a binary that the session file @path holds, or -1. */
+/* Does the same between two sessions' folders. The target file must exist and be empty. */
+struct op_error *op_db_copy_between(int from_dir, const char *from_shown, int to_dir,
+				    const char *to_shown);
+/*
+ * Returns a descriptor of the binary with @build_id that the session @path has saved, or -1. The
+ * caller closes it.
+ */
 int op_db_extract_file(const char *path, const char *build_id);
 
-/* Whether the file in the folder @dir, if there is one, is whole and of a format we know. */
+/*
+ * Fails if the session in the folder @dir is damaged or has an unknown format. A folder without a
+ * session passes.
+ */
 struct op_error *op_db_check(int dir, const char *shown);
 
 #endif

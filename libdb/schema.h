@@ -3,34 +3,63 @@
 #ifndef OP_LIBDB_SCHEMA_H
 #define OP_LIBDB_SCHEMA_H
 
-#include <sqlite3.h>
-
-#include "lib/base/error.h"
+#include "libdb/connection.h"
 
 #define OP_DB_APPLICATION_ID 0x6f70726f
-#define OP_DB_VERSION 1
+#define OP_DB_VERSION 2
 
-/* The table "recent" as rows like those of "sample". */
-#define OP_DB_RECENT_SAMPLES \
-	"SELECT CAST(key AS INT), task, event, cpu, flags, value FROM recent, json_each(counts)"
-
-extern const char op_db_tables[];
-/* For users of SQL. Our own code reads only the tables. */
-extern const char op_db_views[];
-/* Only a recorder needs the indexes, and they would double the size of a finished session. */
-extern const char op_db_create_indexes[], op_db_create_stack_indexes[];
-extern const char op_db_drop_indexes[];
+/* Columns that the writer and the reader both name, in this order. Format 1 has them too. */
+#define OP_DB_RUN_COLUMNS                                                                      \
+	"command, host, kernel, machine, cpu_model, sampler, cpus, cpu_khz, started, updated," \
+	" frequency, depth, separate, only_pid, duration_ns, cpu_ns, taken, absorbed_nmis, finished"
+#define OP_DB_EVENT_COLUMNS                                                          \
+	"run, name, count, unit_mask, period, interrupts, throttled_ns, starved_ns," \
+	" unsupported_cpus, is_hardware"
+#define OP_DB_TASK_COLUMNS "command, application, tgid, tid, is_target"
+#define OP_DB_SAMPLE_COLUMNS "frame, task, event, cpu, flags, count"
+/* Format 1 lacks these. */
+#define OP_DB_PACE_COLUMNS "nmi_clock, fallback_reason, uneven_ticks"
+#define OP_DB_STALL_COLUMNS "run, cpu, irqs_off, start_ns, ns, uncertainty_ns, lost_ns"
+#define OP_DB_DETAIL_COLUMNS \
+	"sample, weight, longest, state, object, cause_task, cause_flags, cause_frame"
 
 /*
- * Opens @path as it is, where SQLite would resolve links first. A path through /proc/self/fd
- * thus stays in its folder whatever happens to the folder's name. @shown names it in messages.
+ * A query that hands each row of @table to the reader's aggregate function, which costs much less
+ * than stepping through a result. With no index in use, the rows come in the order of their IDs.
  */
-struct op_error *op_db_connect(const char *path, const char *shown, int flags, sqlite3 **ret);
-/* Refuses all but a session of our version. With @is_empty, an empty database passes too. */
-struct op_error *op_db_check_format(sqlite3 *db, const char *shown, bool *is_empty);
-/* Describes the last failure of @db. */
+#define OP_DB_TAKE_ROW "take_row"
+#define OP_DB_ROWS(table, columns) \
+	"SELECT " OP_DB_TAKE_ROW "(" columns ") FROM " table " NOT INDEXED"
+
+/*
+ * The SQL that creates the tables. The lasting tables survive the migration from format 1, where
+ * three of them have fewer columns. The migration makes the sample tables anew.
+ */
+extern const char op_db_lasting_tables[], op_db_sample_tables[];
+/*
+ * The views are for users of SQL; our own code reads only the tables. Those for a session that is
+ * being recorded also show its recent rows, which makes them slower.
+ */
+extern const char op_db_live_views[], op_db_finished_views[], op_db_drop_views[];
+/* Only a recorder needs the indexes, and they would double the size of a finished session. */
+extern const char op_db_create_indexes[], op_db_drop_indexes[];
+
+/*
+ * Sets *@ret to the session's format, or to 0 for an empty database. Fails for any other database,
+ * and for a format that is too new.
+ */
+struct op_error *op_db_check_format(sqlite3 *db, const char *shown, int *ret);
+/*
+ * These make the errors about a session, which @shown names. The first describes the last failure
+ * of @db. An unmarked file is one that lacks OP_DB_APPLICATION_ID.
+ */
 _error_ struct op_error *op_db_error(sqlite3 *db, const char *shown);
 _error_ struct op_error *op_db_damaged(const char *shown, const char *detail);
+_error_ struct op_error *op_db_unmarked(const char *shown);
+_error_ struct op_error *op_db_locked(const char *shown);
+/* Copies a snapshot of @source into the empty file @to. The copy needs no other file. */
+struct op_error *op_db_back_up(sqlite3 *source, const char *from_shown, const char *to,
+			       const char *to_shown);
 
 static inline void op_db_finalize_at(sqlite3_stmt **statement)
 {

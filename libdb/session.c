@@ -14,6 +14,9 @@ const char *const op_image_kind_names[OP_NR_IMAGE_KINDS] = {
 	[OP_IMAGE_CUT] = "cut",
 };
 
+const char *const op_unit_names[OP_NR_UNITS] = { "events", "nanoseconds", "cycles", "ticks" };
+const char *const op_state_names[OP_NR_STATES] = { "running", "runnable", "asleep", "blocked" };
+
 void op_session_deinit(struct op_session *session)
 {
 	op_strings_deinit(&session->strings);
@@ -27,7 +30,11 @@ void op_session_deinit(struct op_session *session)
 	free(session->locations.items);
 	free(session->frames.items);
 	free(session->tasks.items);
+	free(session->objects.items);
+	free(session->details.items);
 	free(session->samples.items);
+	free(session->times.items);
+	free(session->stalls.items);
 	free(session->arcs.items);
 	*session = (struct op_session){};
 }

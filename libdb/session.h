@@ -12,6 +12,8 @@
 #include "lib/base/strings.h"
 
 #define OP_NONE UINT32_MAX
+/* A session file starts with this, as every SQLite database does. */
+#define OP_SESSION_MAGIC "SQLite format 3"
 
 enum op_separation {
 	OP_SEPARATE_LIBRARY = 1,
@@ -43,7 +45,38 @@ struct op_run {
 	s64 taken;
 	s64 absorbed_nmis;
 	s64 finished;
+	const char *nmi_clock; /* empty or NULL unless the sampler is nmi-timer */
+	const char *fallback_reason; /* why no platform timer was the clock; may be empty or NULL */
+	s64 uneven_ticks; /* how many ticks would have to move to make a timer's rate even */
+	bool is_imported; /* @path is no session, but perf.data or folded stacks; not stored */
 	bool in_progress; /* its recorder lives; not stored */
+};
+
+/* The unit of an event's period, and of the weight of its samples. */
+enum op_unit {
+	OP_UNIT_EVENTS,
+	OP_UNIT_NANOSECONDS,
+	OP_UNIT_CYCLES,
+	OP_UNIT_TICKS, /* of OProfile's timer, whose length its files do not give */
+	OP_NR_UNITS
+};
+
+/* What the samples of an event can show. The values are stored. */
+enum op_sight {
+	OP_SEES_IDLE = 1, /* whether the CPU was idle */
+	OP_SEES_INTERRUPTS = 2, /* whether it served a hardirq or a softirq */
+	OP_SEES_IRQS_OFF = 4, /* code that runs with interrupts off */
+	OP_MAY_SEE_IRQS_OFF = 8, /* such code, but only with some kernels */
+	OP_SEES_STACKS = 16, /* whole stacks, if the run has a depth; else only single calls */
+	/* Its samples are lengths of time in a state. They are not counted as taken or lost. */
+	OP_SEES_WAITS = 32,
+	OP_SEES_SOME_WAITS = 64, /* with that: they are a random choice, and so estimates */
+	OP_SEES_TOTALS = 128, /* with that: each is all of a thread's time in its state */
+	OP_SEES_LOCKS = 256, /* with that: they are waits for locks, and no part of wall time */
+	OP_SEES_HOLDERS = 512, /* with both: they only say who held the locks that others count */
+	OP_SEES_STALLS = 1024, /* its ticks have looked for them */
+	OP_SEES_ROOTS = 2048, /* a user stack that lacks its root is marked as cut */
+	OP_SEES_ONLY_NAMES = 4096, /* of a stack; a task's command is just the first of them */
 };
 
 struct op_event_row {
@@ -57,6 +90,9 @@ struct op_event_row {
 	s64 starved_ns;
 	s64 unsupported_cpus;
 	s64 is_hardware;
+	enum op_unit unit;
+	unsigned int sees; /* enum op_sight */
+	bool is_weighted; /* each sample brings its own amount, and does not stand for a period */
 };
 
 struct op_loss_row {
@@ -121,6 +157,7 @@ struct op_frame_row {
 
 struct op_task_row {
 	const char *command;
+	const char *cgroup; /* its path, or empty if that is not known */
 	u32 application; /* an image, or OP_NONE */
 	u32 tgid; /* both OP_NONE where threads were not kept */
 	u32 tid;
@@ -129,19 +166,74 @@ struct op_task_row {
 
 /* The flags that a sample row keeps. */
 #define OP_STORED_FLAGS (OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF | OP_SAMPLE_PACER)
+/* A wait was still under way when sampling stopped. No wait is a pacer's, so they share the bit. */
+#define OP_WAIT_UNFINISHED OP_SAMPLE_PACER
+/* A wait for a lock was short, and stands for others too. */
+#define OP_LOCK_WAIT_SAMPLED OP_SAMPLE_PACER
+/* In the flags of a lock's holder: a tick met it, and the tick could only rule all others out. */
+#define OP_HOLDER_SAMPLED OP_SAMPLE_PACER
+#define OP_HOLDER_INFERRED OP_SAMPLE_IRQS_OFF
+/* A loss whose cause starts with this is one of waits, and not of samples. */
+#define OP_WAIT_LOSS_PREFIX "waits_"
 
+/* Something that samples can be about, such as a lock. */
+struct op_object_row {
+	const char *kind;
+	const char *name;
+	s64 instances; /* how many go by this name, or 0 if that is not known */
+};
+
+/* The fields that only some samples have. Each reference may be OP_NONE. */
+struct op_detail_row {
+	u64 longest; /* the greatest weight of one sample */
+	enum op_state state;
+	u32 object;
+	/* The cause is whoever woke the task, or held the object. */
+	u32 cause_task;
+	u32 cause_flags;
+	u32 cause_frame;
+};
+
+/*
+ * One row counts samples that differ only in their time and weight. Several rows may count the same
+ * kind of sample.
+ */
 struct op_sample_row {
 	u32 frame;
 	u32 task;
 	u32 event;
 	u32 cpu; /* OP_NONE where CPUs were not kept */
 	u32 flags;
+	u32 detail; /* or OP_NONE, for a running task without a cause or an object */
+	/* These two are not stored. lib/profile/timeline.c sets them, if a report needs times. */
+	u32 origin; /* the index of the session's row that this one was made from */
+	u32 interval;
 	u64 count;
+	u64 weight; /* read it through op_sample_weight() */
+};
+
+/* When one sample was taken. */
+struct op_time_row {
+	u32 sample;
+	u32 cpu;
+	s64 time_ns; /* since the start of its run */
+	u64 weight;
+};
+
+/* A CPU had interrupts off, or ran kernel code without scheduling. */
+struct op_stall_row {
+	u32 run;
+	u32 cpu;
+	bool irqs_off;
+	s64 start_ns; /* since the start of its run */
+	s64 ns;
+	s64 uncertainty_ns;
+	s64 lost_ns; /* further time in which the CPU did not run at all */
 };
 
 /* The sampler of a run that was read from the sample files of OProfile 0.9 or 1.x. */
 #define OP_LEGACY_SAMPLER "legacy"
-/* operf's. It knows no more of a context than whether the CPU was idle. */
+/* The sampler of a run that operf recorded. */
 #define OP_PERF_SAMPLER "perf"
 /* The identity of an old run's images starts with this. */
 #define OP_LEGACY_IDENTITY "legacy:"
@@ -150,6 +242,7 @@ typedef OP_ARRAY(struct op_sample_row) op_sample_rows;
 
 /* A zeroed one is empty. Readers add to it, so one can hold several sessions. */
 struct op_session {
+	bool with_times; /* set this before reading, or @times stays empty */
 	struct op_strings strings; /* owns all text */
 	OP_ARRAY(struct op_run) runs;
 	OP_ARRAY(struct op_event_row) events;
@@ -161,15 +254,53 @@ struct op_session {
 	OP_ARRAY(struct op_location_row) locations;
 	OP_ARRAY(struct op_frame_row) frames;
 	OP_ARRAY(struct op_task_row) tasks;
+	OP_ARRAY(struct op_object_row) objects;
+	OP_ARRAY(struct op_detail_row) details;
 	op_sample_rows samples;
+	OP_ARRAY(struct op_time_row) times; /* in no order */
+	OP_ARRAY(struct op_stall_row) stalls; /* these are read with the times */
 	/* Old sessions have calls in place of stacks. Each is a stack of two frames. */
 	op_sample_rows arcs;
 };
 
 extern const char *const op_context_names[OP_NR_CONTEXTS];
 extern const char *const op_image_kind_names[OP_NR_IMAGE_KINDS];
+extern const char *const op_unit_names[OP_NR_UNITS];
+extern const char *const op_state_names[OP_NR_STATES];
 
 void op_session_deinit(struct op_session *session);
+
+/*
+ * What a row adds to a report. That is its number of samples or, if its event is weighted, the sum
+ * of their amounts. Only figures about the recording itself use the count.
+ */
+static inline u64 op_sample_weight(const struct op_sample_row *sample)
+{
+	return sample->weight;
+}
+
+static inline bool op_event_is_of_waits(const struct op_event_row *event)
+{
+	return event->sees & OP_SEES_WAITS;
+}
+
+static inline bool op_event_is_of_locks(const struct op_event_row *event)
+{
+	return event->sees & OP_SEES_LOCKS;
+}
+
+/* Whether its samples weigh as much as their periods, which vary. */
+static inline bool op_event_has_periods(const struct op_event_row *event)
+{
+	return event->is_weighted && !op_event_is_of_waits(event);
+}
+
+/* Whether the event is a bare timer, which the classic reports do not call an event. */
+static inline bool op_event_is_timer(const struct op_event_row *event)
+{
+	return event->unit == OP_UNIT_TICKS ||
+		(event->unit == OP_UNIT_NANOSECONDS && !event->count && !event->is_weighted);
+}
 
 static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
 {

@@ -3,11 +3,10 @@
 #ifndef OP_LIBDB_STATEMENTS_H
 #define OP_LIBDB_STATEMENTS_H
 
-#include "libdb/schema.h"
-#include "libdb/writer.h"
+#include "libdb/recent.h"
 
 #define OP_BATCH_ROWS 64
-#define OP_BATCH_COLUMNS 3
+#define OP_BATCH_COLUMNS 7
 
 enum op_statement {
 	PUT_RUN,
@@ -17,9 +16,18 @@ enum op_statement {
 	ADD_SEGMENT,
 	ADD_LOSS,
 	ADD_NOTE,
+	PUT_OBJECT,
+	FIND_OBJECT,
 	ADD_SAMPLE,
+	FIND_SAMPLE,
+	GROW_SAMPLE,
+	LAST_SAMPLE,
+	ADD_DETAIL,
+	ADD_TIMES,
+	ADD_STALL,
 	ADD_ARC,
 	PUT_RECENT,
+	DROP_RECENT,
 	ADD_FILE,
 	FIND_SYMBOL,
 	ADD_SYMBOL,
@@ -28,6 +36,7 @@ enum op_statement {
 	NAME_LOCATION,
 	IMAGE_LOCATIONS,
 	FIND_FRAME,
+	ANY_FRAME,
 	ADD_FRAME,
 	FIND_TASK,
 	ADD_TASK,
@@ -56,15 +65,27 @@ struct op_batch {
 	struct op_value values[OP_BATCH_ROWS * OP_BATCH_COLUMNS];
 };
 
+/* JSON text for the table "recent", as it grows. */
+struct op_page_text {
+	OP_ARRAY(char) text;
+	u32 rows;
+	u32 written; /* the rows of earlier pages, since the last settling */
+};
+
 struct op_db_writer {
 	sqlite3 *db;
 	sqlite3_stmt *statements[NR_STATEMENTS];
 	struct op_batch locations;
 	struct op_batch frames;
+	struct op_batch samples;
+	struct op_page_text pieces; /* these two hold the rows that have yet to be written */
+	struct op_page_text stacks;
+	OP_ARRAY(struct op_recent_mark) part_ends; /* see op_db_end_recent_part() */
+	u64 indexed; /* a bit for each statement whose index has been made */
 	struct op_error *error;
 	struct op_owner owner;
+	int patience_ms;
 	bool is_first;
-	bool stacks_indexed;
 	int dir;
 	char *shown_dir;
 	char *shown;
@@ -85,23 +106,45 @@ static inline struct op_value unless(u32 value, u32 absent)
 	return value == absent ? (struct op_value){ .type = VALUE_NULL } : number(value);
 }
 
+static inline struct op_value cpu_or_none(u32 cpu)
+{
+	return number(cpu == OP_NONE ? -1 : (s64)cpu);
+}
+
 #define VALUES(array) array, ARRAY_SIZE(array)
 
+/* These two record SQLite's last failure, or a lack of memory, unless an error is recorded. */
 void op_sql_fail(struct op_db_writer *writer);
+void op_sql_no_memory(struct op_db_writer *writer);
+/* Runs SQL text. Like all the functions below, it runs nothing once the writer has an error. */
 void op_sql_execute(struct op_db_writer *writer, const char *statements);
-/* NULL after a failure. */
+/*
+ * Returns the statement with @values bound, or NULL after a failure. The writer owns it, and the
+ * caller steps and resets it. Text is not copied, so it must last until then.
+ */
 sqlite3_stmt *op_sql_bind(struct op_db_writer *writer, enum op_statement which,
 			  const struct op_value *values, int count);
-/* Returns the ID that the statement selects, or 0. */
+/* Runs the statement. Returns the ID that it selects, or 0. */
 u32 op_sql_run(struct op_db_writer *writer, enum op_statement which, const struct op_value *values,
 	       int count);
 /* Returns the new row's ID, or 0. */
 u32 op_sql_insert(struct op_db_writer *writer, enum op_statement which,
 		  const struct op_value *values, int count);
-/* Returns the ID that the row will have. The values are numbers or null. */
+/*
+ * As op_sql_run(), for FIND_SYMBOL, FIND_LOCATION, FIND_FRAME and FIND_SAMPLE. The first use of
+ * each creates the index that it needs.
+ */
+u32 op_sql_search(struct op_db_writer *writer, enum op_statement which,
+		  const struct op_value *values, int count);
+/* Adds a row to @batch, and writes the batch if it is full. @values must be numbers or null. */
+void op_sql_queue(struct op_db_writer *writer, struct op_batch *batch,
+		  const struct op_value *values);
+/* Does the same for a row whose ID is left to SQLite. Returns the ID that the row will have. */
 u32 op_sql_add_to_batch(struct op_db_writer *writer, struct op_batch *batch,
 			const struct op_value *values);
-/* Must come before anything reads or commits the tables that have batches. */
+/* Writes all batches. Call it before a commit, and before a search that must find their rows. */
 void op_sql_write_batches(struct op_db_writer *writer);
+/* Writes the waiting stacks. Call it before a commit, and before reading the table "recent". */
+void op_sql_write_stacks(struct op_db_writer *writer);
 
 #endif

@@ -10,36 +10,47 @@
 #include "libdb/schema.h"
 #include "libdb/writer.h"
 
-static struct op_error *back_up(sqlite3 *source, const char *file, const char *shown)
+struct op_error *op_db_back_up(sqlite3 *source, const char *from_shown, const char *to,
+			       const char *to_shown)
 {
 	sqlite3 *copy;
-	struct op_error *err = op_db_connect(file, shown, SQLITE_OPEN_READWRITE, &copy);
+	struct op_error *err = op_db_connect(to, to_shown, SQLITE_OPEN_READWRITE, &copy);
 	sqlite3_backup *backup = err ? NULL : sqlite3_backup_init(copy, "main", source, "main");
-	bool done = backup && sqlite3_backup_step(backup, -1) == SQLITE_DONE;
+	int result = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
 
 	if (err)
 		return err;
-	if (sqlite3_backup_finish(backup) != SQLITE_OK || !done ||
+	if (sqlite3_backup_finish(backup) != SQLITE_OK || result != SQLITE_DONE ||
 	    sqlite3_exec(copy, "SELECT 1 FROM run; PRAGMA journal_mode = DELETE", NULL, NULL,
 			 NULL) != SQLITE_OK)
-		err = op_db_error(copy, shown);
+		err = result == SQLITE_BUSY ? op_db_locked(from_shown) :
+					      op_db_error(copy, to_shown);
 	sqlite3_close(copy);
 	return err;
 }
 
 struct op_error *op_db_copy(const char *from, const char *to)
 {
-	_cleanup_free_ char *real_path = realpath(from, NULL);
+	_cleanup_(op_db_source_close) struct op_db_source source;
 	struct op_output output;
-	sqlite3 *source = NULL;
-	struct op_error *err =
-		op_db_connect(real_path ?: from, from, SQLITE_OPEN_READONLY, &source) ?:
-		op_output_open(&output, to);
+	struct op_error *err = op_db_source_open(&source, from) ?: op_output_open(&output, to);
 
-	if (!err) {
-		fchmod(fileno(output.file), 0600);
-		err = op_output_close(&output, back_up(source, output.temporary ?: to, to));
-	}
+	if (err)
+		return err;
+	fchmod(fileno(output.file), 0600);
+	return op_output_close(&output, op_db_back_up(source.db, from, output.temporary ?: to, to));
+}
+
+struct op_error *op_db_copy_between(int from_dir, const char *from_shown, int to_dir,
+				    const char *to_shown)
+{
+	char from[OP_DB_PATH_SIZE], to[OP_DB_PATH_SIZE];
+	sqlite3 *source = NULL;
+	struct op_error *err = op_db_connect(op_db_path(from, from_dir, OP_DB_FILE), from_shown,
+					     SQLITE_OPEN_READONLY, &source);
+
+	err = err ?:
+		    op_db_back_up(source, from_shown, op_db_path(to, to_dir, OP_DB_FILE), to_shown);
 	sqlite3_close(source);
 	return err;
 }
@@ -64,15 +75,10 @@ static int extract_file(sqlite3 *db, const char *build_id)
 
 int op_db_extract_file(const char *path, const char *build_id)
 {
-	_cleanup_free_ char *real_path = realpath(path, NULL);
-	sqlite3 *db = NULL;
-	int fd;
+	_cleanup_(op_db_source_close) struct op_db_source source;
 
-	if (real_path)
-		op_error_destroy(op_db_connect(real_path, path, SQLITE_OPEN_READONLY, &db));
-	fd = db ? extract_file(db, build_id) : -1;
-	sqlite3_close(db);
-	return fd;
+	op_error_destroy(op_db_source_open(&source, path));
+	return source.db ? extract_file(source.db, build_id) : -1;
 }
 
 static struct op_error *check_integrity(sqlite3 *db, const char *shown)
@@ -92,20 +98,19 @@ struct op_error *op_db_check(int dir, const char *shown_dir)
 {
 	_cleanup_free_ char *shown = op_format("%s/" OP_DB_FILE, shown_dir);
 	struct op_error *err;
-	char path[64];
-	bool is_empty;
+	char path[OP_DB_PATH_SIZE];
 	sqlite3 *db;
+	int format;
 
 	if (!shown)
 		return op_error_no_memory();
 	if (!op_dir_has(dir, OP_DB_FILE))
 		return NULL;
-	snprintf(path, sizeof(path), "/proc/self/fd/%d/" OP_DB_FILE, dir);
 	/* Writable, as a recorder that died may have left a journal to roll back. */
-	err = op_db_connect(path, shown, SQLITE_OPEN_READWRITE, &db);
+	err = op_db_connect(op_db_path(path, dir, OP_DB_FILE), shown, SQLITE_OPEN_READWRITE, &db);
 	if (err)
 		return err;
-	err = op_db_check_format(db, shown, &is_empty) ?: check_integrity(db, shown);
+	err = op_db_check_format(db, shown, &format) ?: check_integrity(db, shown);
 	sqlite3_close(db);
 	return err;
 }

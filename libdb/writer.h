@@ -15,64 +15,154 @@
 
 struct op_db_writer;
 
-struct op_frame_count {
-	u32 frame;
-	u64 samples;
+/* A row of samples with all that belongs to it. Its references are IDs, except for the CPU. */
+struct op_whole_sample {
+	u32 id;
+	bool has_detail;
+	struct op_sample_row row; /* its field "detail" is not used */
+	struct op_detail_row detail; /* zeroed unless @has_detail */
 };
 
-/* Samples that differ only in their frame. */
-struct op_recent_row {
-	u32 task;
-	u32 event;
-	u32 cpu;
-	u32 flags;
-	u32 nr_counts;
-	const struct op_frame_count *counts;
-};
-
-/* Opens or creates OP_DB_FILE in the folder @dir, which @shown names in messages. */
+/*
+ * Opens or creates OP_DB_FILE in the folder @dir, which @shown names in messages, and gives the
+ * file to @owner. This migrates an older format, and settles the recent rows of a recorder that
+ * died. The writer locks the folder against other writers. The caller still closes @dir.
+ */
 struct op_error *op_db_writer_create(int dir, const char *shown, const struct op_owner *owner,
 				     struct op_db_writer **ret);
-/* Leaves one compact file that can be read from a read-only folder. Destroy must follow. */
+/*
+ * Copies what @original has committed into the folder @dir, and returns a writer for the copy. Each
+ * row keeps its ID there, and recent rows stay recent.
+ */
+struct op_error *op_db_writer_clone(const struct op_db_writer *original, int dir, const char *shown,
+				    struct op_db_writer **ret);
+/*
+ * Leaves one compact file that can be read from a read-only folder. Call it outside a transaction.
+ * Only op_db_writer_destroy() may follow.
+ */
 struct op_error *op_db_writer_finish(struct op_db_writer *writer);
+/* Discards what has not been committed. @writer may be NULL. */
 void op_db_writer_destroy(struct op_db_writer *writer);
 
 /* Whether the file had no session before. */
 bool op_db_writer_is_first(const struct op_db_writer *writer);
 
-/* For a snapshot, which nobody will add to. This is a transaction of its own. */
+/* How long to wait for another program's lock. At first it is ten seconds. */
+void op_db_writer_set_patience(struct op_db_writer *writer, int milliseconds);
+/* Returns the error which says that another program holds a lock on the file. */
+_error_ struct op_error *op_db_writer_locked_out(const struct op_db_writer *writer);
+
+/*
+ * Marks the last run as finished, in a transaction of its own. This is for a snapshot, which nobody
+ * will add to.
+ */
 struct op_error *op_db_end_last_run(struct op_db_writer *writer);
 
+/* Begins a transaction. If another program's lock outlasts the patience, the writer fails. */
 void op_db_begin(struct op_db_writer *writer);
+/*
+ * Begins a transaction unless one is open. Returns false if another program holds a lock, which is
+ * no failure. Once it has returned true, no lock can get in the way of the commit.
+ */
+bool op_db_try_begin(struct op_db_writer *writer);
+/* Writes the rows that are waiting, and commits. Returns the writer's first failure, if any. */
 struct op_error *op_db_commit(struct op_db_writer *writer);
 
-/* With an @id these replace that row; with 0 they add one. */
+/* These three replace the row @id or, if @id is 0, add a row. They return the row's ID. */
 u32 op_db_put_run(struct op_db_writer *writer, u32 id, const struct op_run *run);
 u32 op_db_put_event(struct op_db_writer *writer, u32 id, const struct op_event_row *event);
 u32 op_db_put_image(struct op_db_writer *writer, u32 id, const struct op_image_row *image);
 
+/* Returns the ID of an image with this identity, or 0. */
 u32 op_db_find_image(struct op_db_writer *writer, const char *identity);
+/* Replaces any segment that @image has at the same offset. */
 void op_db_add_segment(struct op_db_writer *writer, u32 image, const struct op_segment *segment);
+/* Adds to the samples that the run has already lost to the same cause. */
 void op_db_add_loss(struct op_db_writer *writer, const struct op_loss_row *loss);
+/* Adds a warning for every report. Equal texts are kept once. */
 void op_db_add_note(struct op_db_writer *writer, const char *text);
-void op_db_add_sample(struct op_db_writer *writer, const struct op_sample_row *sample);
-/* Readers count these rows too. op_db_settle() adds them all to the samples, and removes them. */
-u32 op_db_put_recent(struct op_db_writer *writer, u32 id, const struct op_recent_row *recent);
-void op_db_settle(struct op_db_writer *writer);
+/* Returns the ID after the highest in the table "sample". Recent rows do not count. */
+u32 op_db_next_sample_id(struct op_db_writer *writer);
+/* Adds an ordinary row under @sample->id, which must be unused. */
+void op_db_add_sample(struct op_db_writer *writer, const struct op_whole_sample *sample);
+/* Adds @sample to an equal row of an earlier transaction. Returns false if there is none. */
+bool op_db_merge_sample(struct op_db_writer *writer, const struct op_whole_sample *sample);
+/* Adds the times of one CPU's samples, which they name by ID. Times are kept to the microsecond. */
+void op_db_add_times(struct op_db_writer *writer, const struct op_time_row *times, size_t count,
+		     s64 tick_ns);
+void op_db_add_stall(struct op_db_writer *writer, const struct op_stall_row *row);
+/* Adds the count of a single call, which old sessions have in place of stacks. */
 void op_db_add_arc(struct op_db_writer *writer, const struct op_sample_row *arc);
+/* Saves a copy of the binary with @build_id, and replaces any earlier copy. */
 void op_db_add_file(struct op_db_writer *writer, const char *build_id, const void *bytes,
 		    size_t size);
 
-/* These return the row that is there already, if one is. */
-u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *symbol);
-/* With @is_new, the caller knows that there is none. */
+/*
+ * These five return the ID of an equal row, and add the row if there is none. They may miss an
+ * equal location or frame of the same transaction, which only costs room.
+ */
+u32 op_db_object(struct op_db_writer *writer, const struct op_object_row *object);
+/*
+ * With @is_new, the caller of these two knows that there is no equal row, which spares the search.
+ */
+u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *symbol, bool is_new);
 u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *location,
 		   bool is_new);
 u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *task);
-/* Set *@is_new if the caller's row has only just been made; it then tells the same of this one. */
+/*
+ * Set *@is_new if the row of the calling frame has only just been added, which spares the search.
+ * On return, *@is_new says whether the row of this frame was added.
+ */
 u32 op_db_frame(struct op_db_writer *writer, const struct op_frame_row *frame, bool *is_new);
 
-/* Give names to the locations of @image, where @find returns a symbol's ID and not 0. */
+/*
+ * A row for each frame and count costs thousands of instructions. So while a workload runs, a
+ * recorder writes them as recent rows, many to a page. Readers count those too. Settling turns
+ * them into ordinary rows.
+ */
+#define OP_DB_PAGE_ROWS 256
+
+/*
+ * A recent stack is a list of pieces, and a piece is a list of locations. Both are innermost first.
+ * Each of these returns a number that stands for the new list until it is settled.
+ */
+u32 op_db_add_recent_piece(struct op_db_writer *writer, const u32 *locations, u32 count);
+u32 op_db_add_recent_stack(struct op_db_writer *writer, const u32 *pieces, u32 count);
+/*
+ * Writes a page of samples with consecutive IDs, or replaces the one that starts with the same ID.
+ * In place of frames they have numbers of recent stacks; one with the number 0 is a gap. With
+ * @only_counts, nothing but counts and weights has changed since the page was last written.
+ */
+void op_db_put_recent_samples(struct op_db_writer *writer, const struct op_whole_sample *samples,
+			      u32 count, bool only_counts);
+
+/*
+ * Promises that no later recent row refers to one so far, and that the later samples have IDs above
+ * @last_sample. Settling then takes one such part at a time, which bounds its memory.
+ */
+void op_db_end_recent_part(struct op_db_writer *writer, u32 last_sample);
+
+struct op_settling {
+	/*
+	 * Adds counts to equal rows, where there are any. The samples then lose their IDs, so no
+	 * stored time may refer to them.
+	 */
+	bool merge;
+	/* If not NULL, this is called often while settling. It must not use the writer. */
+	void (*keep_up)(void *context);
+	void *context;
+};
+
+/*
+ * Settles all recent rows, within the caller's transaction. The next recent stack has the number 1
+ * again.
+ */
+void op_db_settle(struct op_db_writer *writer, const struct op_settling *how);
+
+/*
+ * Calls @find for the address of each location of @image. Where it returns a symbol's ID and not 0,
+ * the location gets that symbol.
+ */
 void op_db_name_locations(struct op_db_writer *writer, u32 image,
 			  u32 (*find)(void *context, u64 address), void *context);
 

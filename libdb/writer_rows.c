@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libdb/statements.h"
+#include "libdb/timeline.h"
 
 u32 op_db_put_run(struct op_db_writer *writer, u32 id, const struct op_run *row)
 {
@@ -24,6 +25,9 @@ u32 op_db_put_run(struct op_db_writer *writer, u32 id, const struct op_run *row)
 		number(row->taken),
 		number(row->absorbed_nmis),
 		number(row->finished),
+		text(row->nmi_clock),
+		text(row->fallback_reason),
+		number(row->uneven_ticks),
 	};
 
 	return op_sql_insert(writer, PUT_RUN, VALUES(values));
@@ -43,6 +47,9 @@ u32 op_db_put_event(struct op_db_writer *writer, u32 id, const struct op_event_r
 		number(row->starved_ns),
 		number(row->unsupported_cpus),
 		number(row->is_hardware),
+		text(op_unit_names[row->unit]),
+		number(row->sees),
+		number(row->is_weighted),
 	};
 
 	return op_sql_insert(writer, PUT_EVENT, VALUES(values));
@@ -99,100 +106,123 @@ void op_db_add_file(struct op_db_writer *writer, const char *build_id, const voi
 	op_sql_run(writer, ADD_FILE, VALUES(values));
 }
 
-static struct op_value cpu_or_none(u32 cpu)
+u32 op_db_object(struct op_db_writer *writer, const struct op_object_row *row)
 {
-	return number(cpu == OP_NONE ? -1 : (s64)cpu);
+	const struct op_value key[] = { text(row->kind), text(row->name) };
+	const struct op_value values[] = { unless(op_sql_run(writer, FIND_OBJECT, VALUES(key)), 0),
+					   key[0], key[1], number(row->instances) };
+
+	return op_sql_insert(writer, PUT_OBJECT, VALUES(values));
 }
 
-static void add_count(struct op_db_writer *writer, enum op_statement which,
-		      const struct op_sample_row *row)
+u32 op_db_next_sample_id(struct op_db_writer *writer)
+{
+	op_sql_write_batches(writer);
+	return op_sql_run(writer, LAST_SAMPLE, NULL, 0) + 1;
+}
+
+static void add_detail(struct op_db_writer *writer, u32 id, const struct op_whole_sample *sample)
+{
+	const struct op_detail_row *row = &sample->detail;
+	const struct op_value values[] = {
+		number(id),
+		number((s64)sample->row.weight),
+		number((s64)row->longest),
+		number(row->state),
+		unless(row->object, 0),
+		unless(row->cause_task, 0),
+		number(row->cause_flags),
+		unless(row->cause_frame, 0),
+	};
+
+	if (sample->has_detail)
+		op_sql_run(writer, ADD_DETAIL, VALUES(values));
+}
+
+void op_db_add_sample(struct op_db_writer *writer, const struct op_whole_sample *sample)
+{
+	const struct op_sample_row *row = &sample->row;
+	const struct op_value values[] = {
+		number(sample->id),	 number(row->frame),	number(row->task),
+		number(row->event),	 cpu_or_none(row->cpu), number(row->flags),
+		number((s64)row->count),
+	};
+
+	op_sql_queue(writer, &writer->samples, values);
+	add_detail(writer, sample->id, sample);
+}
+
+bool op_db_merge_sample(struct op_db_writer *writer, const struct op_whole_sample *sample)
+{
+	const struct op_sample_row *row = &sample->row;
+	const struct op_detail_row *detail = &sample->detail;
+	const struct op_value key[] = {
+		number(row->frame),
+		number(row->task),
+		number(row->event),
+		cpu_or_none(row->cpu),
+		number(row->flags),
+		unless(sample->has_detail ? detail->state : OP_NONE, OP_NONE),
+		unless(detail->object, 0),
+		unless(detail->cause_task, 0),
+		unless(sample->has_detail ? detail->cause_flags : OP_NONE, OP_NONE),
+		unless(detail->cause_frame, 0),
+	};
+	u32 id = op_sql_search(writer, FIND_SAMPLE, VALUES(key));
+	const struct op_value values[] = { number((s64)row->count), number(id) };
+
+	if (!id)
+		return false;
+	op_sql_run(writer, GROW_SAMPLE, VALUES(values));
+	add_detail(writer, id, sample);
+	return true;
+}
+
+void op_db_add_stall(struct op_db_writer *writer, const struct op_stall_row *row)
+{
+	const struct op_value values[] = { number(row->run),	  number(row->cpu),
+					   number(row->irqs_off), number(row->start_ns),
+					   number(row->ns),	  number(row->uncertainty_ns),
+					   number(row->lost_ns) };
+
+	op_sql_run(writer, ADD_STALL, VALUES(values));
+}
+
+void op_db_add_times(struct op_db_writer *writer, const struct op_time_row *times, size_t count,
+		     s64 tick_ns)
+{
+	_cleanup_free_ u8 *bytes = count ? reallocarray(NULL, count, OP_MAX_PACKED_TIME) : NULL;
+	struct op_timeline_cursor cursor = { .at = bytes, .tick_ns = tick_ns };
+	struct op_value values[] = { {}, number(tick_ns), { VALUE_BLOB, 0, (const char *)bytes } };
+
+	if (count && !bytes)
+		op_sql_no_memory(writer);
+	if (!bytes)
+		return;
+	for (size_t i = 0; i < count; i++)
+		op_timeline_pack(&cursor, &times[i]);
+	values[0] = cpu_or_none(times->cpu);
+	values[2].number = cursor.at - bytes;
+	op_sql_run(writer, ADD_TIMES, VALUES(values));
+}
+
+void op_db_add_arc(struct op_db_writer *writer, const struct op_sample_row *row)
 {
 	const struct op_value values[] = {
 		number(row->frame),    number(row->task),  number(row->event),
 		cpu_or_none(row->cpu), number(row->flags), number((s64)row->count),
 	};
 
-	op_sql_run(writer, which, VALUES(values));
+	op_sql_run(writer, ADD_ARC, VALUES(values));
 }
 
-void op_db_add_sample(struct op_db_writer *writer, const struct op_sample_row *row)
-{
-	add_count(writer, ADD_SAMPLE, row);
-}
-
-/* Backwards from @end, and at a tenth of printf()'s cost. Returns the first digit. */
-static char *prepend_number(char *end, u64 value)
-{
-	do
-		*--end = (char)('0' + value % 10);
-	while (value /= 10);
-	return end;
-}
-
-/* A JSON object, which SQL can take apart. Returns its start; @end is that of enough room. */
-static const char *format_counts(char *end, const struct op_recent_row *row)
-{
-	*--end = '\0';
-	*--end = '}';
-	for (u32 i = 0; i < row->nr_counts; i++) {
-		if (i)
-			*--end = ',';
-		end = prepend_number(end, row->counts[i].samples);
-		*--end = ':';
-		*--end = '"';
-		end = prepend_number(end, row->counts[i].frame);
-		*--end = '"';
-	}
-	*--end = '{';
-	return end;
-}
-
-u32 op_db_put_recent(struct op_db_writer *writer, u32 id, const struct op_recent_row *row)
-{
-	size_t size = (row->nr_counts + 1) * sizeof("\"4294967295\":18446744073709551615");
-	_cleanup_free_ char *room = malloc(size);
-	const struct op_value values[] = {
-		unless(id, 0),	    number(row->task),
-		number(row->event), cpu_or_none(row->cpu),
-		number(row->flags), text(room ? format_counts(room + size, row) : NULL),
-	};
-
-	if (!room && !writer->error)
-		writer->error = op_error_no_memory();
-	return op_sql_insert(writer, PUT_RECENT, VALUES(values));
-}
-
-void op_db_settle(struct op_db_writer *writer)
-{
-	op_sql_execute(writer,
-		       "INSERT INTO sample " OP_DB_RECENT_SAMPLES " WHERE true ORDER BY 1"
-		       " ON CONFLICT DO UPDATE SET count = count + excluded.count;"
-		       "DELETE FROM recent");
-}
-
-void op_db_add_arc(struct op_db_writer *writer, const struct op_sample_row *row)
-{
-	add_count(writer, ADD_ARC, row);
-}
-
-u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *row)
+u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *row, bool is_new)
 {
 	const struct op_value values[] = { number(row->image), number((s64)row->address),
 					   number(row->size), text(row->name) };
-	u32 id = op_sql_run(writer, FIND_SYMBOL, VALUES(values));
+	u32 id = is_new ? 0 : op_sql_search(writer, FIND_SYMBOL, VALUES(values));
 
 	return id ?: op_sql_insert(writer, ADD_SYMBOL, VALUES(values));
-}
-
-/* These indexes double the cost of a new row, and most recordings never look one up. */
-static u32 find_in_stacks(struct op_db_writer *writer, enum op_statement which,
-			  const struct op_value *values, int count)
-{
-	op_sql_write_batches(writer);
-	if (!writer->stacks_indexed)
-		op_sql_execute(writer, op_db_create_stack_indexes);
-	writer->stacks_indexed = true;
-	return op_sql_run(writer, which, values, count);
 }
 
 u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *row, bool is_new)
@@ -200,15 +230,20 @@ u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *ro
 	const struct op_value values[] = { number(row->image), number((s64)row->address),
 					   unless(row->symbol, 0) };
 
-	return (is_new ? 0 : find_in_stacks(writer, FIND_LOCATION, VALUES(values))) ?:
+	return (is_new ? 0 : op_sql_search(writer, FIND_LOCATION, VALUES(values))) ?:
 		op_sql_add_to_batch(writer, &writer->locations, values);
 }
 
 u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row)
 {
-	const struct op_value values[] = { text(row->command), unless(row->application, 0),
-					   unless(row->tgid, OP_NONE), unless(row->tid, OP_NONE),
-					   number(row->is_target) };
+	const struct op_value values[] = { text(row->command),
+					   unless(row->application, 0),
+					   unless(row->tgid, OP_NONE),
+					   unless(row->tid, OP_NONE),
+					   number(row->is_target),
+					   row->cgroup && row->cgroup[0] ?
+						   text(row->cgroup) :
+						   (struct op_value){ .type = VALUE_NULL } };
 
 	return op_sql_run(writer, FIND_TASK, VALUES(values)) ?:
 		op_sql_insert(writer, ADD_TASK, VALUES(values));
@@ -217,7 +252,7 @@ u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row)
 u32 op_db_frame(struct op_db_writer *writer, const struct op_frame_row *row, bool *is_new)
 {
 	const struct op_value values[] = { unless(row->caller, 0), number(row->location) };
-	u32 id = *is_new ? 0 : find_in_stacks(writer, FIND_FRAME, VALUES(values));
+	u32 id = *is_new ? 0 : op_sql_search(writer, FIND_FRAME, VALUES(values));
 
 	*is_new = !id;
 	return id ?: op_sql_add_to_batch(writer, &writer->frames, values);

@@ -18,9 +18,11 @@ _oprofile_candidates() {
 	case $1,$3,$2 in
 	*,session:*) _oprofile_sessions | sed 's/^/session:/' ;;
 	*,--event=* | *,--events=*) _oprofile_events | sed "s/^/${2%%=*}=/" ;;
+	*,--nmi-clock=*) printf -- '--nmi-clock=%s\n' auto hpet pit pacer ;;
 	*,--sampler=*) printf -- '--sampler=%s\n' auto pmu nmi-timer timer ;;
 	*,--context=*) printf -- '--context=%s\n' task softirq hardirq idle irqs-off ;;
-	*,--format=*) printf -- '--format=%s\n' text json csv folded callgrind pprof svg html xml ;;
+	*,--state=*) printf -- '--state=%s\n' running runnable asleep blocked ;;
+	*,--format=*) printf -- '--format=%s\n' text json csv folded callgrind pprof svg html firefox xml ;;
 	*,--*=*) ;;
 	*,*,-*) "$1" --help 2>&1 | sed -En 's/^ +(-., )?(--[a-z-]+=?).*/\2/p' ;;
 	opcontrol,-e,* | operf,-e,* | ocount,-e,* | optop,-e,* | ophelp,*) _oprofile_events ;;

@@ -13,6 +13,7 @@ dkmsdir = /usr/src/oprofile-ng-$(VERSION)
 COMMANDS := $(TOOLS) opguest
 MANUALS := $(COMMANDS:%=$(O)/man/%.1)
 MODULE_SOURCES := Kbuild $(wildcard kmod/*.[ch] include/oprofile/*.h)
+UNITS := oprofile.service oprofile-push.service oprofile-push.timer
 REPORT_TOOLS := opreport opannotate oparchive opgprof opimport
 
 .PHONY: manuals install uninstall modules_install modules_uninstall dkms_install dkms_uninstall
@@ -45,18 +46,21 @@ install: programs manuals
 	$(call install_tree,README.md $(wildcard docs/*.md docs/*.png),$(docdir))
 	$(call install_tree,Makefile $(MODULE_SOURCES) $(wildcard scripts/lib/*.sh scripts/lib/*.config),$(pkgdatadir))
 	install -D scripts/guest $(DESTDIR)$(pkgdatadir)/scripts/guest
+	install scripts/lib/kernel-tools $(DESTDIR)$(pkgdatadir)/scripts/lib
+	install packaging/oprofile-push $(DESTDIR)$(pkgdatadir)
 	install -m 644 scripts/lib/guest-init $(DESTDIR)$(pkgdatadir)/scripts/lib
 	ln -sfr $(DESTDIR)$(pkgdatadir)/scripts/guest $(DESTDIR)$(bindir)/opguest
 	install -D -m 644 packaging/completion.bash $(DESTDIR)$(completiondir)/opcontrol
 	for name in $(filter-out opcontrol oprofiled,$(COMMANDS)); do \
 		ln -sf opcontrol $(DESTDIR)$(completiondir)/$$name; done
 	install -d $(DESTDIR)$(unitdir)
-	sed 's|@bindir@|$(bindir)|' packaging/oprofile.service >$(DESTDIR)$(unitdir)/oprofile.service
+	for unit in $(UNITS); do sed 's|@bindir@|$(bindir)|; s|@docdir@|$(docdir)|; s|@pkgdatadir@|$(pkgdatadir)|' \
+		packaging/$$unit >$(DESTDIR)$(unitdir)/$$unit || exit; done
 
 uninstall:
 	rm -f $(COMMANDS:%=$(DESTDIR)$(bindir)/%) $(COMMANDS:%=$(DESTDIR)$(mandir)/man1/%.1) \
 		$(COMMANDS:%=$(DESTDIR)$(completiondir)/%) $(DESTDIR)$(mandir)/man5/oprofilefs.5 \
-		$(DESTDIR)$(unitdir)/oprofile.service
+		$(UNITS:%=$(DESTDIR)$(unitdir)/%)
 	rm -rf $(DESTDIR)$(docdir) $(DESTDIR)$(pkgdatadir)
 
 modules_install: modules

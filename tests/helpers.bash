@@ -6,7 +6,7 @@ bats_require_minimum_version 1.5.0
 top=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)
 workloads=$top/build/tests
 [ "${GUEST_KERNEL:-}" != arm64 ] || workloads=$top/build/arm64/tests
-[ -n "${GUEST_KERNEL:-}" ] || PATH=$top/build/bin:$PATH
+[ -n "${GUEST_KERNEL:-}" ] || PATH=${OPROFILE_TEST_BIN:-$top/build/bin}:$PATH
 PATH=$workloads:$PATH
 
 fail() {
@@ -23,6 +23,11 @@ only_with_all() {
 	[ -n "${OPROFILE_TEST_ALL:-}" ] || skip "belongs to scripts/test --all"
 }
 
+# With KASAN and lockdep, the checks take most of the time.
+judges_shares() {
+	[[ ${GUEST_KERNEL:-} != *debug ]]
+}
+
 # has TEXT PATTERN: PATTERN is an extended regular expression.
 has() {
 	[[ $1 =~ $2 ]] || fail "'$2' is not in: $1"
@@ -30,6 +35,13 @@ has() {
 
 lacks() {
 	[[ ! $1 =~ $2 ]] || fail "'$2' is in: $1"
+}
+
+# omits PATTERN COMMAND...: it succeeds, and none of its output matches.
+omits() {
+	local text
+	text=$("${@:2}" 2>&1) || fail "status $? from ${*:2}: $text"
+	lacks "$text" "$1"
 }
 
 # refused PATTERN COMMAND...: it fails with status 1, and says so on standard error.
@@ -42,9 +54,9 @@ refused() {
 
 # await COMMAND...: until it succeeds.
 await() {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + ${patience:-60}))
 	until "$@" >/dev/null 2>&1; do
-		[ $SECONDS -lt $deadline ] || fail "still false after a minute: $*"
+		[ $SECONDS -lt $deadline ] || fail "still false after ${patience:-60} seconds: $*" || return
 		sleep 0.05
 	done
 }
@@ -88,7 +100,7 @@ expect_shares() {
 			}
 			print "(measured/true %, of " all " samples)"
 			# With KASAN and lockdep, the checks take most of the time.
-			exit bad && judged != "debug"
+			exit bad && judged !~ /debug$/
 		}' "$truth" >shares || fail "$(cat shares; echo "$header"; head -n 12 rows)"
 	echo "# $(<shares)" >&3
 }
@@ -106,4 +118,65 @@ totals() {
 	stored=${BASH_REMATCH[1]}
 	lost=${BASH_REMATCH[2]}
 	export stored lost
+}
+
+# waits CONDITION FILTER: apply a jq filter to the array of those rows of waits.json.
+waits() {
+	jq -c "[.rows[] | select($1)] | $2" waits.json
+}
+
+# expect_waited LINE CONDITION: those rows add up to that line of the file "truth", to 5%.
+expect_waited() {
+	local found wanted
+	found=$(waits "$2" 'map(.ns) | (add // 0) / 1000 | floor')
+	wanted=$(sed -n "$1p" truth)
+	echo "# $found of $wanted us" >&3
+	at_least 95 "$found" "$wanted"
+	at_least 95 "$wanted" "$found"
+}
+
+# With KASAN and lockdep, a switch takes as long as such a wait, and the load counts it as running.
+expect_short_waited() {
+	! judges_shares || expect_waited "$@"
+}
+
+# expect_chain COUNT: after "waiter chain COUNT".
+expect_chain() {
+	local reads='.command == "client" and (.symbol | endswith("pipe_read"))'
+	expect_waited 1 "$reads"
+	expect_short_waited 2 '.command == "client" and .symbol == "do_nanosleep"'
+	[ "$(waits "$reads and .state == \"asleep\"" '[(map(.count) | add), (map(.waker.command) | unique)]')" = \
+		"[$1,[\"server\"]]" ]
+}
+
+# lock_row NAME TYPE QUERY: of that row in the file locks.json.
+lock_row() {
+	jq -c --arg lock "$1" --arg type "$2" ".rows[] | select(.lock == \$lock and .type == \$type) | $3" locks.json
+}
+
+# time_under NAME TYPE waiters|holders FUNCTION: in microseconds.
+time_under() {
+	lock_row "$1" "$2" "[.$3[] | select(.stack | index(\"$4\")) | .ns] | (add // 0) / 1000 | floor"
+}
+
+# expect_holder NAME TYPE FUNCTION: it has 90% of the waiting. Debugging makes any hold a long one.
+expect_holder() {
+	local held waited
+	held=$(time_under "$1" "$2" holders "$3")
+	waited=$(lock_row "$1" "$2" '.ns / 1000 | floor')
+	echo "# $1 $2: $3 held it for $held of $waited us" >&3
+	[ "$held" -gt 0 ] || fail "$3 never held $1"
+	! judges_shares || at_least 90 "$held" "$waited"
+}
+
+# expect_victim NAME TYPE [HOLDER [WAITER]]: it has waited as long as the file "truth" says, to 10%.
+expect_victim() {
+	local found wanted
+	found=$(time_under "$1" "$2" waiters "${4:-victim}")
+	wanted=$(head -n 1 truth)
+	echo "# $1 $2: $found of $wanted us" >&3
+	[ "$found" -gt 0 ] || fail "nobody waited for $1"
+	! judges_shares || at_least 90 "$found" "$wanted"
+	! judges_shares || at_least 90 "$wanted" "$found"
+	expect_holder "$1" "$2" "${3:-hog}"
 }

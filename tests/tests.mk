@@ -8,9 +8,10 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 .PHONY: workloads test-programs checked-programs
 
 # What guests of any architecture run.
-workloads: $(addprefix $(T)/,burn other libburn.so pin_counters)
+workloads: $(addprefix $(T)/,burn other libburn.so pin_counters waiter odd_frames bad_tables)
 test-programs: workloads $(patsubst tests/workloads/%.c,$(T)/%,$(filter-out %/burn_library.c, \
 	$(wildcard tests/workloads/*.c))) $(T)/ring_model $(T)/burn-32 \
+	$(T)/odd_frames-lld $(T)/odd_frames-mold \
 	$(foreach linker,bfd lld mold,$(addprefix $(T)/,burn-$(linker)-pie burn-$(linker)-no-pie \
 		libburn-$(linker).so))
 	$(MAKE) O=$(O)/checked CC=clang CFLAGS="$(SANITIZE) -fsanitize=fuzzer-no-link" checked-programs
@@ -21,10 +22,15 @@ $(T)/%: tests/workloads/%.c tests/workloads/spin.h
 
 $(T)/mirror_fs: WORKLOAD_LIBS := -lfuse3
 $(T)/bpf_load: WORKLOAD_LIBS := -lbpf
+$(T)/odd_frames: WORKLOAD_LIBS := -O2 -fomit-frame-pointer
+$(T)/bad_tables: WORKLOAD_LIBS := -Iinclude
 
 # burn-LINKER-pie and burn-LINKER-no-pie
 $(T)/burn-%pie: tests/workloads/burn.c tests/workloads/spin.h $(T)/burn
 	$(WORKLOAD) -fuse-ld=$(firstword $(subst -, ,$*)) $(if $(findstring no-,$*),-no-pie,-pie) -o $@ $<
+
+$(T)/odd_frames-%: tests/workloads/odd_frames.c tests/workloads/spin.h $(T)/burn
+	$(WORKLOAD) -fuse-ld=$* -O2 -fomit-frame-pointer -o $@ $<
 
 $(T)/burn-32: tests/workloads/burn.c tests/workloads/spin.h $(T)/burn
 	$(WORKLOAD) -m32 -idirafter /usr/include/x86_64-linux-gnu -o $@ $<
@@ -47,10 +53,10 @@ $(T)/ring_model: tests/ring_model.c kmod/ring.h
 # Built in a tree of their own, with the sanitizers.
 checked-programs: $(T)/unit $(patsubst tests/fuzz/%.c,$(T)/fuzz_%,$(wildcard tests/fuzz/*.c))
 
-$(T)/unit: $(call objects,tests/unit/*.c daemon/decoder.c) $(LIBRARY)
+$(T)/unit: $(filter-out %/daemon/main.o,$(call objects,tests/unit/*.c daemon/*.c)) $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -o $@ $^ $(LIBS) -lcriterion
 
-$(T)/fuzz_%: $(O)/obj/tests/fuzz/%.o $(O)/obj/daemon/decoder.o $(LIBRARY)
+$(T)/fuzz_%: $(O)/obj/tests/fuzz/%.o $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)

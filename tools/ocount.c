@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Counts events, without samples. */
 #include <limits.h>
+
+#include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/base/options.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "lib/base/workload.h"
 #include "lib/events/open.h"
+#include "lib/profile/protect.h"
 
 #define MAX_INTERVAL_MS 86400000
 #define WATCH_INTERVAL (100 * NSEC_PER_MSEC)
@@ -21,7 +24,15 @@ struct counter {
 	int fd;
 	size_t event;
 	int group; /* the CPU or thread that it is shown under, or -1 */
+	bool repeats_time; /* another counter of this task and event has the same time enabled */
 	struct reading last;
+};
+
+/* Where an event is counted, on a machine with several kinds of core. */
+struct coverage {
+	size_t counters;
+	bool has_gaps;
+	struct op_cpus gaps; /* the CPUs that lack the event */
 };
 
 struct request {
@@ -33,6 +44,8 @@ struct request {
 	u64 interval_ms;
 	u64 times;
 	bool by_thread, by_cpu, brief, verbose;
+	op_ids mixed_cpus; /* all CPUs if they are of several kinds, else none */
+	struct coverage coverage[OP_MAX_EVENTS];
 	OP_ARRAY(struct counter) counters;
 };
 
@@ -140,31 +153,83 @@ static struct op_error *list_tasks(struct request *request, op_ids *tasks)
 	return err;
 }
 
+static struct op_error *open_counter(struct request *request, struct counter counter, pid_t task,
+				     int cpu)
+{
+	const struct op_event *event = &request->events.items[counter.event];
+	struct coverage *coverage = &request->coverage[counter.event];
+	struct perf_event_attr attr = {
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
+		.inherit = task >= 0 && request->mode != 'r',
+		.disabled = !request->mode,
+		.enable_on_exec = !request->mode,
+	};
+
+	op_event_to_attr(event, &attr);
+	counter.fd = op_perf_open(&attr, task, cpu);
+	if (counter.fd < 0 && errno == ESRCH)
+		return request->mode == 'p' ? NULL : op_error_new("there is no thread %d", task);
+	if (counter.fd < 0 && cpu >= 0 && op_perf_cpu_lacks(event, errno)) {
+		coverage->has_gaps = true;
+		CPU_SET_S(cpu, sizeof(coverage->gaps), coverage->gaps.sets);
+		return NULL;
+	}
+	if (counter.fd < 0)
+		return op_perf_explain(errno, event, task < 0);
+	coverage->counters++;
+	return op_array_push(&request->counters, counter) ? NULL : op_error_no_memory();
+}
+
+/*
+ * A counter that follows a task to any CPU counts on only one kind of core, so each CPU gets its
+ * own.
+ */
+static struct op_error *open_on_each_cpu(struct request *request, struct counter counter,
+					 pid_t task)
+{
+	size_t before = request->counters.count;
+	struct op_error *err = NULL;
+
+	op_array_for_each(cpu, &request->mixed_cpus) {
+		counter.repeats_time = request->counters.count > before;
+		err = err ?: open_counter(request, counter, task, *cpu);
+	}
+	return err;
+}
+
 static struct op_error *open_counters(struct request *request, pid_t task, int cpu)
 {
-	for (size_t i = 0; i < request->events.count; i++) {
-		struct perf_event_attr attr = {
-			.read_format =
-				PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
-			.inherit = task >= 0 && request->mode != 'r',
-			.disabled = !request->mode,
-			.enable_on_exec = !request->mode,
-		};
+	struct op_error *err = NULL;
+
+	for (size_t i = 0; !err && i < request->events.count; i++) {
 		struct counter counter = { .event = i,
 					   .group = request->by_cpu   ? cpu :
 						   request->by_thread ? task :
 									-1 };
 
-		op_event_to_attr(&request->events.items[i], &attr);
-		counter.fd = op_perf_open(&attr, task, cpu);
-		if (counter.fd < 0 && errno == ESRCH && request->mode == 'p')
+		if (cpu < 0 && request->mixed_cpus.count &&
+		    op_event_type_is_hardware(request->events.items[i].type))
+			err = open_on_each_cpu(request, counter, task);
+		else
+			err = open_counter(request, counter, task, cpu);
+	}
+	return err;
+}
+
+static struct op_error *report_gaps(const struct request *request)
+{
+	char list[256];
+
+	for (size_t i = 0; i < request->events.count; i++) {
+		const struct coverage *coverage = &request->coverage[i];
+
+		if (!coverage->has_gaps)
 			continue;
-		if (counter.fd < 0)
-			return errno == ESRCH ?
-				op_error_new("there is no thread %d", task) :
-				op_perf_explain(errno, &request->events.items[i], task < 0);
-		if (!op_array_push(&request->counters, counter))
-			return op_error_no_memory();
+		if (!coverage->counters)
+			return op_perf_explain(ENOENT, &request->events.items[i], false);
+		op_cpus_format(&coverage->gaps, list, sizeof(list));
+		fprintf(stderr, "ocount: CPUs %s do not have the event %s, and are left out\n",
+			list, request->events.items[i].name);
 	}
 	return NULL;
 }
@@ -186,6 +251,8 @@ static struct op_error *open_all(struct request *request, pid_t command)
 
 	if (!err && request->mode && !of_cpus)
 		err = list_tasks(request, &tasks);
+	if (!err && op_perf_has_kinds_of_core())
+		err = op_list_cpus(NULL, &request->mixed_cpus);
 	for (size_t task = 0; task < MAX(tasks.count, 1); task++) {
 		for (size_t cpu = 0; !err && cpu < MAX(cpus.count, 1); cpu++)
 			err = open_counters(request,
@@ -197,7 +264,7 @@ static struct op_error *open_all(struct request *request, pid_t command)
 	op_array_sort(&request->counters, by_group, NULL);
 	free(tasks.items);
 	free(cpus.items);
-	return err;
+	return err ?: report_gaps(request);
 }
 
 static struct reading read_change(struct counter *counter)
@@ -206,7 +273,8 @@ static struct reading read_change(struct counter *counter)
 
 	if (read(counter->fd, &now, sizeof(now)) == sizeof(now))
 		counter->last = now;
-	return (struct reading){ now.count - before.count, now.enabled - before.enabled,
+	return (struct reading){ now.count - before.count,
+				 counter->repeats_time ? 0 : now.enabled - before.enabled,
 				 now.running - before.running };
 }
 
@@ -227,10 +295,15 @@ static const char *with_commas(char text[32], u64 number)
 static bool print_line(const struct request *request, const struct counter *counter,
 		       struct reading sum, FILE *out)
 {
+	bool of_tasks = request->mode != 'C' && request->mode != 's';
 	/* A task's counter for one CPU is enabled, but not running, while the task is elsewhere. */
-	bool is_shared = sum.running < sum.enabled &&
-		!(request->by_cpu && request->mode != 'C' && request->mode != 's');
-	double share = is_shared ? (double)sum.running / (double)sum.enabled : 1;
+	bool is_partial = sum.running < sum.enabled && !(request->by_cpu && of_tasks);
+	/*
+	 * What a task did on one kind of core says nothing of what it did on a kind that lacks the
+	 * event, so such a count is not scaled.
+	 */
+	bool is_shared = is_partial && !(of_tasks && request->coverage[counter->event].has_gaps);
+	double share = is_partial ? (double)sum.running / (double)sum.enabled : 1;
 	u64 count = is_shared && sum.running ? (u64)((double)sum.count / share) : sum.count;
 	const char *name = request->events.items[counter->event].name;
 	char text[32];
@@ -331,6 +404,7 @@ static struct op_error *serve(struct request *request, char **command, int *stat
 	for (size_t i = 0; !err && request->verbose && i < request->events.count; i++)
 		fprintf(stderr, "%s: type %u, config %#" PRIx64 "\n", request->events.items[i].name,
 			request->events.items[i].type, request->events.items[i].config[0]);
+	err = err ?: op_protect_from_report(NULL, request->output);
 	err = err ?: op_output_open(&output, request->output);
 	if (!err) {
 		err = op_workload_fork(&workload) ?: open_all(request, workload.pid);
@@ -355,6 +429,7 @@ int main(int argc, char **argv)
 		err = check(&request, parsed.command) ?: serve(&request, parsed.command, &status);
 	free(request.counters.items);
 	free(request.watched.items);
+	free(request.mixed_cpus.items);
 	failure = op_error_exit_status(err, program.name);
 	return status ?: failure;
 }

@@ -4,8 +4,11 @@
 
 #include "lib/base/output.h"
 #include "lib/profile/files.h"
+#include "lib/profile/load.h"
+#include "lib/profile/protect.h"
 #include "lib/profile/query.h"
 #include "lib/profile/tally.h"
+#include "lib/profile/warnings.h"
 #include "lib/render/header.h"
 
 #define MAX_BINS (1U << 27)
@@ -34,7 +37,7 @@ static const struct op_option options[] = { { 'o', "output-filename", "FILE", "d
 static const struct op_program program = {
 	.name = "opgprof",
 	.usage =
-		"[OPTION]... [SESSION-FILE | PROFILE-SPEC]...\nWrite the samples and calls of one program or library for gprof.",
+		"[OPTION]... [FILE | PROFILE-SPEC]...\nWrite the samples and calls of one program or library for gprof.",
 	.examples = "  opgprof ./server && gprof ./server gmon.out",
 	.options = options,
 };
@@ -71,8 +74,8 @@ static bool is_shown(const struct gmon *gmon, const struct op_row *row)
 		&gmon->functions.table,
 		&(struct op_key){ .image = row->key.image, .function = row->key.function });
 
-	return op_percent(function->cells[0].self, gmon->functions.columns.items[0].samples) >=
-		gmon->request->threshold;
+	return op_percent(op_row_cell(function, 0)->self,
+			  gmon->functions.columns.items[0].samples) >= gmon->request->threshold;
 }
 
 static struct op_error *put_histogram(const struct gmon *gmon)
@@ -95,7 +98,7 @@ static struct op_error *put_histogram(const struct gmon *gmon)
 		return op_error_new("the sampled addresses are too far apart for a histogram");
 	op_array_for_each(row, &gmon->addresses.rows)
 		bins[(address_of(gmon, (*row)->site) - low) / step] +=
-			is_shown(gmon, *row) ? (*row)->cells[0].self : 0;
+			is_shown(gmon, *row) ? op_row_cell(*row, 0)->self : 0;
 	put(gmon, GMON_TAG_TIME_HIST, 1);
 	put(gmon, low, gmon->pointer_size);
 	put(gmon, low + count * step, gmon->pointer_size);
@@ -116,7 +119,7 @@ static struct op_error *put_histogram(const struct gmon *gmon)
 static void put_arcs(const struct gmon *gmon, const op_sample_rows *samples)
 {
 	const struct op_profile *profile = gmon->addresses.profile;
-	const struct op_frame_row *frames = profile->session.frames.items;
+	const struct op_named_frame *frames = profile->frames.items;
 	u32 image = gmon->addresses.rows.items[0]->key.image;
 
 	op_array_for_each(sample, samples) {
@@ -128,9 +131,9 @@ static void put_arcs(const struct gmon *gmon, const op_sample_rows *samples)
 			    op_frame_function(profile, caller)->symbol.image != image)
 				continue;
 			put(gmon, GMON_TAG_CG_ARC, 1);
-			put(gmon, address_of(gmon, frames[caller].location), gmon->pointer_size);
-			put(gmon, address_of(gmon, frames[frame].location), gmon->pointer_size);
-			put(gmon, MIN(sample->count, UINT32_MAX), 4);
+			put(gmon, address_of(gmon, frames[caller].site), gmon->pointer_size);
+			put(gmon, address_of(gmon, frames[frame].site), gmon->pointer_size);
+			put(gmon, MIN(op_sample_weight(sample), UINT32_MAX), 4);
 		}
 	}
 }
@@ -165,10 +168,12 @@ static struct op_error *check(struct gmon *gmon)
 
 static struct op_error *write_gmon(struct gmon *gmon)
 {
-	struct op_session *session = &gmon->addresses.profile->session;
+	const struct op_selection *selection = &gmon->addresses.profile->selection;
 	struct op_output output;
-	struct op_error *err = check(gmon) ?: op_output_open(&output, gmon->request->output);
+	struct op_error *err = check(gmon);
 
+	err = err ?: op_protect_from_report(gmon->addresses.profile, gmon->request->output);
+	err = err ?: op_output_open(&output, gmon->request->output);
 	if (err)
 		return err;
 	gmon->out = output.file;
@@ -176,8 +181,8 @@ static struct op_error *write_gmon(struct gmon *gmon)
 	put(gmon, GMON_VERSION, 4);
 	put(gmon, 0, 12);
 	err = put_histogram(gmon);
-	put_arcs(gmon, &session->samples);
-	put_arcs(gmon, &session->arcs);
+	put_arcs(gmon, &selection->samples);
+	put_arcs(gmon, &selection->arcs);
 	return op_output_close(&output, err);
 }
 
@@ -209,7 +214,8 @@ static struct op_error *convert(struct request *request)
 
 int main(int argc, char **argv)
 {
-	struct request request = { .query.notices = stderr, .output = "gmon.out" };
+	struct request request = { .query = { .notices = stderr, .without_stand_ins = true },
+				   .output = "gmon.out" };
 	struct op_parsed parsed;
 	struct op_error *err = op_options_parse(&program, argc, argv, handle, &request, &parsed);
 

@@ -31,9 +31,28 @@ void *op_array_grow(void *items, size_t *capacity, size_t needed, size_t item_si
 		_first;                                                                 \
 	})
 
+/* Makes room for @n more items past the end, and leaves the count. Returns false without memory. */
+#define op_array_reserve(array, n)                                                               \
+	({                                                                                       \
+		typeof(array) _array = (array);                                                  \
+		size_t _needed = _array->count + (n);                                            \
+		if (_needed > _array->capacity)                                                  \
+			_array->items = op_array_grow(_array->items, &_array->capacity, _needed, \
+						      sizeof(*_array->items));                   \
+		_needed <= _array->capacity;                                                     \
+	})
+
+/* Frees the items. The array can be used again. */
+#define op_array_clear(array)                       \
+	({                                          \
+		free((array)->items);               \
+		memset(array, 0, sizeof(*(array))); \
+	})
+
+/* Appends one zeroed item and returns it, or NULL. */
 #define op_array_add(array) op_array_extend(array, 1)
 
-/* Returns false without memory. */
+/* Appends @value. Returns false without memory. */
 #define op_array_push(array, value)                                 \
 	({                                                          \
 		typeof(*(array)->items) _value = (value);           \
@@ -43,11 +62,12 @@ void *op_array_grow(void *items, size_t *capacity, size_t needed, size_t item_si
 		_slot != NULL;                                      \
 	})
 
+/* @item points to each item in turn. The body must not make the array grow. */
 #define op_array_for_each(item, array)                       \
 	for (typeof(*(array)->items) *item = (array)->items; \
 	     item && item < (array)->items + (array)->count; item++)
 
-/* In an array that is sorted by @field: the number of items in which that is at most @value. */
+/* Gives the number of items whose @field is at most @value. The array must be sorted by @field. */
 #define op_array_rank(array, field, value)                            \
 	({                                                            \
 		size_t _low = 0, _high = (array)->count;              \
@@ -61,6 +81,7 @@ void *op_array_grow(void *items, size_t *capacity, size_t needed, size_t item_si
 		_low;                                                 \
 	})
 
+/* @compare and @context are as for qsort_r(). */
 #define op_array_sort(array, compare, context)                                                   \
 	({                                                                                       \
 		if ((array)->count)                                                              \

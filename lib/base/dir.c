@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
-#include <limits.h>
 #include <sys/stat.h>
 
 #include "lib/base/dir.h"
@@ -19,6 +18,11 @@ struct op_owner op_invoking_user(void)
 	    op_parse_number(gid_text, &gid) && uid < UINT32_MAX && gid < UINT32_MAX)
 		return (struct op_owner){ (uid_t)uid, (gid_t)gid };
 	return (struct op_owner){ geteuid(), getegid() };
+}
+
+static bool is_same_inode(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 /* Filesystems without owners, such as FAT, refuse; the data is no worse for that. */
@@ -42,36 +46,59 @@ static int open_or_make(int parent, const char *name, int flags, mode_t mode,
 	return fd;
 }
 
-static struct op_error *walk(int *dir, const char *path, const char *whole,
-			     const struct op_owner *creator, int links);
+/* Goes along a path one part at a time, so that each link can be judged before it is followed. */
+struct walk {
+	const char *whole; /* for messages */
+	bool allows_aliases; /* anyone's link may lead to another name in its own folder */
+	int at;
+	int parent; /* the folder in which ->at is called ->name */
+	char name[NAME_MAX + 1];
+};
 
-static struct op_error *step(int *dir, const char *name, const char *whole,
-			     const struct op_owner *creator, int links)
+static void walk_deinit(struct walk *walk)
+{
+	op_close_at(&walk->at);
+	op_close_at(&walk->parent);
+}
+
+static bool may_follow(const struct walk *walk, uid_t link_owner, const char *target)
+{
+	return link_owner == 0 || link_owner == op_invoking_user().uid ||
+		(walk->allows_aliases && !strchr(target, '/') && strcmp(target, "..") != 0);
+}
+
+static struct op_error *walk_along(struct walk *walk, const char *path,
+				   const struct op_owner *creator, int links);
+
+static struct op_error *step(struct walk *walk, const char *name, const struct op_owner *creator,
+			     int links)
 {
 	_cleanup_close_ int fd =
-		open_or_make(*dir, name, O_PATH | O_NOFOLLOW | O_CLOEXEC, 0755, creator);
+		open_or_make(walk->at, name, O_PATH | O_NOFOLLOW | O_CLOEXEC, 0755, creator);
 	char target[PATH_MAX] = "";
 	struct stat status;
 
 	if (fd < 0 || fstat(fd, &status) < 0)
-		return op_error_os(errno, "cannot open %s", whole);
+		return op_error_os(errno, "cannot open %s", walk->whole);
 	if (!S_ISLNK(status.st_mode)) {
-		close(*dir);
-		*dir = op_take_fd(&fd);
+		op_close_at(&walk->parent);
+		walk->parent = walk->at;
+		walk->at = op_take_fd(&fd);
+		snprintf(walk->name, sizeof(walk->name), "%s", name);
 		return NULL;
 	}
-	if (status.st_uid != 0 && status.st_uid != op_invoking_user().uid)
-		return op_error_hint(
-			op_error_new("%s leads through '%s', a symbolic link of user %u", whole,
-				     name, status.st_uid),
-			"remove the link, or name the real folder with --session-dir");
 	if (links >= MAX_LINKS || readlinkat(fd, "", target, sizeof(target) - 1) < 0)
-		return op_error_os(ELOOP, "cannot open %s", whole);
-	return walk(dir, target, whole, NULL, links + 1);
+		return op_error_os(ELOOP, "cannot open %s", walk->whole);
+	if (!may_follow(walk, status.st_uid, target))
+		return op_error_hint(
+			op_error_new("%s leads through '%s', a symbolic link of user %u",
+				     walk->whole, name, status.st_uid),
+			"remove the link, or name the real folder with --session-dir");
+	return walk_along(walk, target, NULL, links + 1);
 }
 
-static struct op_error *walk(int *dir, const char *path, const char *whole,
-			     const struct op_owner *creator, int links)
+static struct op_error *walk_along(struct walk *walk, const char *path,
+				   const struct op_owner *creator, int links)
 {
 	_cleanup_free_ char *copy = strdup(path);
 	struct op_error *err = NULL;
@@ -80,31 +107,73 @@ static struct op_error *walk(int *dir, const char *path, const char *whole,
 	if (!copy)
 		return op_error_no_memory();
 	if (path[0] == '/')
-		err = step(dir, "/", whole, NULL, links);
+		err = step(walk, "/", NULL, links);
 	while (!err && (name = strsep(&rest, "/"))) {
 		if (name[0])
-			err = step(dir, name, whole, creator, links);
+			err = step(walk, name, creator, links);
 	}
 	return err;
 }
 
 struct op_error *op_dir_open(const char *path, const struct op_owner *creator, int *ret)
 {
-	_cleanup_close_ int dir = open(path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
-	struct op_error *err = walk(&dir, path, path, creator, 0);
+	_cleanup_(walk_deinit) struct walk walk = {
+		.whole = path,
+		.at = open(path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC),
+		.parent = -1,
+	};
+	struct op_error *err = walk_along(&walk, path, creator, 0);
 
 	if (err)
 		return err;
-	*ret = openat(dir, ".", OPEN_DIR);
+	*ret = openat(walk.at, ".", OPEN_DIR);
 	return *ret < 0 ? op_error_os(errno, "cannot open %s", path) : NULL;
+}
+
+/* Where the last @parts of @path begin. */
+static const char *last_parts(const char *path, int parts)
+{
+	const char *at = path + strlen(path);
+
+	for (int i = 0; i < parts; i++) {
+		while (at > path && at[-1] == '/')
+			at--;
+		while (at > path && at[-1] != '/')
+			at--;
+	}
+	return at;
+}
+
+struct op_error *op_dir_locate(const char *path, int judged_parts, int *dir,
+			       char name[NAME_MAX + 1])
+{
+	_cleanup_(walk_deinit) struct walk walk = {
+		.whole = path, .allows_aliases = true, .at = -1, .parent = -1
+	};
+	const char *judged = last_parts(path, judged_parts);
+	_cleanup_free_ char *start = NULL;
+	struct op_error *err;
+
+	judged += strspn(judged, "/");
+	start = op_format("%.*s.", (int)(judged - path), path);
+	if (!start)
+		return op_error_no_memory();
+	walk.at = open(start, O_PATH | O_CLOEXEC);
+	if (walk.at < 0)
+		return op_error_os(errno, "cannot open %s", path);
+	err = walk_along(&walk, judged, NULL, 0);
+	if (err)
+		return err;
+	*dir = op_take_fd(&walk.parent);
+	memcpy(name, walk.name, sizeof(walk.name));
+	return NULL;
 }
 
 static struct op_error *open_failed(int parent, const char *shown, const char *name)
 {
 	int errnum = errno;
-	struct stat status;
 
-	if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode))
+	if (op_dir_has_link(parent, name))
 		return op_error_hint(op_error_new("%s/%s is a symbolic link", shown, name),
 				     "remove it: no link in a session directory is followed");
 	return op_error_os(errnum, "cannot open %s/%s", shown, name);
@@ -123,11 +192,10 @@ struct op_error *op_dir_open_file(int parent, const char *shown, const char *nam
 	_cleanup_close_ int fd =
 		openat(parent, name,
 		       flags | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
-	struct stat status;
 
-	if (fd < 0 || fstat(fd, &status) < 0)
+	if (fd < 0)
 		return open_failed(parent, shown, name);
-	if (!S_ISREG(status.st_mode) || status.st_nlink != 1)
+	if (!op_dir_is_only_name(parent, name, fd))
 		return op_error_hint(
 			op_error_new("%s/%s is not a regular file with one name", shown, name),
 			"move it out of the session directory");
@@ -175,6 +243,25 @@ bool op_dir_has(int parent, const char *name)
 	return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+bool op_dir_has_link(int parent, const char *name)
+{
+	struct stat status;
+
+	return fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISLNK(status.st_mode);
+}
+
+/*
+ * The links are counted through @name. The count of @fd would not show a hard link that was removed
+ * after the open.
+ */
+bool op_dir_is_only_name(int parent, const char *name, int fd)
+{
+	struct stat opened, named;
+
+	return fstat(fd, &opened) == 0 && fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+		S_ISREG(named.st_mode) && named.st_nlink == 1 && is_same_inode(&opened, &named);
+}
+
 struct op_error *op_dir_make_parents(const char *path)
 {
 	_cleanup_free_ char *copy = strdup(path);
@@ -193,8 +280,7 @@ bool op_is_same_file(const char *a, const char *b)
 {
 	struct stat first, second;
 
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-		first.st_ino == second.st_ino;
+	return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same_inode(&first, &second);
 }
 
 char *op_path_below(const char *dir, const char *name)

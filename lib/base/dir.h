@@ -3,6 +3,7 @@
 #ifndef OP_BASE_DIR_H
 #define OP_BASE_DIR_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "lib/base/error.h"
@@ -16,25 +17,46 @@ struct op_owner {
 struct op_owner op_invoking_user(void);
 
 /*
- * Follows only the symbolic links of root and of the invoking user. With @creator, missing
- * folders are made and given to that user.
+ * Opens the folder @path, and follows only the symbolic links of root and of the invoking user.
+ * With @creator, missing folders are made and given to that user. The caller closes *@ret, as it
+ * does every descriptor that the functions below give.
  */
 struct op_error *op_dir_open(const char *path, const struct op_owner *creator, int *ret);
+/*
+ * Finds a file to read, and gives its folder (opened with O_PATH) and its name there. In the last
+ * @judged_parts of @path, another user's link is followed only to a name in the link's own folder.
+ */
+struct op_error *op_dir_locate(const char *path, int judged_parts, int *dir,
+			       char name[NAME_MAX + 1]);
 
-/* The rest follow no link. @shown names @parent in messages. */
+/*
+ * Opens the folder @name in @parent. With @creator, a missing one is made with @mode and given to
+ * that user. @shown names @parent in messages. This and the next five functions follow no link.
+ */
 struct op_error *op_dir_open_child(int parent, const char *shown, const char *name, mode_t mode,
 				   const struct op_owner *creator, int *ret);
 /* Opens or creates a regular file that has one name, and gives it to @owner alone. */
 struct op_error *op_dir_open_file(int parent, const char *shown, const char *name, int flags,
 				  const struct op_owner *owner, int *ret);
-/* It is no error if @name is not there. */
+/* Removes @name and all that is below it. It is no error if @name is not there. */
 struct op_error *op_dir_remove(int parent, const char *shown, const char *name);
+/* Whether @parent has an entry @name, and whether that entry is a symbolic link. */
 bool op_dir_has(int parent, const char *name);
+bool op_dir_has_link(int parent, const char *name);
+/* Whether @fd is a regular file that is called @name, and nothing else anywhere. */
+bool op_dir_is_only_name(int parent, const char *name, int fd);
 
-/* For output that a user asked for. These do follow links. */
+/*
+ * Makes the folders above @path. This and the functions below are for output that a user asked for,
+ * and they do follow links.
+ */
 struct op_error *op_dir_make_parents(const char *path);
-/* @name may be anyone's text; the result, which is allocated, does not lead out of @dir. */
+/*
+ * Returns @dir/@name as allocated text, or NULL. @name may be anyone's text: each "/../" in it
+ * becomes "/__/", so that the path does not lead out of @dir.
+ */
 char *op_path_below(const char *dir, const char *name);
+/* Whether both paths exist and lead to one file. */
 bool op_is_same_file(const char *a, const char *b);
 
 #endif

@@ -114,6 +114,15 @@ int op_open_regular(const char *path)
 					 -1;
 }
 
+bool op_file_starts_with(const char *path, const char *magic)
+{
+	_cleanup_close_ int fd = op_open_regular(path);
+	char start[64];
+	size_t size = MIN(strlen(magic), sizeof(start));
+
+	return fd >= 0 && pread(fd, start, size, 0) == (ssize_t)size && !memcmp(start, magic, size);
+}
+
 bool op_process_stat_field(pid_t pid, int field, u64 *ret)
 {
 	char path[32], stat[1024];

@@ -9,10 +9,16 @@
 
 /* Reads at most @size - 1 bytes, adds a NUL and returns the length. */
 ssize_t op_read_file(const char *path, void *buffer, size_t size);
-/* The same for text, less its last newline. */
+/* Does the same, and removes a newline at the end. */
 ssize_t op_read_line(const char *path, char *buffer, size_t size);
-/* Opens a file for reading unless it is a device or the like, where that could do things. */
+/*
+ * Opens a regular file for reading. It refuses a device or the like, as opening that could have
+ * side effects.
+ */
 int op_open_regular(const char *path);
+/* Whether @path leads to a regular file whose first bytes are @magic, which is at most 64 long. */
+bool op_file_starts_with(const char *path, const char *magic);
+/* Writes all @size bytes, also across short writes and signals. Returns 0. */
 int op_write_all(int fd, const void *data, size_t size);
 /* Closes all descriptors from 3 up but these two, which may be -1. */
 void op_close_others(int keep, int keep_too);
@@ -20,13 +26,13 @@ void op_close_others(int keep, int keep_too);
 int op_wait_readable(int fd, int timeout_ms);
 /* A number from /proc/PID/stat; fields count from 1, as in proc(5). Returns whether it is there. */
 bool op_process_stat_field(pid_t pid, int field, u64 *ret);
-/* Of a process or a thread. A zombie is not. */
+/* Whether the process or thread @pid exists, and is neither exiting nor a zombie. */
 bool op_process_is_alive(pid_t pid);
-/* The folder of the running program, or NULL. */
+/* Returns the folder of the running program as allocated text, or NULL. */
 char *op_program_dir(void);
-/* The path of another of our programs, or NULL. */
+/* Returns the path of our program @name in that folder as allocated text, or NULL. */
 char *op_sibling_program(const char *name);
-/* Resolves no link. NULL without memory. */
+/* Returns @path made absolute, as allocated text, or NULL without memory. It resolves no link. */
 char *op_absolute_path(const char *path);
 /* Copies from the start of @from to the position of @to. */
 int op_copy_file(int from, int to);

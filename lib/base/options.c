@@ -6,6 +6,7 @@
 
 #define MAX_OPTIONS 96
 #define HELP_COLUMN 30
+#define HELP_WIDTH 70
 
 enum {
 	KEY_HELP = 0x10000,
@@ -48,9 +49,24 @@ static void build_tables(const struct op_program *program, struct getopt_tables 
 			shorts += sprintf(shorts, "%c%.*s", option->key, has_value, "::");
 	}
 	*next++ = (struct option){ "help", no_argument, NULL, KEY_HELP };
+	/* This abbreviation must go on working when a program gets another option with an h. */
+	*next++ = (struct option){ "h", no_argument, NULL, KEY_HELP };
 	*next++ = (struct option){ "usage", no_argument, NULL, KEY_HELP };
 	*next++ = (struct option){ "version", no_argument, NULL, KEY_VERSION };
 	*next = (struct option){};
+}
+
+/* The first line already has @width characters. */
+static void print_wrapped(const char *help, int width, FILE *out)
+{
+	const char *space;
+
+	for (; strlen(help) > HELP_WIDTH && (space = memrchr(help, ' ', HELP_WIDTH + 1));
+	     width = 0) {
+		fprintf(out, "%*s%.*s\n", HELP_COLUMN - width, "", (int)(space - help), help);
+		help = space + 1;
+	}
+	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", help);
 }
 
 static void print_option(const struct op_option *option, FILE *out)
@@ -67,7 +83,7 @@ static void print_option(const struct op_option *option, FILE *out)
 		fputc('\n', out);
 		width = 0;
 	}
-	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", option->help);
+	print_wrapped(option->help, width, out);
 }
 
 void op_options_print_help(const struct op_program *program, FILE *out)
@@ -205,4 +221,22 @@ struct op_error *op_argument_unexpected(const struct op_program *program,
 {
 	return op_error_hint(op_error_new("unexpected argument '%s'", argument->value),
 			     "see %s --help", program->name);
+}
+
+struct op_error *op_argument_once(const struct op_argument *argument, bool was_given,
+				  const char *cure)
+{
+	if (!was_given)
+		return NULL;
+	return op_error_hint(op_error_new("--%s can be given only once", argument->name), "%s",
+			     cure);
+}
+
+struct op_error *op_argument_text_once(const struct op_argument *argument, const char **text,
+				       const char *cure)
+{
+	struct op_error *err = op_argument_once(argument, *text, cure);
+
+	*text = argument->value;
+	return err;
 }

@@ -39,21 +39,39 @@ struct op_parsed {
 
 typedef struct op_error *op_option_handler(void *context, const struct op_argument *argument);
 
-/* Every program also gets --help, --usage and --version. */
+/*
+ * Calls @handler for each option and operand, and stops at its first error. It answers --help,
+ * --usage and --version itself. The values of arguments point into @argv.
+ */
 struct op_error *op_options_parse(const struct op_program *program, int argc, char **argv,
 				  op_option_handler *handler, void *context, struct op_parsed *ret);
 void op_options_print_help(const struct op_program *program, FILE *out);
 
+/* These two parse the argument's value, and fail unless it is from @min to @max. */
 struct op_error *op_argument_number(const struct op_argument *argument, u64 min, u64 max, u64 *ret);
 struct op_error *op_argument_decimal(const struct op_argument *argument, double min, double max,
 				     double *ret);
-/* The index of the value among @names. */
+/* Sets *@ret to the index of the value among @names, or fails with a list of them. */
 struct op_error *op_argument_choice(const struct op_argument *argument, const char *const *names,
 				    size_t count, int *ret);
-/* A list of @names with commas between them, as bits and, with @order, as indexes ending in -1. */
+/*
+ * Parses a list of @names with commas between them. *@bits gets a bit for each name's index.
+ * @order, unless NULL, gets the indexes in the order given and then -1, so it needs @count + 1
+ * items.
+ */
 struct op_error *op_argument_set(const struct op_argument *argument, const char *const *names,
 				 size_t count, unsigned int *bits, int *order);
+/* Returns the error for an operand that the program does not take. */
 _error_ struct op_error *op_argument_unexpected(const struct op_program *program,
 						const struct op_argument *argument);
+/*
+ * Fails if @was_given. This is for an option that chooses one thing, where a second one would
+ * otherwise replace the first in silence. @cure says how to have several.
+ */
+struct op_error *op_argument_once(const struct op_argument *argument, bool was_given,
+				  const char *cure);
+/* The same for an option whose value goes to *@text, which starts as NULL. */
+struct op_error *op_argument_text_once(const struct op_argument *argument, const char **text,
+				       const char *cure);
 
 #endif

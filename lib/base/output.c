@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "lib/base/output.h"
+#include "lib/base/temporary.h"
 #include "lib/base/text.h"
 
 static volatile sig_atomic_t pipe_closed;
@@ -29,16 +30,13 @@ static FILE *open_temporary(struct op_output *output, const struct stat *earlier
 
 	umask(mask);
 	output->target = earlier ? realpath(output->path, NULL) : strdup(output->path);
-	output->temporary = output->target ? op_format("%s.XXXXXX", output->target) : NULL;
-	fd = output->temporary ? mkostemp(output->temporary, O_CLOEXEC) : -1;
-	if (fd < 0)
+	output->temporary = output->target ? op_temporary_file(output->target, &fd) : NULL;
+	if (!output->temporary)
 		return NULL;
 	fchmod(fd, earlier ? earlier->st_mode & 0777 : 0666 & ~mask);
 	file = fdopen(fd, "w");
-	if (!file) {
-		unlink(output->temporary);
+	if (!file)
 		op_close_at(&fd);
-	}
 	return file;
 }
 
@@ -63,7 +61,7 @@ struct op_error *op_output_open(struct op_output *output, const char *path)
 		return NULL;
 	err = op_error_os(errno, "cannot write %s", path);
 	free(output->target);
-	free(output->temporary);
+	op_temporary_remove(output->temporary);
 	return err;
 }
 
@@ -76,15 +74,13 @@ struct op_error *op_output_close(struct op_output *output, struct op_error *err)
 		failed = true;
 		errnum = errno;
 	}
-	/* A reader that has had enough is no failure. */
+	/* It is no failure if the program at the other end of a pipe has read enough. */
 	if (!err && failed && (output->temporary || !pipe_closed))
 		err = op_error_os(errnum, "cannot write %s", output->path);
 	if (!err && output->temporary && rename(output->temporary, output->target) < 0)
 		err = op_error_os(errno, "cannot write %s", output->path);
-	if (err && output->temporary)
-		unlink(output->temporary);
 	free(output->target);
-	free(output->temporary);
+	op_temporary_remove(output->temporary);
 	return err;
 }
 

@@ -5,8 +5,12 @@
 
 #include "lib/base/util.h"
 
+/*
+ * Replaces the line on standard error. It shows nothing for the first half second, and then at most
+ * ten lines a second.
+ */
 _printf_(1, 2) void op_progress_show(const char *format, ...);
-/* Call before printing anything else. */
+/* Erases the line. Call it before printing anything else. */
 void op_progress_clear(void);
 
 #endif

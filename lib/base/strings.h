@@ -11,7 +11,7 @@ struct op_strings {
 };
 
 void op_strings_deinit(struct op_strings *strings);
-/* Both return NULL without memory. */
+/* Both return the pool's copy of the text, which lasts until deinit, or NULL without memory. */
 const char *op_strings_add(struct op_strings *strings, const char *text);
 _printf_(2, 3) const char *op_strings_format(struct op_strings *strings, const char *format, ...);
 

@@ -17,6 +17,7 @@ struct op_suggestions {
 	} best[3];
 };
 
+/* Keeps a copy of @name if it is among the three nearest to ->wanted so far. */
 void op_suggestions_offer(struct op_suggestions *suggestions, const char *name);
 /* Adds the nearest names, if any is near, to @error and returns it. */
 _error_ struct op_error *op_suggestions_hint(const struct op_suggestions *suggestions,

@@ -2,6 +2,8 @@
 #include "lib/base/table.h"
 
 #define FIRST_SLOTS 64
+/* Growing places each entry anew. So a table takes larger steps while its room costs little. */
+#define MAX_SMALL_SLOTS (1U << 16)
 #define MAX_SLOTS (1U << 31)
 
 static u32 *slot_of(const struct op_table *table, const void *key)
@@ -9,10 +11,10 @@ static u32 *slot_of(const struct op_table *table, const void *key)
 	return op_table_slot(table, key, table->key_size, table->entry_size);
 }
 
-/* There is room for half as many entries as there are slots. */
 static bool grow(struct op_table *table)
 {
-	size_t nr_slots = table->slots ? 2 * ((size_t)table->mask + 1) : FIRST_SLOTS;
+	size_t factor = table->mask < MAX_SMALL_SLOTS ? 4 : 2;
+	size_t nr_slots = table->slots ? factor * ((size_t)table->mask + 1) : FIRST_SLOTS;
 	char *entries;
 	u32 *slots;
 
@@ -55,18 +57,12 @@ void *op_table_find(const struct op_table *table, const void *key)
 
 void *op_table_add(struct op_table *table, const void *key, u32 *slot)
 {
-	void *entry;
-
-	if (!slot || table->count > table->mask / 2) {
+	if (!slot || op_table_is_full(table)) {
 		if (!grow(table))
 			return NULL;
 		slot = slot_of(table, key);
 	}
-	entry = op_table_at(table, table->count);
-	memset(entry, 0, table->entry_size);
-	memcpy(entry, key, table->key_size);
-	*slot = ++table->count;
-	return entry;
+	return op_table_append(table, key, table->key_size, table->entry_size, slot);
 }
 
 void *op_table_get(struct op_table *table, const void *key)

@@ -8,6 +8,9 @@
 
 #include "lib/base/util.h"
 
+/* 2^64 divided by the golden ratio. */
+#define OP_HASH_FACTOR 0x9e3779b97f4a7c15ULL
+
 struct op_table {
 	size_t key_size; /* a multiple of 8; the key has no padding */
 	size_t entry_size;
@@ -41,6 +44,12 @@ static inline u32 op_table_number(const struct op_table *table, const void *entr
 	return (u32)(((uintptr_t)entry - (uintptr_t)table->entries) / table->entry_size);
 }
 
+/* The memory that its entries take, with their share of the slots. */
+static inline size_t op_table_bytes(const struct op_table *table)
+{
+	return table->count * (table->entry_size + 2 * sizeof(*table->slots));
+}
+
 static inline u64 op_word_at(const void *bytes, size_t offset)
 {
 	u64 word;
@@ -49,33 +58,54 @@ static inline u64 op_word_at(const void *bytes, size_t offset)
 	return word;
 }
 
-static inline __attribute__((always_inline)) u32 op_table_hash(const void *key, size_t key_size)
+/* A product's best bits are its highest, and a table uses the lowest. So the bytes are swapped. */
+static _always_inline_ u32 op_table_hash(const void *key, size_t key_size)
 {
 	u64 hash = 0;
 
-#pragma GCC unroll 4
+#pragma GCC unroll 8
 	for (size_t at = 0; at < key_size; at += sizeof(u64))
-		hash = ((hash << 29 | hash >> 35) ^ op_word_at(key, at)) * 0x9e3779b97f4a7c15ULL;
-	return (u32)(((hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL) >> 32);
+		hash = __builtin_bswap64((hash ^ op_word_at(key, at)) * OP_HASH_FACTOR);
+	return (u32)hash;
 }
 
 /* The slot that has @key, or the empty one where it belongs. The table must have slots. */
-static inline __attribute__((always_inline)) u32 *
-op_table_slot(const struct op_table *table, const void *key, size_t key_size, size_t entry_size)
+static _always_inline_ u32 *op_table_slot(const struct op_table *table, const void *key,
+					  size_t key_size, size_t entry_size)
 {
 	for (u32 number = op_table_hash(key, key_size);; number++) {
 		u32 *slot = &table->slots[number & table->mask];
-		u64 difference = 0;
+		size_t at = 0;
 
 		if (!*slot)
 			return slot;
-#pragma GCC unroll 4
-		for (size_t at = 0; at < key_size; at += sizeof(u64))
-			difference |= op_word_at(table->entries, (*slot - 1) * entry_size + at) ^
-				op_word_at(key, at);
-		if (!difference)
+#pragma GCC unroll 8
+		for (; at < key_size; at += sizeof(u64)) {
+			if (op_word_at(table->entries, (*slot - 1UL) * entry_size + at) !=
+			    op_word_at(key, at))
+				break;
+		}
+		if (at == key_size)
 			return slot;
 	}
+}
+
+/* There is room for half as many entries as there are slots. */
+static inline bool op_table_is_full(const struct op_table *table)
+{
+	return table->count > table->mask / 2;
+}
+
+/* Adds a zeroed entry in the empty @slot of a table that is not full. */
+static _always_inline_ void *op_table_append(struct op_table *table, const void *key,
+					     size_t key_size, size_t entry_size, u32 *slot)
+{
+	char *entry = (char *)table->entries + table->count * entry_size;
+
+	memcpy(entry, key, key_size);
+	memset(entry + key_size, 0, entry_size - key_size);
+	*slot = ++table->count;
+	return entry;
 }
 
 /*
@@ -85,14 +115,29 @@ op_table_slot(const struct op_table *table, const void *key, size_t key_size, si
 #define op_table_intern(table, entry) \
 	op_table_intern_sized(table, &(entry)->key, sizeof((entry)->key), sizeof(*(entry)))
 
-static inline __attribute__((always_inline)) u32
-op_table_intern_sized(struct op_table *table, const void *key, size_t key_size, size_t entry_size)
+static _always_inline_ u32 op_table_intern_sized(struct op_table *table, const void *key,
+						 size_t key_size, size_t entry_size)
 {
 	u32 *slot = table->slots ? op_table_slot(table, key, key_size, entry_size) : NULL;
 
 	if (slot && *slot)
 		return *slot - 1;
-	return op_table_add(table, key, slot) ? table->count - 1 : UINT32_MAX;
+	if (!slot || op_table_is_full(table))
+		return op_table_add(table, key, slot) ? table->count - 1 : UINT32_MAX;
+	op_table_append(table, key, key_size, entry_size, slot);
+	return table->count - 1;
+}
+
+/* In the same way, op_table_find(). */
+#define op_table_look_up(table, entry) \
+	op_table_look_up_sized(table, &(entry)->key, sizeof((entry)->key), sizeof(*(entry)))
+
+static _always_inline_ void *op_table_look_up_sized(const struct op_table *table, const void *key,
+						    size_t key_size, size_t entry_size)
+{
+	u32 slot = table->slots ? *op_table_slot(table, key, key_size, entry_size) : 0;
+
+	return slot ? (char *)table->entries + (slot - 1) * entry_size : NULL;
 }
 
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 
 #include "lib/base/text.h"
@@ -205,4 +206,21 @@ bool op_parse_decimal(const char *text, double *ret)
 		return false;
 	*ret = strtod(text, &end);
 	return end > text && !*end && isfinite(*ret);
+}
+
+bool op_function_fits(const char *name, const char *patterns)
+{
+	char stem[128], pattern[48];
+
+	name += strspn(name, "_");
+	*(char *)mempcpy(stem, name, MIN(strcspn(name, "."), sizeof(stem) - 1)) = '\0';
+	for (size_t length; *patterns; patterns += length + !!patterns[length]) {
+		length = strcspn(patterns, " ");
+		if ((*patterns != *stem && !strchr("*?[", *patterns)) || length >= sizeof(pattern))
+			continue;
+		*(char *)mempcpy(pattern, patterns, length) = '\0';
+		if (fnmatch(pattern, stem, 0) == 0)
+			return true;
+	}
+	return false;
 }

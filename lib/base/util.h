@@ -29,6 +29,7 @@ typedef int64_t s64;
 #define OP_FOR_EVER INT64_MAX
 
 #define _printf_(string, first) __attribute__((format(printf, string, first)))
+#define _always_inline_ inline __attribute__((always_inline))
 #define _noinline_ __attribute__((noinline))
 #define _unused_ __attribute__((unused))
 
@@ -43,6 +44,7 @@ static inline void op_free_at(void *pointer)
 	free(*(void **)pointer);
 }
 
+/* Closes *@fd unless it is negative, and sets it to -1. errno stays as it is. */
 static inline void op_close_at(int *fd)
 {
 	int saved = errno;
@@ -79,6 +81,7 @@ static inline s64 op_nanoseconds(struct timespec time)
 	return (s64)((u64)time.tv_sec * NSEC_PER_SEC + time.tv_nsec);
 }
 
+/* Returns the time of CLOCK_MONOTONIC in nanoseconds. */
 static inline s64 op_now(void)
 {
 	struct timespec now;

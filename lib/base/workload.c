@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "lib/base/text.h"
 #include "lib/base/workload.h"
 
 #define STATUS_CANNOT_RUN 126
@@ -24,18 +25,18 @@ static int why_not_runnable(const char *path)
 	return S_ISREG(status.st_mode) ? 0 : EACCES;
 }
 
-static int search_path(const char *name)
+int op_workload_find_program(const char *name, char path[PATH_MAX])
 {
 	const char *dir = getenv("PATH") ?: "/bin:/usr/bin";
-	char path[PATH_MAX];
 	int reason = ENOENT;
 
+	snprintf(path, PATH_MAX, "%s", name);
 	if (!name[0] || strchr(name, '/'))
 		return why_not_runnable(name);
 	for (;; dir++) {
 		int length = (int)strcspn(dir, ":"), found;
 
-		snprintf(path, sizeof(path), "%.*s%s%s", length, dir, length ? "/" : "", name);
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, dir, length ? "/" : "", name);
 		found = why_not_runnable(path);
 		if (!found || found == EACCES)
 			reason = found;
@@ -47,16 +48,24 @@ static int search_path(const char *name)
 
 static struct op_error *cannot_run(struct op_workload *workload, int reason)
 {
+	const char *name = workload->command[0];
+	struct op_error *err = op_error_os(reason, "cannot run '%s'", name);
+	char path[PATH_MAX];
+
 	workload->status = reason == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-	return op_error_hint(op_error_os(reason, "cannot run '%s'", workload->command[0]),
-			     "give the path of a program; sudo may have changed PATH");
+	if (reason == ENOENT && op_workload_find_program(name, path) == 0)
+		return op_error_hint(
+			err,
+			"the file is there, but its interpreter is not; check its #! line, or the loader that it was linked for");
+	return op_error_hint(err, "give the path of a program; sudo may have changed PATH");
 }
 
 struct op_error *op_workload_init(struct op_workload *workload, char **command, const char *user,
 				  pid_t pid)
 {
 	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGCHLD };
-	int reason = command ? search_path(command[0]) : 0;
+	char path[PATH_MAX];
+	int reason = command ? op_workload_find_program(command[0], path) : 0;
 	sigset_t set;
 
 	*workload = (struct op_workload){ .command = command,
@@ -94,15 +103,18 @@ void op_workload_deinit(struct op_workload *workload)
 	op_close_at(&workload->signals);
 }
 
-static int become(const char *name)
+bool op_workload_become_user(const struct op_workload *workload)
 {
-	const struct passwd *user = getpwnam(name);
+	const char *name = workload->user;
+	const struct passwd *user = name ? getpwnam(name) : NULL;
 
+	if (!name)
+		return true;
 	if (!user || initgroups(name, user->pw_gid) < 0 || setgid(user->pw_gid) < 0 ||
 	    setuid(user->pw_uid) < 0)
-		return -1;
-	return setenv("HOME", user->pw_dir, true) | setenv("USER", name, true) |
-		setenv("LOGNAME", name, true);
+		return false;
+	return !(setenv("HOME", user->pw_dir, true) | setenv("USER", name, true) |
+		 setenv("LOGNAME", name, true));
 }
 
 static __attribute__((noreturn)) void run_when_released(const struct op_workload *workload,
@@ -112,7 +124,7 @@ static __attribute__((noreturn)) void run_when_released(const struct op_workload
 
 	if (recv(gate, &byte, 1, 0) == 1) {
 		sigprocmask(SIG_SETMASK, &workload->old_mask, NULL);
-		if (!workload->user || become(workload->user) == 0)
+		if (op_workload_become_user(workload))
 			execvp(workload->command[0], workload->command);
 		send(gate, &errno, sizeof(errno), MSG_NOSIGNAL);
 	}
@@ -144,7 +156,9 @@ struct op_error *op_workload_release(struct op_workload *workload)
 
 	if (gate < 0)
 		return NULL;
-	send(gate, "", 1, MSG_NOSIGNAL);
+	if (send(gate, "", 1, MSG_NOSIGNAL) < 0)
+		return op_error_new("the process for '%s' was killed before it could run it",
+				    workload->command[0]);
 	return recv(gate, &reason, sizeof(reason), 0) == sizeof(reason) ?
 		cannot_run(workload, reason) :
 		NULL;
@@ -174,7 +188,7 @@ static void take_signals(struct op_workload *workload)
 			reap(workload);
 			continue;
 		}
-		workload->interrupted = true;
+		workload->interrupted = (int)signal.ssi_signo;
 		if (!workload->command)
 			workload->ended = true;
 		/* What the terminal sends has reached the command already. */
@@ -202,4 +216,28 @@ bool op_workload_wait(struct op_workload *workload, s64 deadline, int fd)
 			break;
 	}
 	return !workload->ended;
+}
+
+struct op_error *op_workload_check_alive(struct op_workload *workload)
+{
+	bool goes_on = op_workload_wait(workload, 0, -1);
+
+	if (workload->interrupted) {
+		workload->status = STATUS_SIGNALLED + workload->interrupted;
+		return op_error_new("interrupted before the profile began");
+	}
+	return goes_on ? NULL :
+			 op_error_new("process %d ended before the profile began", workload->pid);
+}
+
+char *op_workload_describe(char **command, pid_t pid, const char *cgroup)
+{
+	_cleanup_free_ char *words = command ? op_shell_quote(command) : NULL;
+
+	if (pid)
+		return op_format("--pid=%d", pid);
+	if (command && !words)
+		return NULL;
+	return op_format("%s%s%s%s", cgroup ? "--cgroup=" : "", cgroup ?: "",
+			 cgroup && words ? " " : "", words ?: "");
 }

@@ -2,150 +2,260 @@
 /* Every sample comes through here. flush.c has the rest of collector.h. */
 #include "lib/collect/collector_tables.h"
 
-void op_collector_init(struct op_collector *collector, struct op_images *images, unsigned int keep)
+/* Beyond this many of all objects together, instances are no longer counted. */
+#define MAX_INSTANCES (1 << 20)
+
+bool op_collector_init(struct op_collector *collector, struct op_images *images, unsigned int keep)
 {
 	*collector = (struct op_collector){
 		.images = images,
 		.keep = keep,
-		.group = OP_NONE,
-		.nodes = OP_TABLE(struct op_stack_node),
-		.locations = OP_TABLE(struct op_stored_location),
-		.tasks = OP_TABLE(struct op_sampled_task),
-		.groups = OP_TABLE(struct op_count_group),
-		.counts = OP_TABLE(struct op_stack_count),
+		.tick_ns = OP_FINEST_TICK_NS,
+		.max_bytes = OP_COLLECTOR_MAX_BYTES,
+		.memo = calloc(1, sizeof(struct op_memo)),
+		.locations = OP_TABLE(struct op_collected_location),
+		.tasks = OP_TABLE(struct op_collected_task),
+		.objects = OP_TABLE(struct op_collected_object),
+		.instances = OP_TABLE(struct op_collected_instance),
+		.pieces = OP_TABLE(struct op_collected_piece),
+		.stacks = OP_TABLE(struct op_collected_stack),
+		.details = OP_TABLE(struct op_collected_detail),
+		.counts = OP_TABLE(struct op_collected_count),
 	};
+	if (collector->memo)
+		op_memo_forget_all(collector->memo);
+	return collector->memo;
 }
 
 void op_collector_clear_counts(struct op_collector *collector)
 {
-	if (collector->counts.count)
-		memset(collector->repeats, 0, sizeof(collector->repeats));
-	collector->group = OP_NONE;
-	op_table_clear(&collector->groups);
+	op_table_clear(&collector->pieces);
+	op_table_clear(&collector->stacks);
+	op_table_clear(&collector->details);
 	op_table_clear(&collector->counts);
+	op_array_clear(&collector->stack_pieces);
+	op_array_for_each(times, &collector->times)
+		free(times->items);
+	op_array_clear(&collector->times);
+	collector->nr_times = 0;
+	collector->nr_flushed_counts = 0;
+	collector->first_sample_id = 0;
 }
 
-void op_collector_deinit(struct op_collector *collector)
+void op_collector_clear(struct op_collector *collector)
 {
-	collector->knows_all = false;
+	collector->has_all_locations = false;
 	op_collector_clear_counts(collector);
-	op_table_clear(&collector->nodes);
 	op_table_clear(&collector->locations);
 	op_table_clear(&collector->tasks);
 }
 
-static u32 find_task(struct op_collector *collector, const struct op_sample *sample)
+void op_collector_deinit(struct op_collector *collector)
+{
+	op_collector_clear(collector);
+	op_table_clear(&collector->objects);
+	op_table_clear(&collector->instances);
+	free(collector->memo);
+}
+
+size_t op_collector_bytes(const struct op_collector *collector)
+{
+	return op_table_bytes(&collector->locations) + op_table_bytes(&collector->tasks) +
+		op_table_bytes(&collector->pieces) + op_table_bytes(&collector->stacks) +
+		op_table_bytes(&collector->details) + op_table_bytes(&collector->counts) +
+		collector->stack_pieces.count * sizeof(u32) +
+		collector->nr_times * sizeof(struct op_time_row);
+}
+
+/* All the functions that give a number return OP_NONE without memory. */
+static _always_inline_ u32 number_of_task(struct op_collector *collector,
+					  const struct op_actor *actor)
 {
 	bool threads = collector->keep & OP_SEPARATE_THREAD;
-	struct op_sampled_task wanted;
+	struct op_collected_task wanted;
 
-	memset(&wanted.key, 0, sizeof(wanted.key));
-	memcpy(wanted.key.comm, sample->comm, strnlen(sample->comm, OP_COMM_SIZE - 1));
-	wanted.key.application = sample->application ? sample->application->number : OP_NONE;
-	wanted.key.tgid = threads ? sample->tgid : OP_NONE;
-	wanted.key.tid = threads ? sample->tid : OP_NONE;
-	wanted.key.is_target = !!(sample->flags & OP_SAMPLE_TARGET);
+	memcpy(wanted.key.comm, actor->comm, OP_COMM_SIZE);
+	wanted.key.cgroup = actor->cgroup;
+	wanted.key.tid = threads ? actor->tid : OP_NONE;
+	wanted.key.tgid = threads ? actor->tgid : OP_NONE;
+	wanted.key.application = actor->application ? actor->application->number : OP_NONE;
+	wanted.key.is_target = !!(actor->flags & OP_SAMPLE_TARGET);
 	return op_table_intern(&collector->tasks, &wanted);
 }
 
-static _noinline_ u32 find_group(struct op_collector *collector, const struct op_sample *sample)
+u32 op_collector_piece(struct op_collector *collector, const struct op_frame *frames, u32 count)
 {
-	struct op_count_group wanted, *groups;
+	struct op_collected_location location;
+	struct op_collected_piece piece;
+
+	memset(piece.key, 0xff, sizeof(piece.key));
+	for (u32 i = 0; i < count; i++) {
+		location.key = frames[i];
+		piece.key[i] = op_table_intern(&collector->locations, &location);
+		if (piece.key[i] == OP_NONE)
+			return OP_NONE;
+	}
+	return op_table_intern(&collector->pieces, &piece);
+}
+
+u32 op_collector_pieces(struct op_collector *collector, const struct op_frame *frames, u32 count,
+			u32 *pieces)
+{
+	u32 length = op_first_piece_length(count), nr_pieces = 0;
+
+	for (u32 done = 0; done < count; done += length, length = OP_PIECE_FRAMES) {
+		pieces[nr_pieces] = op_collector_piece(collector, frames + done, length);
+		if (pieces[nr_pieces++] == OP_NONE)
+			return 0;
+	}
+	return nr_pieces;
+}
+
+/* A stack has so few pieces that a call to memcmp() would cost more. */
+static _always_inline_ bool are_equal(const u32 *a, const u32 *b, u32 count)
+{
+	while (count && *a++ == *b++)
+		count--;
+	return !count;
+}
+
+static _always_inline_ u32 intern_stack(struct op_collector *collector, const u32 *pieces,
+					u32 count)
+{
+	struct op_collected_stack wanted, *stack;
+	u32 number, *all, start = (u32)collector->stack_pieces.count;
+	u64 hash = 1;
+
+	if (!op_array_reserve(&collector->stack_pieces, count))
+		return OP_NONE;
+	/* The copy past the end stays only if the stack is new. */
+	all = collector->stack_pieces.items;
+	for (size_t i = 0; i < count; i++) {
+		all[start + i] = pieces[i];
+		hash = (hash + pieces[i]) * OP_HASH_FACTOR;
+	}
+	for (wanted.key = hash;; wanted.key++) {
+		number = op_table_intern(&collector->stacks, &wanted);
+		if (number == OP_NONE)
+			return number;
+		stack = (struct op_collected_stack *)collector->stacks.entries + number;
+		if (!stack->length)
+			break;
+		if (stack->length == count && are_equal(&all[stack->start], pieces, count))
+			return number;
+	}
+	stack->start = start;
+	stack->length = count;
+	collector->stack_pieces.count += count;
+	return number;
+}
+
+/* A stack that was cut gets a root that says so. */
+static _noinline_ u32 number_of_cut_stack(struct op_collector *collector,
+					  const struct op_actor *actor)
+{
+	struct op_frame cut = { op_image_special(collector->images, OP_IMAGE_CUT), 0 };
+	u32 pieces[OP_MAX_DEPTH + 2], count = actor->nr_pieces;
+
+	memcpy(pieces, actor->pieces, count * sizeof(u32));
+	pieces[count] = cut.image ? op_collector_piece(collector, &cut, 1) : OP_NONE;
+	return pieces[count] == OP_NONE ? OP_NONE : intern_stack(collector, pieces, count + 1);
+}
+
+static _always_inline_ u32 number_of_stack(struct op_collector *collector,
+					   const struct op_actor *actor)
+{
+	if (actor->flags & OP_SAMPLE_CUT)
+		return number_of_cut_stack(collector, actor);
+	return intern_stack(collector, actor->pieces, actor->nr_pieces);
+}
+
+static _noinline_ u32 number_of_detail(struct op_collector *collector,
+				       const struct op_sample_detail *detail)
+{
+	const struct op_actor *cause = detail->cause;
+	struct op_collected_detail wanted = { .key = { .object_kind = detail->object_kind,
+						       .object_name = detail->object_name,
+						       .state = detail->state,
+						       .cause_task = OP_NONE,
+						       .cause_stack = OP_NONE } };
+
+	if (detail->is_sorted_by_length)
+		wanted.key.length_class = 64 - __builtin_clzll(detail->length | 1);
+	if (cause) {
+		wanted.key.cause_flags = cause->flags & OP_STORED_FLAGS;
+		wanted.key.cause_task = number_of_task(collector, cause);
+		if (cause->nr_pieces)
+			wanted.key.cause_stack = number_of_stack(collector, cause);
+		if (wanted.key.cause_task == OP_NONE ||
+		    (cause->nr_pieces && wanted.key.cause_stack == OP_NONE))
+			return OP_NONE;
+	}
+	return op_table_intern(&collector->details, &wanted);
+}
+
+bool op_collector_note_instance(struct op_collector *collector,
+				const struct op_sample_detail *detail, u64 instance)
+{
+	struct op_collected_object *object,
+		wanted = { .key = { detail->object_kind, detail->object_name } };
+	u32 known = collector->instances.count;
+
+	if (!instance || known == MAX_INSTANCES)
+		return true;
+	object = op_table_get(&collector->objects, &wanted.key);
+	if (!object ||
+	    !op_table_get(&collector->instances,
+			  (u64[]){ op_table_number(&collector->objects, object), instance }))
+		return false;
+	object->instances += collector->instances.count - known;
+	object->has_changed |= collector->instances.count > known;
+	return true;
+}
+
+bool op_collector_make_room_for_time(struct op_collector *collector, u32 cpu)
+{
+	if (cpu >= collector->times.count &&
+	    !op_array_extend(&collector->times, cpu + 1 - collector->times.count))
+		return false;
+	return op_array_reserve(&collector->times.items[cpu], 1);
+}
+
+static _noinline_ void add_weight(struct op_collected_count *count,
+				  const struct op_sample_detail *detail)
+{
+	u64 length = detail->length ?: detail->weight;
+
+	if (detail->weight > length)
+		count->samples += (detail->weight - length / 2) / length;
+	count->weight += detail->weight;
+	count->longest = MAX(count->longest, length);
+}
+
+u32 op_collector_add(struct op_collector *collector, const struct op_sample *sample)
+{
+	const struct op_sample_detail *detail = sample->detail;
+	struct op_collected_count wanted, *count;
 	u32 number;
 
-	wanted.key.task = find_task(collector, sample);
-	wanted.key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NONE;
+	wanted.key.stack = number_of_stack(collector, &sample->actor);
+	wanted.key.task = number_of_task(collector, &sample->actor);
+	wanted.key.detail = detail ? number_of_detail(collector, detail) : OP_NONE;
+	wanted.key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NO_CPU;
 	wanted.key.counter = sample->counter;
-	wanted.key.flags = sample->flags & OP_STORED_FLAGS;
-	if (wanted.key.task == OP_NONE)
+	wanted.key.flags = sample->actor.flags & OP_STORED_FLAGS;
+	if (wanted.key.stack == OP_NONE || wanted.key.task == OP_NONE ||
+	    (detail && wanted.key.detail == OP_NONE))
 		return OP_NONE;
-	number = op_table_intern(&collector->groups, &wanted);
-	groups = collector->groups.entries;
-	if (number != OP_NONE)
-		groups[number].changed = true;
+	number = op_table_intern(&collector->counts, &wanted);
+	if (number == OP_NONE)
+		return number;
+	count = (struct op_collected_count *)collector->counts.entries + number;
+	count->samples++;
+	if (detail)
+		add_weight(count, detail);
+	if (!op_collector_add_time(collector, number, sample->cpu, sample->time,
+				   detail ? detail->weight : 1))
+		return OP_NONE;
 	return number;
-}
-
-static inline __attribute__((always_inline)) u32 find_node(struct op_collector *collector,
-							   u32 caller, u32 image, u64 address)
-{
-	struct op_stack_node wanted;
-
-	wanted.key.caller = caller;
-	wanted.key.image = image;
-	wanted.key.address = address;
-	return op_table_intern(&collector->nodes, &wanted);
-}
-
-static u32 find_stack(struct op_collector *collector, const struct op_sample *sample)
-{
-	const struct op_frame *frame = sample->frames + sample->nr_frames;
-	const struct op_frame *root;
-	struct op_stack_node *nodes;
-	struct op_frame cut;
-	u32 node;
-
-	if (sample->flags & OP_SAMPLE_CUT) {
-		cut = (struct op_frame){ op_image_special(collector->images, OP_IMAGE_CUT), 0 };
-		if (!cut.image)
-			return OP_NONE;
-		root = &cut;
-	} else {
-		root = --frame;
-	}
-	node = find_node(collector, OP_NONE, root->image->number, root->address);
-	nodes = collector->nodes.entries;
-	while (node != OP_NONE && frame != sample->frames) {
-		u32 caller = node;
-
-		frame--;
-		node = nodes[caller].last_callee;
-		if (nodes[node].key.address == frame->address && nodes[node].key.caller == caller &&
-		    nodes[node].key.image == frame->image->number)
-			continue;
-		node = find_node(collector, caller, frame->image->number, frame->address);
-		nodes = collector->nodes.entries;
-		if (node != OP_NONE)
-			nodes[caller].last_callee = node;
-	}
-	return node;
-}
-
-static _noinline_ u32 find_count(struct op_collector *collector, u32 node)
-{
-	struct op_count_group *group = op_table_at(&collector->groups, collector->group);
-	struct op_stack_count wanted = { .key = { node, collector->group } }, *counts;
-	u32 before = collector->counts.count, number = op_table_intern(&collector->counts, &wanted);
-
-	counts = collector->counts.entries;
-	if (number == before) {
-		counts[number].older = group->newest;
-		group->newest = number;
-		group->size++;
-	}
-	return number;
-}
-
-bool op_collector_add(struct op_collector *collector, const struct op_sample *sample)
-{
-	struct op_stack_count *counts = collector->counts.entries;
-	u32 stack = find_stack(collector, sample);
-	struct op_stack_node *node;
-
-	if (!sample->like_the_last || collector->group == OP_NONE)
-		collector->group = find_group(collector, sample);
-	if (stack == OP_NONE || collector->group == OP_NONE)
-		return false;
-	node = (struct op_stack_node *)collector->nodes.entries + stack;
-	if (node->last_count >= collector->counts.count ||
-	    counts[node->last_count].key.node != stack ||
-	    counts[node->last_count].key.group != collector->group) {
-		node->last_count = find_count(collector, stack);
-		if (node->last_count == OP_NONE)
-			return false;
-		counts = collector->counts.entries;
-	}
-	collector->last_count = node->last_count;
-	counts[node->last_count].samples++;
-	return true;
 }

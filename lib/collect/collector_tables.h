@@ -1,68 +1,75 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The entries of a collector's tables. An ID is that of the row in the session, or 0. */
+/*
+ * The entries of a collector's tables. They refer to each other by their numbers in the tables.
+ * An ID is that of the row in the session, or 0 until there is one.
+ */
 #ifndef OP_COLLECT_COLLECTOR_TABLES_H
 #define OP_COLLECT_COLLECTOR_TABLES_H
 
 #include "lib/collect/collector.h"
 
-/* Stacks form a tree, so those with a common root share its nodes. */
-struct op_stack_node {
-	struct {
-		u32 caller; /* or OP_NONE */
-		u32 image;
-		u64 address;
-	} key;
-	u32 id;
-	/* Guesses at those of the next sample, which spare most look-ups. */
-	u32 last_callee;
-	u32 last_count;
-	bool is_new; /* the session cannot have callees of it that we do not know */
-};
-
-struct op_stored_location {
-	struct {
-		u64 image;
-		u64 address;
-	} key;
+struct op_collected_location {
+	struct op_frame key;
 	u32 id;
 };
 
-struct op_sampled_task {
+struct op_collected_piece {
+	u32 key[OP_PIECE_FRAMES]; /* its locations, innermost first, and then OP_NONE */
+	u32 id; /* its number among the session's recent pieces */
+};
+
+/* Two stacks with one hash are told apart by their pieces. The later one takes the next hash. */
+struct op_collected_stack {
+	u64 key; /* the hash of its pieces */
+	u32 start; /* an index into op_collector.stack_pieces */
+	u32 length;
+	u32 id; /* its number among the session's recent stacks */
+};
+
+struct op_collected_task {
 	struct {
 		char comm[OP_COMM_SIZE];
-		u32 application;
-		u32 tgid;
+		const char *cgroup;
 		u32 tid;
+		u32 tgid;
+		u32 application; /* an image, or OP_NONE */
 		u32 is_target;
 	} key;
 	u32 id;
 };
 
-/* The counts that differ only in their stack. */
-struct op_count_group {
+struct op_collected_detail {
 	struct {
-		u32 task;
-		u32 cpu;
-		u32 counter;
-		u32 flags;
+		const char *object_kind;
+		const char *object_name;
+		u16 state;
+		u16 length_class;
+		u32 cause_task; /* this and the stack may be OP_NONE */
+		u32 cause_stack;
+		u32 cause_flags;
 	} key;
-	u32 id;
-	u32 size;
-	u32 newest; /* its counts are a list */
-	bool changed; /* since the last flush */
+	u32 object_id;
 };
 
-struct op_stack_count {
+struct op_collected_object {
 	struct {
-		u32 node;
-		u32 group;
+		const char *kind;
+		const char *name;
 	} key;
-	u64 samples;
-	u32 older;
-	bool stored;
+	u32 instances;
+	bool has_changed;
 };
 
-/* With the groups, and all that refers to either by number. */
+struct op_collected_instance {
+	struct {
+		u64 object;
+		u64 instance;
+	} key;
+};
+
+/* Frees the pieces, stacks, details, counts and times. */
 void op_collector_clear_counts(struct op_collector *collector);
+/* Frees the locations and tasks too. */
+void op_collector_clear(struct op_collector *collector);
 
 #endif

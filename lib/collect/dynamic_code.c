@@ -2,15 +2,6 @@
 /* Without memory, such code merely stays unknown. */
 #include "lib/collect/dynamic_code.h"
 
-struct ksymbol_record {
-	struct perf_event_header header;
-	u64 address;
-	u32 size;
-	u16 type;
-	u16 flags;
-	char name[];
-};
-
 void op_dynamic_code_deinit(struct op_dynamic_code *code)
 {
 	free(code->ranges.items);
@@ -28,32 +19,21 @@ static void add(struct op_dynamic_code *code, struct op_dynamic_range range)
 		op_array_push(&code->ranges, range);
 }
 
-void op_dynamic_code_change(struct op_dynamic_code *code, const struct perf_event_header *header,
-			    u64 time)
+void op_dynamic_code_change(struct op_dynamic_code *code, struct op_dynamic_range range,
+			    bool has_gone, u64 time)
 {
-	const struct ksymbol_record *record = (const void *)header;
-	struct op_dynamic_range new = { record->address,
-					record->size,
-					time,
-					OP_FOR_EVER,
-					record->name,
-					record->type == PERF_RECORD_KSYMBOL_TYPE_BPF,
-					NULL };
 	bool was_known = false;
 
-	op_array_for_each(range, &code->ranges) {
-		if (range->until == OP_FOR_EVER && overlaps(range, new.start, new.size)) {
-			range->until = time;
+	op_array_for_each(known, &code->ranges) {
+		if (known->until == OP_FOR_EVER && overlaps(known, range.start, range.size)) {
+			known->until = time;
 			was_known = true;
 		}
 	}
-	if (record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER) {
-		if (was_known)
-			return;
-		new.since = code->watched_since;
-		new.until = time;
-	}
-	add(code, new);
+	range.since = has_gone ? code->watched_since : time;
+	range.until = has_gone ? time : OP_FOR_EVER;
+	if (!has_gone || !was_known)
+		add(code, range);
 }
 
 void op_dynamic_code_missed_changes(struct op_dynamic_code *code, u64 from, u64 to)

@@ -3,8 +3,7 @@
 #ifndef OP_COLLECT_DYNAMIC_CODE_H
 #define OP_COLLECT_DYNAMIC_CODE_H
 
-#include "lib/collect/collector.h"
-#include "lib/collect/perf_ring.h"
+#include "lib/collect/sample.h"
 
 struct op_dynamic_range {
 	u64 start;
@@ -24,16 +23,24 @@ struct op_dynamic_code {
 };
 
 void op_dynamic_code_deinit(struct op_dynamic_code *code);
-/* Takes a PERF_RECORD_KSYMBOL. Records must come in the order of their times. */
-void op_dynamic_code_change(struct op_dynamic_code *code, const struct perf_event_header *record,
-			    u64 time);
+/*
+ * Records that the code of @range came or went at @time. The times in @range are not used, and its
+ * name is copied. Changes must come in order of @time.
+ */
+void op_dynamic_code_change(struct op_dynamic_code *code, struct op_dynamic_range range,
+			    bool has_gone, u64 time);
+/* Records that changes between @from and @to were lost. All known code ends at @from. */
 void op_dynamic_code_missed_changes(struct op_dynamic_code *code, u64 from, u64 to);
-/* For code that kallsyms shows, once all records up to now are in. */
+/*
+ * Adds code that kallsyms shows now, unless a known range overlaps it. Apply all changes up to now
+ * first, as the code is taken to have been there since ->watched_since.
+ */
 void op_dynamic_code_adopt(struct op_dynamic_code *code, u64 start, u64 size, const char *name,
 			   bool is_bpf);
+/* Resolves @address as of @time. Returns false if no code is known there, or without memory. */
 bool op_dynamic_code_find(struct op_dynamic_code *code, u64 address, u64 time,
 			  struct op_frame *ret);
-/* Drops what went before @time. */
+/* Drops the ranges whose code went before @time. */
 void op_dynamic_code_forget(struct op_dynamic_code *code, u64 time);
 
 #endif

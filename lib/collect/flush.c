@@ -1,250 +1,297 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * Writes what a collector holds. Its tables remember each row's ID in the session, which spares
- * most look-ups there.
- *
- * A row for each count would cost a flush thousands of instructions for each stack. So a group's
- * counts go into one row, which the next flush replaces, until the collector has to forget them.
+ * Writes what a collector holds. Its tables remember each row's ID in the session, so each stack,
+ * location and task is written once.
  */
 #include "lib/base/text.h"
 #include "lib/collect/collector_tables.h"
+#include "lib/collect/store_image.h"
 
 struct flush {
 	struct op_collector *collector;
 	struct op_db_writer *writer;
-	struct op_image *image; /* being named */
+	const u32 *events;
 	s64 filtered;
-	bool no_memory;
 };
 
-static void remember_symbol(struct op_image *image, struct op_stored_symbol symbol)
+static struct op_collected_location *location_at(const struct op_collector *collector, u32 number)
 {
-	size_t rank = op_array_rank(&image->stored_symbols, address, symbol.address);
-	size_t after = image->stored_symbols.count - rank;
-	struct op_stored_symbol *place;
-
-	if (!op_array_add(&image->stored_symbols))
-		return;
-	place = &image->stored_symbols.items[rank];
-	memmove(place + 1, place, after * sizeof(*place));
-	*place = symbol;
+	return (struct op_collected_location *)collector->locations.entries + number;
 }
 
-static u32 store_symbol(void *context, u64 address)
+static struct op_collected_count *count_at(const struct op_collector *collector, u32 number)
 {
-	struct flush *flush = context;
-	struct op_image *image = flush->image;
-	const struct op_stored_symbol *known = image->stored_symbols.items;
-	size_t rank = op_array_rank(&image->stored_symbols, address, address);
-	struct op_symbol_row row = { .image = image->stored_as };
-	u32 id;
-
-	if (rank && address - known[rank - 1].address < known[rank - 1].size)
-		return known[rank - 1].id;
-	if (!op_image_find_symbol(image, address, &row))
-		return 0;
-	id = op_db_symbol(flush->writer, &row);
-	remember_symbol(image, (struct op_stored_symbol){ row.address, row.size, id });
-	return id;
+	return (struct op_collected_count *)collector->counts.entries + number;
 }
 
-static void note_problem(struct flush *flush, const struct op_image *image)
+static _noinline_ u32 store_new_location(struct flush *flush,
+					 struct op_collected_location *location)
 {
-	_cleanup_free_ char *note =
-		op_format("%s has no function names: %s", image->row.path, image->problem);
+	struct op_location_row row = { .address = location->key.address };
 
-	if (note)
-		op_db_add_note(flush->writer, note);
-}
-
-/* An image that was stored before it was known gets its identity and names afterwards. */
-static void write_image(struct flush *flush, struct op_image *image)
-{
-	u32 known = 0;
-
-	if (!image->stored_as && image->row.identity)
-		known = op_db_find_image(flush->writer, image->row.identity);
-	image->stored_as = known ?: op_db_put_image(flush->writer, image->stored_as, &image->row);
-	image->changed = false;
-	image->stored_symbols.count = 0;
-	for (u32 i = 0; !known && image->segments && i < image->segments->count; i++)
-		op_db_add_segment(flush->writer, image->stored_as, &image->segments->items[i]);
-	if (image->problem)
-		note_problem(flush, image);
-}
-
-static u32 store_image(struct flush *flush, u32 number)
-{
-	struct op_image *image = flush->collector->images->all.items[number];
-
-	if (!image->stored_as)
-		write_image(flush, image);
-	return image->stored_as;
-}
-
-static void update_images(struct flush *flush)
-{
-	/* Not op_array_for_each(): a namer may add images. */
-	for (size_t i = 0; i < flush->collector->images->all.count; i++) {
-		struct op_image *image = flush->collector->images->all.items[i];
-
-		if (!image->stored_as || !image->changed)
-			continue;
-		write_image(flush, image);
-		flush->image = image;
-		op_db_name_locations(flush->writer, image->stored_as, store_symbol, flush);
-	}
-}
-
-/* Any load of a module may have found the file, and any other may have the samples. */
-static void store_copies(struct flush *flush)
-{
-	op_array_for_each(at, &flush->collector->images->all) {
-		struct op_image *image = *at;
-
-		if (!image->copy || image->copy_stored ||
-		    !op_db_find_image(flush->writer, image->row.identity))
-			continue;
-		op_db_add_file(flush->writer, image->row.build_id, image->copy, image->copy_size);
-		image->copy_stored = true;
-	}
-}
-
-static u32 store_location(struct flush *flush, u32 image, u64 address)
-{
-	struct op_stored_location wanted = { .key = { image, address } };
-	struct op_stored_location *location =
-		op_table_get(&flush->collector->locations, &wanted.key);
-	struct op_location_row row = { .address = address };
-
-	flush->no_memory |= !location;
-	if (!location || location->id)
-		return location ? location->id : 0;
-	row.image = store_image(flush, image);
-	flush->image = flush->collector->images->all.items[image];
-	row.symbol = store_symbol(flush, address);
-	location->id = op_db_location(flush->writer, &row, flush->collector->knows_all);
+	row.image = op_image_store(location->key.image, flush->writer);
+	row.symbol = op_image_store_symbol(location->key.image, flush->writer, row.address);
+	location->id = op_db_location(flush->writer, &row, flush->collector->has_all_locations);
 	return location->id;
+}
+
+static _noinline_ u32 store_new_piece(struct flush *flush, struct op_collected_piece *piece)
+{
+	u32 ids[OP_PIECE_FRAMES], count;
+
+	for (count = 0; count < OP_PIECE_FRAMES && piece->key[count] != OP_NONE; count++) {
+		struct op_collected_location *location =
+			location_at(flush->collector, piece->key[count]);
+
+		ids[count] = location->id ?: store_new_location(flush, location);
+	}
+	piece->id = op_db_add_recent_piece(flush->writer, ids, count);
+	return piece->id;
 }
 
 static u32 store_stack(struct flush *flush, u32 number)
 {
-	struct op_stack_node *node = op_table_at(&flush->collector->nodes, number);
-	struct op_frame_row row = {};
+	const struct op_collector *collector = flush->collector;
+	struct op_collected_stack *stack = op_table_at(&collector->stacks, number);
+	const u32 *numbers = &collector->stack_pieces.items[stack->start];
+	struct op_collected_piece *pieces = collector->pieces.entries;
+	u32 ids[OP_MAX_DEPTH + 2], count = stack->length;
 
-	if (node->id)
-		return node->id;
-	if (node->key.caller != OP_NONE) {
-		row.caller = store_stack(flush, node->key.caller);
-		node->is_new = ((struct op_stack_node *)op_table_at(&flush->collector->nodes,
-								    node->key.caller))
-				       ->is_new;
-	}
-	row.location = store_location(flush, node->key.image, node->key.address);
-	node->is_new |= flush->collector->knows_all;
-	node->id = op_db_frame(flush->writer, &row, &node->is_new);
-	return node->id;
+	if (stack->id)
+		return stack->id;
+	for (u32 i = 0; i < count; i++)
+		ids[i] = pieces[numbers[i]].id ?: store_new_piece(flush, &pieces[numbers[i]]);
+	stack->id = op_db_add_recent_stack(flush->writer, ids, count);
+	return stack->id;
 }
 
-static u32 store_task(struct flush *flush, struct op_sampled_task *task)
+static _noinline_ u32 store_new_task(struct flush *flush, struct op_collected_task *task)
 {
+	struct op_image **images = flush->collector->images->all.items;
+	char command[OP_COMM_SIZE] = {};
 	struct op_task_row row = {
-		.command = task->key.comm,
+		.command = memcpy(command, task->key.comm, OP_COMM_SIZE - 1),
+		.cgroup = task->key.cgroup,
 		.tgid = task->key.tgid,
 		.tid = task->key.tid,
 		.is_target = task->key.is_target,
 	};
 
-	if (task->id)
-		return task->id;
 	if (task->key.application != OP_NONE)
-		row.application = store_image(flush, task->key.application);
+		row.application = op_image_store(images[task->key.application], flush->writer);
 	task->id = op_db_task(flush->writer, &row);
 	return task->id;
 }
 
-static bool is_listed(const struct op_collector *collector, u32 image)
+static u32 store_task(struct flush *flush, u32 number)
 {
-	return image != OP_NONE &&
-		op_list_has(collector->image_filter, collector->images->all.items[image]->row.path);
+	struct op_collected_task *task = op_table_at(&flush->collector->tasks, number);
+
+	return task->id ?: store_new_task(flush, task);
 }
 
-static bool passes_filter(const struct op_collector *collector, u32 node,
-			  const struct op_sampled_task *task)
+static u32 store_object(struct flush *flush, const char *kind, const char *name)
 {
-	const struct op_stack_node *leaf = op_table_at(&collector->nodes, node);
+	struct op_collected_object *object =
+		op_table_find(&flush->collector->objects, (const char *[]){ kind, name });
+	struct op_object_row row = { kind, name, object ? object->instances : 0 };
 
-	return !collector->image_filter || is_listed(collector, leaf->key.image) ||
-		(collector->filter_by_application && is_listed(collector, task->key.application));
+	if (object)
+		object->has_changed = false;
+	return op_db_object(flush->writer, &row);
 }
 
-static void store_group(struct flush *flush, struct op_count_group *group, const u32 *events)
+static void store_instances(struct flush *flush)
 {
-	struct op_sampled_task *task = op_table_at(&flush->collector->tasks, group->key.task);
-	_cleanup_free_ struct op_frame_count *counts =
-		reallocarray(NULL, group->size, sizeof(*counts));
-	struct op_recent_row row = { .event = events[group->key.counter],
-				     .cpu = group->key.cpu,
-				     .flags = group->key.flags,
-				     .counts = counts };
+	for (u32 i = 0; i < flush->collector->objects.count; i++) {
+		const struct op_collected_object *object =
+			op_table_at(&flush->collector->objects, i);
 
-	flush->no_memory |= !counts;
-	for (u32 i = 0, next = group->newest; counts && i < group->size; i++) {
-		struct op_stack_count *count = op_table_at(&flush->collector->counts, next);
-
-		next = count->older;
-		count->stored =
-			count->stored || passes_filter(flush->collector, count->key.node, task);
-		if (count->stored) {
-			counts[row.nr_counts++] =
-				(struct op_frame_count){ store_stack(flush, count->key.node),
-							 count->samples };
-		} else {
-			flush->filtered += (s64)count->samples;
-			count->samples = 0;
-		}
+		if (object->has_changed)
+			store_object(flush, object->key.kind, object->key.name);
 	}
-	group->changed = false;
-	if (!row.nr_counts)
-		return;
-	row.task = store_task(flush, task);
-	group->id = op_db_put_recent(flush->writer, group->id, &row);
 }
 
-static void forget_counts(struct op_collector *collector, struct op_db_writer *writer)
+static struct op_detail_row store_detail(struct flush *flush,
+					 const struct op_collected_count *count)
 {
-	op_db_settle(writer);
+	struct op_collected_detail *detail =
+		op_table_at(&flush->collector->details, count->key.detail);
+	struct op_detail_row row = { .longest = count->longest,
+				     .state = detail->key.state,
+				     .cause_flags = detail->key.cause_flags };
+
+	if (detail->key.object_kind && !detail->object_id)
+		detail->object_id =
+			store_object(flush, detail->key.object_kind, detail->key.object_name);
+	row.object = detail->object_id;
+	if (detail->key.cause_task != OP_NONE)
+		row.cause_task = store_task(flush, detail->key.cause_task);
+	if (detail->key.cause_stack != OP_NONE)
+		row.cause_frame = store_stack(flush, detail->key.cause_stack);
+	return row;
+}
+
+static void describe_count(struct flush *flush, const struct op_collected_count *count,
+			   struct op_whole_sample *ret)
+{
+	ret->row.frame = store_stack(flush, count->key.stack);
+	ret->row.task = store_task(flush, count->key.task);
+	ret->row.event = flush->events[count->key.counter];
+	ret->row.cpu = count->key.cpu == OP_NO_CPU ? OP_NONE : count->key.cpu;
+	ret->row.flags = count->key.flags;
+	if (ret->has_detail)
+		ret->detail = store_detail(flush, count);
+}
+
+static bool passes_filter(const struct op_collector *collector,
+			  const struct op_collected_count *count)
+{
+	const struct op_collected_stack *stack = op_table_at(&collector->stacks, count->key.stack);
+	const struct op_collected_task *task = op_table_at(&collector->tasks, count->key.task);
+	const struct op_collected_piece *piece =
+		op_table_at(&collector->pieces, collector->stack_pieces.items[stack->start]);
+	u32 innermost = piece->key[0];
+
+	if (op_list_has(collector->image_filter,
+			location_at(collector, innermost)->key.image->row.path))
+		return true;
+	return collector->filter_by_application && task->key.application != OP_NONE &&
+		op_list_has(collector->image_filter,
+			    collector->images->all.items[task->key.application]->row.path);
+}
+
+/* An image may get its path only after its first samples, so each flush asks again. */
+static void apply_filter(struct flush *flush)
+{
+	const struct op_collector *collector = flush->collector;
+
+	for (u32 i = 0; collector->image_filter && i < collector->counts.count; i++) {
+		struct op_collected_count *count = count_at(collector, i);
+
+		if (count->flushed || !count->samples || passes_filter(collector, count))
+			continue;
+		flush->filtered += (s64)count->samples;
+		*count = (struct op_collected_count){ .key = count->key };
+	}
+}
+
+/* The counts from the number @first up to @end. */
+static void store_page(struct flush *flush, u32 first, u32 end)
+{
+	const struct op_collector *collector = flush->collector;
+	bool has_changed = false, has_new = end > collector->nr_flushed_counts;
+	struct op_whole_sample samples[OP_DB_PAGE_ROWS];
+
+	for (u32 i = first; i < end; i++) {
+		const struct op_collected_count *count = count_at(collector, i);
+
+		has_changed |= count->samples != count->flushed;
+		has_new |= count->samples && !count->flushed;
+	}
+	if (!has_changed && !has_new)
+		return;
+	for (u32 i = first; i < end; i++) {
+		struct op_collected_count *count = count_at(collector, i);
+		struct op_whole_sample *sample = &samples[i - first];
+
+		*sample = (struct op_whole_sample){
+			.id = collector->first_sample_id + i,
+			.has_detail = count->samples && count->key.detail != OP_NONE,
+			.row = { .count = count->samples, .weight = count->weight },
+			.detail.longest = count->longest,
+		};
+		if (has_new && count->samples)
+			describe_count(flush, count, sample);
+		count->flushed = count->samples;
+	}
+	op_db_put_recent_samples(flush->writer, samples, end - first, !has_new);
+}
+
+static void store_times(struct flush *flush, op_time_rows *times)
+{
+	size_t kept = 0;
+
+	op_array_for_each(time, times) {
+		if (!count_at(flush->collector, time->sample)->flushed)
+			continue;
+		time->sample += flush->collector->first_sample_id;
+		times->items[kept++] = *time;
+	}
+	op_db_add_times(flush->writer, times->items, kept, flush->collector->tick_ns);
+	times->count = 0;
+}
+
+/* All their samples have names by now. */
+static void drop_maps_of_ended_jits(struct op_images *images)
+{
+	op_array_for_each(image, &images->all) {
+		if ((*image)->process_has_ended && !(*image)->process)
+			op_image_drop_symtab(*image);
+	}
+}
+
+s64 op_collector_flush(struct op_collector *collector, struct op_db_writer *writer,
+		       const u32 *events)
+{
+	struct flush flush = { .collector = collector, .writer = writer, .events = events };
+	u32 nr_counts = collector->counts.count;
+
+	op_memo_forget_all(collector->memo);
+	op_images_store_changes(collector->images, writer);
+	apply_filter(&flush);
+	collector->first_sample_id = collector->first_sample_id ?: op_db_next_sample_id(writer);
+	for (u32 first = 0; first < nr_counts; first += OP_DB_PAGE_ROWS)
+		store_page(&flush, first, MIN(first + OP_DB_PAGE_ROWS, nr_counts));
+	collector->nr_flushed_counts = nr_counts;
+	store_instances(&flush);
+	op_array_for_each(times, &collector->times)
+		store_times(&flush, times);
+	collector->nr_times = 0;
+	op_array_for_each(file, &collector->images->module_files)
+		op_module_file_store(*file, writer);
+	drop_maps_of_ended_jits(collector->images);
+	return flush.filtered;
+}
+
+static void make_room(struct op_collector *collector)
+{
 	op_collector_clear_counts(collector);
 	/* Leave room for new counts. The session's indexes find these rows again. */
-	if (op_collector_entries(collector) > OP_COLLECTOR_MAX_ENTRIES / 4 * 3)
-		op_collector_deinit(collector);
+	if (op_collector_bytes(collector) > collector->max_bytes / 2)
+		op_collector_clear(collector);
 }
 
-struct op_error *op_collector_flush(struct op_collector *collector, struct op_db_writer *writer,
-				    const u32 *events, bool ends_run, s64 *filtered)
+void op_collector_set_aside(struct op_collector *collector, struct op_db_writer *writer)
 {
-	struct flush flush = { .collector = collector, .writer = writer };
+	u32 next_sample_id = collector->first_sample_id + collector->counts.count;
 
-	update_images(&flush);
-	for (u32 i = 0; i < collector->groups.count; i++) {
-		struct op_count_group *group = op_table_at(&collector->groups, i);
+	op_db_end_recent_part(writer, next_sample_id - 1);
+	make_room(collector);
+	collector->first_sample_id = next_sample_id;
+}
 
-		if (group->changed && group->size)
-			store_group(&flush, group, events);
-	}
-	store_copies(&flush);
-	collector->group = OP_NONE;
-	if (ends_run || op_collector_is_full(collector))
-		forget_counts(collector, writer);
-	*filtered += flush.filtered;
-	return flush.no_memory ? op_error_no_memory() : NULL;
+void op_collector_settle(struct op_collector *collector, struct op_db_writer *writer, bool ends_run,
+			 struct op_settling *how)
+{
+	/*
+	 * Times refer to rows, and the rows of locks are kept apart by the length of their waits.
+	 */
+	how->merge = collector->has_settled && !collector->keeps_times && !collector->objects.count;
+	collector->has_settled = !ends_run;
+	make_room(collector);
+	op_db_settle(writer, how);
 }
 
 void op_collector_forget_session(struct op_collector *collector)
 {
-	op_collector_deinit(collector);
-	op_array_for_each(image, &collector->images->all) {
+	op_collector_clear(collector);
+	op_memo_forget_all(collector->memo);
+	op_table_clear(&collector->objects);
+	op_table_clear(&collector->instances);
+	collector->has_settled = false;
+	op_array_for_each(image, &collector->images->all)
 		(*image)->stored_as = 0;
-		(*image)->copy_stored = false;
-	}
+	op_array_for_each(file, &collector->images->module_files)
+		op_module_file_forget_session(*file);
 }

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <sys/auxv.h>
-
 #include "lib/collect/image.h"
 
 struct anonymous_entry {
@@ -8,24 +6,38 @@ struct anonymous_entry {
 	struct op_image *image;
 };
 
+/* What an image's symtab points to. */
+struct shared_symtab {
+	struct op_symtab symtab;
+	size_t users;
+};
+
 void op_image_drop_symtab(struct op_image *image)
 {
-	if (image->symtab && !image->borrows_symtab) {
-		op_symtab_deinit(image->symtab);
-		free(image->symtab);
+	struct shared_symtab *shared = (struct shared_symtab *)image->symtab;
+
+	if (shared && !--shared->users) {
+		op_symtab_deinit(&shared->symtab);
+		free(shared);
 	}
 	image->symtab = NULL;
+	free(image->stored_symbols.items);
+	image->stored_symbols = (typeof(image->stored_symbols)){};
 }
 
 void op_images_deinit(struct op_images *images)
 {
 	op_array_for_each(image, &images->all) {
 		op_image_drop_symtab(*image);
-		free((*image)->copy);
 		free((*image)->segments);
-		free((*image)->stored_symbols.items);
+		free((*image)->unwind_table);
 		free(*image);
 	}
+	op_array_for_each(file, &images->module_files) {
+		op_module_file_release(*file);
+		free(*file);
+	}
+	free(images->module_files.items);
 	free(images->all.items);
 	op_table_clear(&images->anonymous);
 	op_strings_deinit(&images->strings);
@@ -107,35 +119,22 @@ struct op_image *op_image_vdso32(struct op_images *images, u32 tgid)
 	return image;
 }
 
-bool op_image_set_copy(struct op_image *image, const void *bytes, size_t size)
-{
-	free(image->copy);
-	image->copy = malloc(size);
-	image->copy_size = size;
-	return image->copy && memcpy(image->copy, bytes, size);
-}
-
 /* Every 64-bit process has the same vDSO as this one. */
 struct op_image *op_image_vdso(struct op_images *images)
 {
 	struct op_image *image = create_by_name(images, OP_IMAGE_VDSO, "[vdso]");
-	Elf64_Ehdr *header = (Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
 	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
 	_cleanup_free_ void *copy = NULL;
 	_cleanup_elf_ struct op_elf file = {};
 	struct op_segments segments;
-	size_t size;
 
-	if (!image || !header)
-		return image;
-	size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-	copy = malloc(size);
-	if (!copy || !op_elf_open_memory(&file, memcpy(copy, header, size), size))
+	if (!image || !op_elf_open_vdso(&file, &copy))
 		return image;
 	op_segments_read(&segments, &file);
 	op_error_destroy(op_elf_add_symbols(&symtab, &file, &segments));
 	op_symtab_sort(&symtab);
-	if (op_image_identify(images, image, file.build_id.hex, image->row.path) &&
+	if (op_stand_ins_add(&symtab, &file, &segments) &&
+	    op_image_identify(images, image, file.build_id.hex, image->row.path) &&
 	    op_image_set_segments(image, &segments) && op_image_set_symtab(images, image, &symtab))
 		return image;
 	return NULL;
@@ -152,6 +151,8 @@ bool op_image_identify(struct op_images *images, struct op_image *image, const c
 
 bool op_image_set_symtab(struct op_images *images, struct op_image *image, struct op_symtab *symtab)
 {
+	struct shared_symtab *shared;
+
 	if (image->symtab) {
 		op_symtab_deinit(symtab);
 		return true;
@@ -161,15 +162,16 @@ bool op_image_set_symtab(struct op_images *images, struct op_image *image, struc
 		if ((*other)->symtab && (*other)->row.identity == image->row.identity &&
 		    (*other)->symtab->symbols.count >= symtab->symbols.count) {
 			image->symtab = (*other)->symtab;
-			image->borrows_symtab = true;
+			((struct shared_symtab *)image->symtab)->users++;
 			op_symtab_deinit(symtab);
 			return true;
 		}
 	}
-	image->symtab = malloc(sizeof(*image->symtab));
-	if (!image->symtab)
+	shared = malloc(sizeof(*shared));
+	if (!shared)
 		return false;
-	*image->symtab = *symtab;
+	*shared = (struct shared_symtab){ *symtab, 1 };
+	image->symtab = &shared->symtab;
 	*symtab = (struct op_symtab){};
 	return true;
 }
@@ -183,9 +185,11 @@ bool op_image_set_segments(struct op_image *image, const struct op_segments *seg
 	return image->segments;
 }
 
-bool op_image_find_symbol(struct op_image *image, u64 address, struct op_symbol_row *ret)
+bool op_image_find_symbol(struct op_image *image, u64 address, char spare[OP_STAND_IN_SIZE],
+			  struct op_symbol_row *ret)
 {
 	const struct op_symbol *symbol;
+	u64 start;
 
 	/* The namer may learn that the code has gone, and give the image a table instead. */
 	if (!image->symtab && image->namer && image->namer(image, address, ret))
@@ -196,5 +200,10 @@ bool op_image_find_symbol(struct op_image *image, u64 address, struct op_symbol_
 	ret->address = symbol->address;
 	ret->size = symbol->size;
 	ret->name = op_symbol_name(image->symtab, symbol);
+	if (ret->name[0])
+		return true;
+	if (!image->segments || !op_segments_to_address(image->segments, symbol->address, &start))
+		return false;
+	ret->name = op_stand_in_name(spare, image->row.path, start);
 	return true;
 }

@@ -5,19 +5,17 @@
  * privileges, and no other process ever holds it.
  */
 #include <fcntl.h>
-#include <grp.h>
+#include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include "lib/base/file.h"
+#include "lib/collect/confine.h"
 #include "lib/collect/readers.h"
 
-#define NOBODY 65534
-#define MAX_MEMORY (4ULL << 30)
-#define MAX_CPU_SECONDS 60
+#define RETRY_MS 100
 
 static bool receive(int socket, struct op_reading *reading)
 {
@@ -40,99 +38,125 @@ static bool receive(int socket, struct op_reading *reading)
 	return true;
 }
 
-static void announce(struct op_reading *reading)
+void op_reading_announce(const struct op_reading *reading, char news)
 {
-	if (!reading->announced)
-		op_write_all(reading->answer, "", 1);
-	reading->announced = true;
+	op_write_all(reading->answer, &news, 1);
 }
 
-struct op_error *op_reading_drop_privileges(struct op_reading *reading)
+struct op_error *op_reading_drop_privileges(const struct op_reading *reading)
 {
-	const struct rlimit memory = { MAX_MEMORY, MAX_MEMORY },
-			    cpu = { MAX_CPU_SECONDS, MAX_CPU_SECONDS }, none = {};
-
-	if (geteuid() == 0 &&
-	    (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
-	     setresuid(NOBODY, NOBODY, NOBODY) < 0))
-		return op_error_os(errno, "privileges cannot be dropped to read it");
-	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-	prctl(PR_SET_DUMPABLE, 0);
-	setrlimit(RLIMIT_DATA, &memory);
-	setrlimit(RLIMIT_CPU, &cpu);
-	setrlimit(RLIMIT_NPROC, &none);
-	announce(reading);
-	return NULL;
+	op_reading_announce(reading, OP_STILL_WORKING);
+	return op_drop_privileges();
 }
 
 /* The readers have closed their files by now: the recorder may be slow to take the answer. */
-static void inspect(struct op_reading *reading)
+static void send_result(struct op_reading *reading, struct op_error *err)
 {
-	static op_reader *const readers[] = { op_read_program, op_read_module, op_read_jit_map,
-					      op_read_vdso32 };
 	struct op_inspection_result *result = &reading->result;
-	struct op_error *err;
-	struct stat status;
-	char byte;
 
-	/* The recorder says when it has closed its copy, so that ours is the last one. */
-	if (read(reading->answer, &byte, 1) < 0)
-		return;
-	err = readers[reading->request.kind](reading);
 	if (err) {
 		snprintf(result->problem, sizeof(result->problem), "%s", err->message);
 		op_symtab_deinit(&reading->symtab);
 		op_error_destroy(err);
 	}
-	if (fstat(reading->copy, &status) == 0 && status.st_size <= OP_MAX_COPY_SIZE)
-		result->copy_size = (u32)status.st_size;
 	result->nr_symbols = (u32)reading->symtab.symbols.count;
 	result->names_size = (u32)reading->symtab.names.count;
-	announce(reading);
+	op_reading_announce(reading, OP_RESULT_FOLLOWS);
 	op_write_all(reading->answer, result, sizeof(*result));
 	op_write_all(reading->answer, reading->symtab.symbols.items,
 		     result->nr_symbols * sizeof(struct op_symbol));
 	op_write_all(reading->answer, reading->symtab.names.items, result->names_size);
-	if (result->copy_size)
-		op_copy_file(reading->copy, reading->answer);
+	if (reading->unwind_table)
+		op_write_all(reading->answer, reading->unwind_table,
+			     op_unwind_table_size(reading->unwind_table));
 }
 
-/* The child takes the request itself, so this process never holds a file. */
+static void inspect(struct op_reading *reading)
+{
+	static op_reader *const readers[] = { [OP_INSPECT_PROGRAM] = op_read_program,
+					      [OP_INSPECT_UNWIND_TABLE] = op_read_unwind_table,
+					      [OP_INSPECT_JIT_MAP] = op_read_jit_map,
+					      [OP_INSPECT_VDSO32] = op_read_vdso32 };
+	struct op_wanted_module wanted[OP_MAX_WANTED_MODULES];
+	/*
+	 * The recorder shuts the socket down after it has closed its copy of the file. So when this
+	 * call returns, our copy is the last one.
+	 */
+	ssize_t size = recv(reading->answer, wanted, sizeof(wanted), MSG_WAITALL);
+
+	if (size < 0)
+		return;
+	if (reading->request.kind == OP_INSPECT_MODULES)
+		op_read_modules(reading, wanted, size / sizeof(*wanted));
+	else
+		send_result(reading, readers[reading->request.kind](reading));
+}
+
+/*
+ * Forks a reader, which receives the request itself, so that this process never holds a file.
+ * Returns whether the reader has taken a request.
+ */
 static bool serve_one(int socket)
 {
-	struct op_reading reading = { .copy = -1 };
+	struct op_reading reading = {};
+	pid_t server = getpid();
+	bool is_taken;
 	int taken[2];
 	char byte;
-	bool more;
 
-	if (op_wait_readable(socket, -1) < 0 || pipe(taken) < 0)
+	if (pipe(taken) < 0)
 		return false;
 	if (fork() == 0) {
 		if (receive(socket, &reading) && write(taken[1], "", 1) == 1) {
 			op_close_others(reading.answer, reading.file);
+			op_confine_child(server);
 			inspect(&reading);
 		}
 		_exit(EXIT_SUCCESS);
 	}
 	close(taken[1]);
-	more = read(taken[0], &byte, 1) == 1;
+	is_taken = read(taken[0], &byte, 1) == 1;
 	close(taken[0]);
-	return more;
+	return is_taken;
 }
 
-void op_inspection_serve(int socket)
+/* Returns false when the recorder has gone. */
+static bool wait_for(int socket, short events, int timeout_ms)
+{
+	struct pollfd request = { .fd = socket, .events = events };
+
+	return TEMP_FAILURE_RETRY(poll(&request, 1, timeout_ms)) <= 0 ||
+		!(request.revents & ~POLLIN);
+}
+
+static void leave_recorder(int socket)
 {
 	int null = open("/dev/null", O_RDWR);
+	sigset_t none;
 
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
 	op_close_others(socket, -1);
 	prctl(PR_SET_NAME, "opinspect");
+	/* Unlike the recorder's policy, this one is never real-time, and does not preempt. */
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){});
 	signal(SIGCHLD, SIG_IGN);
 	signal(SIGINT, SIG_IGN);
-	if (chdir("/") == 0) {
-		while (serve_one(socket))
-			;
-	}
-	_exit(EXIT_SUCCESS);
+	signal(SIGALRM, SIG_DFL);
+	signal(SIGTERM, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+void op_inspection_serve(int socket)
+{
+	if (setsid() < 0 || chdir("/") < 0)
+		_exit(EXIT_FAILURE);
+	leave_recorder(socket);
+	send(socket, "", 1, MSG_NOSIGNAL);
+	/* If a fork fails, the request stays in the socket until another one succeeds. */
+	while (wait_for(socket, POLLIN, -1) && (serve_one(socket) || wait_for(socket, 0, RETRY_MS)))
+		;
+	kill(0, SIGKILL);
+	_exit(EXIT_FAILURE);
 }

@@ -1,86 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <poll.h>
-#include <stddef.h>
-#include <sys/epoll.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
+#include <signal.h>
+#include <zlib.h>
 
-#include "lib/base/file.h"
-#include "lib/collect/inspection.h"
 #include "lib/collect/inspector.h"
+#include "lib/collect/job_queue.h"
 
-/* How long a file may take to open, and then to be read. Answers from others extend the first. */
-#define OPEN_PATIENCE (2 * NSEC_PER_SEC)
-#define READ_PATIENCE (10 * NSEC_PER_SEC)
-#define SUBMIT_PATIENCE_MS 1000
-#define MAX_ANSWER_SIZE (512U << 20)
-#define CHUNK_SIZE 65536
+/* After this time, a file that was no ELF file is read again, in case it has become one. */
+#define RAW_CODE_TRUST NSEC_PER_SEC
+/* opcontrol takes the daemon for hung after 15 seconds without an answer, or 120 after a first. */
+#define MAX_WAIT (12 * NSEC_PER_SEC)
+#define MAX_LAST_WAIT (60 * NSEC_PER_SEC)
+#define FIRST_EARLY_ASK_INTERVAL (100 * NSEC_PER_MSEC)
 
-struct job {
-	struct op_image *image;
-	enum op_inspection_kind kind;
-	int socket;
-	s64 deadline;
-	OP_ARRAY(char) answer;
+/*
+ * A file with code and no ELF header, such as a JIT's. It may change with each page that is
+ * written, and has no names of its own that could go stale, so all its versions are one image.
+ */
+struct raw_code {
+	struct {
+		const char *path;
+		u64 inode;
+	} key;
+	struct op_image *image; /* the version that was read last */
+	s64 read_at;
+};
+
+struct module_search {
+	enum op_module_effort effort;
+	size_t count;
+	struct op_module_file *files[OP_MAX_WANTED_MODULES];
 };
 
 struct op_inspector {
 	struct op_images *images;
-	OP_ARRAY(struct job *) jobs;
-	pid_t server;
-	int requests;
-	int epoll;
+	struct op_job_queue *queue;
+	struct op_table raw_code;
 };
-
-struct op_error *op_inspector_create(struct op_images *images, struct op_inspector **ret)
-{
-	_cleanup_free_ struct op_inspector *inspector = calloc(1, sizeof(*inspector));
-	_cleanup_close_ int epoll = epoll_create1(EPOLL_CLOEXEC);
-	int pair[2];
-
-	if (!inspector || epoll < 0 ||
-	    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-		return op_error_os(errno, "cannot set up the reading of profiled files");
-	inspector->server = fork();
-	if (inspector->server == 0)
-		op_inspection_serve(pair[1]);
-	op_close_at(&pair[1]);
-	if (inspector->server < 0) {
-		op_close_at(&pair[0]);
-		return op_error_os(errno, "cannot start the reader of profiled files");
-	}
-	inspector->images = images;
-	inspector->requests = pair[0];
-	inspector->epoll = op_take_fd(&epoll);
-	*ret = inspector;
-	inspector = NULL;
-	return NULL;
-}
-
-static void job_destroy(struct job *job)
-{
-	close(job->socket);
-	free(job->answer.items);
-	free(job);
-}
-
-void op_inspector_destroy(struct op_inspector *inspector)
-{
-	if (!inspector)
-		return;
-	op_array_for_each(job, &inspector->jobs)
-		job_destroy(*job);
-	free(inspector->jobs.items);
-	close(inspector->requests);
-	close(inspector->epoll);
-	waitpid(inspector->server, NULL, WNOHANG);
-	free(inspector);
-}
-
-int op_inspector_fd(const struct op_inspector *inspector)
-{
-	return inspector->epoll;
-}
 
 static void set_problem(struct op_inspector *inspector, struct op_image *image, const char *problem)
 {
@@ -88,63 +43,254 @@ static void set_problem(struct op_inspector *inspector, struct op_image *image, 
 	image->changed = true;
 }
 
-static bool send_request(int socket, struct op_inspection_request *request, int answer, int file)
+static const struct raw_code *find_raw_code(const struct op_inspector *inspector, const char *path,
+					    u64 inode)
 {
-	const int fds[] = { answer, file };
-	size_t fds_size = file < 0 ? sizeof(fds[0]) : sizeof(fds);
-	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(fds))] = {};
-	struct iovec data = {
-		request, offsetof(struct op_inspection_request, path) + strlen(request->path)
-	};
-	struct msghdr message = { .msg_iov = &data,
-				  .msg_iovlen = 1,
-				  .msg_control = control,
-				  .msg_controllen = CMSG_SPACE(fds_size) };
-	struct pollfd writable = { .fd = socket, .events = POLLOUT };
-	struct cmsghdr *header = CMSG_FIRSTHDR(&message);
+	struct raw_code wanted = { .key = { path, inode } };
 
-	*header = (struct cmsghdr){ .cmsg_len = CMSG_LEN(fds_size),
-				    .cmsg_level = SOL_SOCKET,
-				    .cmsg_type = SCM_RIGHTS };
-	memcpy(CMSG_DATA(header), fds, fds_size);
-	poll(&writable, 1, SUBMIT_PATIENCE_MS);
-	return sendmsg(socket, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+	return op_table_find(&inspector->raw_code, &wanted.key);
 }
 
-static struct op_error *submit(struct op_inspector *inspector, struct op_image *image,
-			       struct op_inspection_request *request, int file)
+struct op_image *op_inspector_find_raw_code(const struct op_inspector *inspector, const char *path,
+					    u64 inode, s64 size)
 {
-	int pair[2] = { -1, -1 };
-	struct epoll_event event = { .events = EPOLLIN };
-	struct job *job;
-	bool sent;
+	const struct raw_code *known = find_raw_code(inspector, path, inode);
 
-	sent = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) == 0 &&
-		send_request(inspector->requests, request, pair[1], file);
-	op_close_at(&file);
-	op_close_at(&pair[1]);
-	if (!sent) {
-		op_close_at(&pair[0]);
-		if (request->kind == OP_INSPECT_PROGRAM)
-			set_problem(inspector, image, "no process could be started to read it");
-		return NULL;
-	}
-	shutdown(pair[0], SHUT_WR);
-
-	job = calloc(1, sizeof(*job));
-	if (!job || !op_array_push(&inspector->jobs, job)) {
-		close(pair[0]);
-		free(job);
-		return op_error_no_memory();
-	}
-	*job = (struct job){ .image = image,
-			     .kind = request->kind,
-			     .socket = pair[0],
-			     .deadline = op_now() + OPEN_PATIENCE };
-	event.data.ptr = job;
-	if (epoll_ctl(inspector->epoll, EPOLL_CTL_ADD, job->socket, &event) < 0)
-		return op_error_os(errno, "cannot wait for the reader of %s", image->row.path);
+	if (known && known->image->row.size == size && op_now() - known->read_at < RAW_CODE_TRUST)
+		return known->image;
 	return NULL;
+}
+
+static void make_version_of(struct op_image *image, const struct op_image *first)
+{
+	image->row.identity = first->row.identity;
+	image->problem = first->problem;
+	image->process = image->mapped_by;
+	image->changed = true;
+}
+
+static bool is_needed(void *context, const struct op_job *job)
+{
+	struct op_image *image = job->subject, *known;
+
+	if (job->kind == OP_INSPECT_JIT_MAP)
+		image->awaits_reader = false;
+	if (job->kind != OP_INSPECT_PROGRAM)
+		return true;
+	known = op_inspector_find_raw_code(context, image->row.path, job->inode, image->row.size);
+	if (known)
+		make_version_of(image, known);
+	return !known;
+}
+
+/* The other process has parsed someone's file, so nothing that it says is trusted. */
+static bool unpack(const struct op_job *job, struct op_inspection_result *result,
+		   struct op_symtab *symtab)
+{
+	size_t symbols_size;
+	const char *at;
+
+	if (job->result_size < sizeof(*result))
+		return false;
+	memcpy(result, job->result, sizeof(*result));
+	at = job->result + sizeof(*result);
+	symbols_size = result->nr_symbols * sizeof(struct op_symbol);
+	if (job->result_size != sizeof(*result) + symbols_size + result->names_size ||
+	    result->segments.count > ARRAY_SIZE(result->segments.items) ||
+	    !op_array_extend(&symtab->symbols, result->nr_symbols) ||
+	    !op_array_extend(&symtab->names, result->names_size))
+		return false;
+	memcpy(symtab->symbols.items, at, symbols_size);
+	memcpy(symtab->names.items, at + symbols_size, result->names_size);
+	result->problem[sizeof(result->problem) - 1] = '\0';
+	result->build_id.hex[sizeof(result->build_id.hex) - 1] = '\0';
+	result->build_id.hex[strspn(result->build_id.hex, "0123456789abcdef")] = '\0';
+	return op_symtab_is_sound(symtab);
+}
+
+/* Two programs may share a build ID, and two copies of one may hold different things. */
+static bool identify(struct op_images *images, struct op_image *image,
+		     const struct op_inspection_result *result)
+{
+	const char *path = image->row.path;
+	char fallback[64];
+
+	snprintf(fallback, sizeof(fallback), "%" PRId64 "-%" PRId64 "-%08x", image->row.size,
+		 image->row.mtime_ns, result->checksum);
+	if (!op_image_identify(images, image, result->build_id.hex, fallback))
+		return false;
+	if (image->row.kind == OP_IMAGE_FILE && result->build_id.hex[0])
+		image->row.identity = op_strings_format(
+			&images->strings, "%s-%" PRId64 "-%08lx", result->build_id.hex,
+			image->row.size,
+			crc32_z(result->checksum, (const Bytef *)path, strlen(path)));
+	return image->row.identity;
+}
+
+static bool apply_elf(struct op_inspector *inspector, struct op_image *image,
+		      const struct op_inspection_result *result, struct op_symtab *symtab)
+{
+	return identify(inspector->images, image, result) &&
+		op_image_set_segments(image, &result->segments) &&
+		op_image_set_symtab(inspector->images, image, symtab);
+}
+
+static bool apply_raw_code(struct op_inspector *inspector, struct op_image *image, u64 inode)
+{
+	struct raw_code new = { { image->row.path, inode }, image, op_now() };
+	struct raw_code *entry = op_table_get(&inspector->raw_code, &new.key);
+	char identity[64];
+
+	if (!entry)
+		return false;
+	*entry = new;
+	image->process = image->mapped_by;
+	snprintf(identity, sizeof(identity), "raw-%" PRIu64 "-%08lx", inode,
+		 crc32_z(0, (const Bytef *)image->row.path, strlen(image->row.path)));
+	return op_image_identify(inspector->images, image, "", identity);
+}
+
+static bool apply_program(struct op_inspector *inspector, const struct op_job *job,
+			  const struct op_inspection_result *result, struct op_symtab *symtab)
+{
+	struct op_image *image = job->subject;
+	const struct raw_code *known;
+
+	image->problem = NULL;
+	if (result->problem[0])
+		set_problem(inspector, image, result->problem);
+	if (result->is_not_elf)
+		return apply_raw_code(inspector, image, job->inode);
+	if (result->identified)
+		return apply_elf(inspector, image, result, symtab);
+	/* A JIT's last version may have gone with its process. */
+	known = find_raw_code(inspector, image->row.path, job->inode);
+	if (known && !image->row.identity)
+		make_version_of(image, known->image);
+	return true;
+}
+
+/* A map has the addresses of a process, and the locations in a file are offsets. */
+static void move_into_file(struct op_symtab *symtab, const struct op_image *image)
+{
+	size_t kept = 0;
+
+	op_array_for_each(symbol, &symtab->symbols) {
+		symbol->address -= image->bias;
+		if (symbol->address < (u64)image->row.size)
+			symtab->symbols.items[kept++] = *symbol;
+	}
+	symtab->symbols.count = kept;
+}
+
+static bool apply_jit_map(struct op_inspector *inspector, const struct op_job *job,
+			  const struct op_inspection_result *result, struct op_symtab *symtab)
+{
+	struct op_image *image = job->subject;
+
+	image->awaits_reader = false;
+	if (result->problem[0])
+		set_problem(inspector, image, result->problem);
+	if (!result->is_contained)
+		image->next_early_ask = OP_FOR_EVER;
+	if (image->row.kind == OP_IMAGE_FILE)
+		move_into_file(symtab, image);
+	/* An earlier reader may answer after a later one. */
+	if (!symtab->symbols.count || (image->symtab && result->size < image->map_size))
+		return true;
+	if (!image->process_has_ended)
+		image->process = job->pid;
+	image->map_size = result->size;
+	image->problem = NULL;
+	op_image_drop_symtab(image);
+	return op_image_set_symtab(inspector->images, image, symtab);
+}
+
+static bool apply_result(struct op_inspector *inspector, const struct op_job *job)
+{
+	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
+	struct op_image *image = job->subject;
+	struct op_inspection_result result;
+
+	if (!unpack(job, &result, &symtab)) {
+		result = (struct op_inspection_result){};
+		op_symtab_deinit(&symtab);
+		/* Most processes with anonymous code have no map, so nothing is missed then. */
+		if (job->kind == OP_INSPECT_PROGRAM)
+			snprintf(result.problem, sizeof(result.problem), "%s",
+				 job->failure ?: "the process that read it died");
+	}
+	if (job->kind == OP_INSPECT_PROGRAM)
+		return apply_program(inspector, job, &result, &symtab);
+	if (job->kind == OP_INSPECT_JIT_MAP)
+		return apply_jit_map(inspector, job, &result, &symtab);
+	image->awaits_reader = false;
+	return !result.identified || apply_elf(inspector, image, &result, &symtab);
+}
+
+static bool take_finding(const struct op_job *job, size_t *at, struct op_module_finding *ret)
+{
+	if (job->result_size - *at < sizeof(*ret))
+		return false;
+	memcpy(ret, job->result + *at, sizeof(*ret));
+	*at += sizeof(*ret);
+	return ret->size <= job->result_size - *at && ret->outcome <= OP_MODULE_FOUND &&
+		(ret->outcome >= OP_MODULE_STRIPPED) == (ret->size > 0);
+}
+
+static bool apply_findings(const struct op_job *job)
+{
+	_cleanup_free_ struct module_search *search = job->subject;
+	bool is_whole = true;
+	size_t at = 0;
+
+	for (size_t i = 0; i < search->count; i++) {
+		struct op_module_finding finding;
+
+		is_whole = is_whole && take_finding(job, &at, &finding);
+		if (!is_whole)
+			finding = (struct op_module_finding){ .outcome = OP_MODULE_CUT_SHORT };
+		if (!op_module_file_update(search->files[i], search->effort, &finding,
+					   finding.size ? job->result + at : NULL))
+			return false;
+		at += finding.size;
+	}
+	return true;
+}
+
+static struct op_error *finish(void *context, const struct op_job *job)
+{
+	bool ok =
+		job->kind == OP_INSPECT_MODULES ? apply_findings(job) : apply_result(context, job);
+
+	return ok ? NULL : op_error_no_memory();
+}
+
+struct op_error *op_inspector_create(struct op_images *images, struct op_inspector **ret)
+{
+	static const struct op_job_handlers handlers = { is_needed, finish, .is_urgent = false };
+	struct op_inspector *inspector = malloc(sizeof(*inspector));
+	struct op_error *err;
+
+	if (!inspector)
+		return op_error_no_memory();
+	*inspector =
+		(struct op_inspector){ .images = images, .raw_code = OP_TABLE(struct raw_code) };
+	err = op_job_queue_create(&handlers, inspector, &inspector->queue);
+	if (err)
+		free(inspector);
+	else
+		*ret = inspector;
+	return err;
+}
+
+void op_inspector_destroy(struct op_inspector *inspector)
+{
+	if (!inspector)
+		return;
+	op_job_queue_destroy(inspector->queue);
+	op_table_clear(&inspector->raw_code);
+	free(inspector);
 }
 
 struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_image *image,
@@ -158,198 +304,141 @@ struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_i
 	snprintf(request.build_id.hex, sizeof(request.build_id.hex), "%s",
 		 image->row.build_id ?: "");
 	snprintf(request.path, sizeof(request.path), "%s", image->row.path);
-	return submit(inspector, image, &request, file);
+	return op_job_queue_add(inspector->queue, image, &request, file, NULL, 0);
 }
 
-struct op_error *op_inspector_find_module(struct op_inspector *inspector, struct op_image *image,
-					  const char *dirs)
+struct op_error *op_inspector_find_modules(struct op_inspector *inspector,
+					   struct op_module_file *const *files, size_t count,
+					   const char *folders, enum op_module_effort effort)
 {
-	struct op_inspection_request request = { .kind = OP_INSPECT_MODULE };
+	struct op_inspection_request request = { .kind = OP_INSPECT_MODULES, .effort = effort };
+	struct op_wanted_module wanted[OP_MAX_WANTED_MODULES];
+	struct op_error *err = NULL;
 
-	op_array_for_each(other, &inspector->images->all) {
-		if ((*other)->copy && (*other)->row.identity == image->row.identity)
-			return NULL;
+	snprintf(request.path, sizeof(request.path), "%s", folders);
+	while (!err && count) {
+		struct module_search *search = malloc(sizeof(*search));
+
+		if (!search)
+			return op_error_no_memory();
+		search->effort = effort;
+		search->count = MIN(count, OP_MAX_WANTED_MODULES);
+		for (size_t i = 0; i < search->count; i++) {
+			search->files[i] = files[i];
+			files[i]->looked_up = true;
+			files[i]->walked_for |= effort == OP_MODULES_WALK;
+			wanted[i] = files[i]->wanted;
+		}
+		files += search->count;
+		count -= search->count;
+		err = op_job_queue_add(inspector->queue, search, &request, -1, wanted,
+				       search->count * sizeof(*wanted));
+		if (err)
+			free(search);
 	}
-	snprintf(request.build_id.hex, sizeof(request.build_id.hex), "%s", image->row.build_id);
-	snprintf(request.name, sizeof(request.name), "%s", image->row.path);
-	snprintf(request.path, sizeof(request.path), "%s", dirs);
-	return request.build_id.hex[0] && dirs[0] ? submit(inspector, image, &request, -1) : NULL;
+	return err;
 }
 
-struct op_error *op_inspector_ask_for_vdso32(struct op_inspector *inspector)
+static struct op_error *ask_for_vdso32(struct op_inspector *inspector)
 {
 	struct op_image *image = inspector->images->special[OP_IMAGE_VDSO];
-	pid_t process = image && !image->symtab ? image->process : 0;
+	pid_t process = image && !image->symtab && !image->awaits_reader ? image->process : 0;
 
 	if (!process)
 		return NULL;
 	image->process = 0;
-	return submit(inspector, image,
-		      &(struct op_inspection_request){ .kind = OP_INSPECT_VDSO32, .pid = process },
-		      -1);
+	image->awaits_reader = true;
+	return op_job_queue_add(
+		inspector->queue, image,
+		&(struct op_inspection_request){ .kind = OP_INSPECT_VDSO32, .pid = process }, -1,
+		NULL, 0);
 }
 
-struct op_error *op_inspector_ask_processes(struct op_inspector *inspector, s64 started)
+static bool may_have_jit_map(const struct op_image *image)
 {
-	struct op_error *err = op_inspector_ask_for_vdso32(inspector);
+	return image->process && image->row.kind != OP_IMAGE_VDSO;
+}
+
+static bool has_ended(pid_t process)
+{
+	return kill(process, 0) < 0 && errno == ESRCH;
+}
+
+static struct op_error *ask_for_jit_map(struct op_inspector *inspector, struct op_image *image,
+					pid_t process, s64 started)
+{
+	struct op_inspection_request request = { .kind = OP_INSPECT_JIT_MAP,
+						 .pid = process,
+						 .size = image->symtab ? image->map_size : 0,
+						 .mtime_ns = started * NSEC_PER_SEC };
+
+	if (image->awaits_reader)
+		return NULL;
+	image->awaits_reader = true;
+	return op_job_queue_add(inspector->queue, image, &request, -1, NULL, 0);
+}
+
+struct op_error *op_inspector_ask_for_new_code(struct op_inspector *inspector, s64 started)
+{
+	struct op_error *err = ask_for_vdso32(inspector);
+	s64 now = op_now();
 
 	op_array_for_each(at, &inspector->images->all) {
 		struct op_image *image = *at;
 
-		if (err || image->row.kind != OP_IMAGE_ANONYMOUS || !image->process)
+		if (err || !may_have_jit_map(image) || now < image->next_early_ask)
 			continue;
-		err = submit(inspector, image,
-			     &(struct op_inspection_request){ .kind = OP_INSPECT_JIT_MAP,
-							      .pid = image->process,
-							      .size = image->row.size,
-							      .mtime_ns = started * NSEC_PER_SEC },
-			     -1);
-		/* A JIT may add to its map at any time. */
-		if (!image->symtab)
+		image->early_ask_interval =
+			2 * image->early_ask_interval ?: FIRST_EARLY_ASK_INTERVAL;
+		image->next_early_ask = now + image->early_ask_interval;
+		if (!has_ended(image->process))
+			err = ask_for_jit_map(inspector, image, image->process, started);
+	}
+	return err;
+}
+
+struct op_error *op_inspector_ask_processes(struct op_inspector *inspector, s64 started)
+{
+	struct op_error *err = ask_for_vdso32(inspector);
+
+	op_array_for_each(at, &inspector->images->all) {
+		struct op_image *image = *at;
+		pid_t process = image->process;
+
+		if (err || !may_have_jit_map(image))
+			continue;
+		/* A JIT may add to its map at any time, so it is read once more after its end. */
+		image->process_has_ended = has_ended(process);
+		if (!image->symtab || image->process_has_ended)
 			image->process = 0;
+		err = ask_for_jit_map(inspector, image, process, started);
 	}
 	return err;
 }
 
-/* The other process has parsed someone's file, so nothing that it says is trusted. */
-static bool unpack(const struct job *job, struct op_inspection_result *result,
-		   struct op_symtab *symtab)
+int op_inspector_fd(const struct op_inspector *inspector)
 {
-	const char *at = job->answer.items + 1 + sizeof(*result);
-	size_t symbols_size;
-
-	if (job->answer.count < 1 + sizeof(*result))
-		return false;
-	memcpy(result, job->answer.items + 1, sizeof(*result));
-	symbols_size = result->nr_symbols * sizeof(struct op_symbol);
-	if (job->answer.count !=
-		    1 + sizeof(*result) + symbols_size + result->names_size + result->copy_size ||
-	    result->segments.count > ARRAY_SIZE(result->segments.items) ||
-	    !op_array_extend(&symtab->symbols, result->nr_symbols) ||
-	    !op_array_extend(&symtab->names, result->names_size))
-		return false;
-	memcpy(symtab->symbols.items, at, symbols_size);
-	memcpy(symtab->names.items, at + symbols_size, result->names_size);
-	result->problem[sizeof(result->problem) - 1] = '\0';
-	result->build_id.hex[sizeof(result->build_id.hex) - 1] = '\0';
-	result->build_id.hex[strspn(result->build_id.hex, "0123456789abcdef")] = '\0';
-	return op_symtab_is_sound(symtab);
-}
-
-static struct op_error *apply_answer(struct op_inspector *inspector, const struct job *job)
-{
-	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
-	struct op_image *image = job->image;
-	struct op_inspection_result result;
-	char fallback[64];
-
-	if (!unpack(job, &result, &symtab)) {
-		if (job->kind == OP_INSPECT_PROGRAM)
-			set_problem(inspector, image, "the process that read it died");
-		return NULL;
-	}
-	if (job->kind == OP_INSPECT_MODULE && result.copy_size)
-		return op_image_set_copy(image,
-					 job->answer.items + job->answer.count - result.copy_size,
-					 result.copy_size) ?
-			NULL :
-			op_error_no_memory();
-	if (job->kind == OP_INSPECT_JIT_MAP && symtab.symbols.count) {
-		image->row.size = (s64)result.size;
-		op_image_drop_symtab(image);
-		return op_image_set_symtab(inspector->images, image, &symtab) ?
-			NULL :
-			op_error_no_memory();
-	}
-	if (result.problem[0] && job->kind == OP_INSPECT_PROGRAM)
-		set_problem(inspector, image, result.problem);
-	if (!result.identified)
-		return NULL;
-	snprintf(fallback, sizeof(fallback), "%" PRId64 "-%" PRId64 "-%08x", image->row.size,
-		 image->row.mtime_ns, result.checksum);
-	if (!op_image_identify(inspector->images, image, result.build_id.hex, fallback) ||
-	    !op_image_set_segments(image, &result.segments) ||
-	    !op_image_set_symtab(inspector->images, image, &symtab))
-		return op_error_no_memory();
-	return NULL;
-}
-
-static void remove_job(struct op_inspector *inspector, struct job *job)
-{
-	size_t i = 0;
-
-	while (inspector->jobs.items[i] != job)
-		i++;
-	inspector->jobs.items[i] = inspector->jobs.items[--inspector->jobs.count];
-	job_destroy(job);
-}
-
-/* Requests are taken one after the other, so a file that waits for its turn is not hung. */
-static void note_progress(struct op_inspector *inspector, struct job *opened)
-{
-	s64 now = op_now();
-
-	op_array_for_each(job, &inspector->jobs) {
-		if ((*job)->deadline > now)
-			(*job)->deadline = MAX((*job)->deadline, now + OPEN_PATIENCE);
-	}
-	opened->deadline = now + READ_PATIENCE;
-}
-
-static struct op_error *read_answer(struct op_inspector *inspector, struct job *job)
-{
-	struct op_error *err;
-	ssize_t got;
-
-	do {
-		char *chunk = op_array_extend(&job->answer, CHUNK_SIZE);
-
-		if (!chunk)
-			return op_error_no_memory();
-		got = recv(job->socket, chunk, CHUNK_SIZE, MSG_DONTWAIT);
-		job->answer.count -= CHUNK_SIZE;
-		if (got < 0 && errno == EAGAIN)
-			return NULL;
-		if (got > 0 && !job->answer.count)
-			note_progress(inspector, job);
-		job->answer.count += MAX(got, 0);
-	} while (got > 0 && job->answer.count < MAX_ANSWER_SIZE);
-	err = apply_answer(inspector, job);
-	remove_job(inspector, job);
-	return err;
+	return op_job_queue_fd(inspector->queue);
 }
 
 struct op_error *op_inspector_collect(struct op_inspector *inspector)
 {
-	struct epoll_event events[16];
-	int count = epoll_wait(inspector->epoll, events, ARRAY_SIZE(events), 0);
-	struct op_error *err = NULL;
-
-	for (int i = 0; !err && i < count; i++)
-		err = read_answer(inspector, events[i].data.ptr);
-	return err;
+	return op_job_queue_collect(inspector->queue);
 }
 
-struct op_error *op_inspector_wait(struct op_inspector *inspector)
+struct op_error *op_inspector_await_names(struct op_inspector *inspector, s64 started)
 {
-	struct op_error *err = NULL;
-	s64 patience;
+	s64 end = op_now() + MAX_WAIT;
+	/* Only its reader finds that a file is no ELF file, and so needs a JIT's map. */
+	struct op_error *err = op_job_queue_wait(inspector->queue, MAX_WAIT);
 
-	do {
-		patience = 0;
-		op_array_for_each(job, &inspector->jobs)
-			patience = MAX(patience, (*job)->deadline - op_now());
-		if (op_wait_readable(inspector->epoll, (int)(patience / NSEC_PER_MSEC)) <= 0)
-			break;
-		err = op_inspector_collect(inspector);
-	} while (!err);
-	return err;
+	err = err ?: op_inspector_ask_processes(inspector, started);
+	return err ?: op_job_queue_wait(inspector->queue, MAX(end - op_now(), MAX_WAIT / 10));
 }
 
 void op_inspector_give_up(struct op_inspector *inspector)
 {
-	op_array_for_each(job, &inspector->jobs) {
-		if ((*job)->kind == OP_INSPECT_PROGRAM)
-			set_problem(inspector, (*job)->image, "it could not be read in time");
-	}
+	/* Without memory for an answer, its file merely stays without names. */
+	op_error_destroy(op_job_queue_wait(inspector->queue, MAX_LAST_WAIT));
+	op_job_queue_give_up(inspector->queue);
 }

@@ -7,29 +7,51 @@
 
 struct op_inspector;
 
-/* Forks, so call it before opening anything that must not outlive the caller. */
+/*
+ * Forks, so call it before opening anything that must not outlive the caller. @images must outlive
+ * the inspector.
+ */
 struct op_error *op_inspector_create(struct op_images *images, struct op_inspector **ret);
+/* Kills the readers that are left. They also die if the caller is killed. */
 void op_inspector_destroy(struct op_inspector *inspector);
 
 /*
- * @image has the path, size and time of the version that was sampled. Takes over @file, an O_PATH
- * descriptor; with -1, the file is looked for by its path and @inode.
+ * Has a reader find the identity and the names of @image, which must have the path, size and time
+ * of the version that was sampled. Takes over @file, an O_PATH descriptor; with -1, the file is
+ * looked for by its path and @inode.
  */
 struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_image *image,
 				     u64 inode, int file);
-/* Has a module's file looked for in @dirs, one a line, and copied into the session. */
-struct op_error *op_inspector_find_module(struct op_inspector *inspector, struct op_image *image,
-					  const char *dirs);
-/* Some kernels show it only in a process that has it, so call this soon after new samples. */
-struct op_error *op_inspector_ask_for_vdso32(struct op_inspector *inspector);
-/* For all the images that only a process can tell about, and that have new samples. */
+/*
+ * Returns the image of a file that a reader has just found to hold code without being an ELF file,
+ * or NULL. Later versions of such a file need no reading. @path must be from the images' strings.
+ */
+struct op_image *op_inspector_find_raw_code(const struct op_inspector *inspector, const char *path,
+					    u64 inode, s64 size);
+/*
+ * Has a reader look for all @files in one search, and copy them. @folders has one folder a line.
+ * The last is the working directory, and any may be empty.
+ */
+struct op_error *op_inspector_find_modules(struct op_inspector *inspector,
+					   struct op_module_file *const *files, size_t count,
+					   const char *folders, enum op_module_effort effort);
+/*
+ * Has the maps of the sampled JITs read, and the 32-bit vDSO if it has samples and no names.
+ * @started is the start of the run, in seconds since 1970.
+ */
 struct op_error *op_inspector_ask_processes(struct op_inspector *inspector, s64 started);
+/*
+ * Does the same for names that go with their process: on some kernels the vDSO's, and those of a
+ * JIT in a container, which is asked at doubling intervals. Call this soon after new samples.
+ */
+struct op_error *op_inspector_ask_for_new_code(struct op_inspector *inspector, s64 started);
 /* Readable when op_inspector_collect() has work. */
 int op_inspector_fd(const struct op_inspector *inspector);
+/* Applies the answers that have come to their images, and starts more readers. Never waits. */
 struct op_error *op_inspector_collect(struct op_inspector *inspector);
-/* Waits for the files that are being read, but only briefly for one that does not answer. */
-struct op_error *op_inspector_wait(struct op_inspector *inspector);
-/* Marks the files that are still outstanding as having no names. */
+/* Asks the processes, and waits for all readers, but only briefly for one that does not answer. */
+struct op_error *op_inspector_await_names(struct op_inspector *inspector, s64 started);
+/* Waits longer, while readers make progress. The files that are left then get no names. */
 void op_inspector_give_up(struct op_inspector *inspector);
 
 #endif

@@ -1,13 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* /tmp/perf-PID.map: lines of "START SIZE NAME". It has no times, so reuse is ambiguous. */
+/* Finds a JIT's /tmp/perf-PID.map, which has lines of "START SIZE NAME". */
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "lib/base/file.h"
-#include "lib/base/text.h"
 #include "lib/collect/readers.h"
+#include "lib/symbols/jit_map.h"
 
 #define START_TIME_FIELD 22
+#define MAX_MAP_MIB 256
 
 /* The file may be left over from an earlier process with that number, or be someone else's. */
 static bool is_by_process(const struct stat *map, const struct op_inspection_request *request)
@@ -28,69 +31,92 @@ static bool is_by_process(const struct stat *map, const struct op_inspection_req
 			op_nanoseconds(uptime) + (s64)ticks * (NSEC_PER_SEC / sysconf(_SC_CLK_TCK));
 }
 
-static int by_address(const void *left, const void *right, void *context _unused_)
+/* Returns the ID by which a process knows itself. */
+static pid_t inner_pid(pid_t pid)
 {
-	const struct op_symbol *a = left, *b = right;
+	_cleanup_free_ char *line = NULL;
+	_cleanup_fclose_ FILE *status = NULL;
+	char path[32];
+	size_t size;
 
-	return COMPARE(a->address, b->address) ?: COMPARE(a->name, b->name);
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	status = fopen(path, "re");
+	while (status && getline(&line, &size, status) > 0) {
+		if (!strncmp(line, "NSpid:\t", strlen("NSpid:\t")))
+			return (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
+	}
+	return pid;
 }
 
-/* Entries that overlap become one. */
-static bool add_merged(struct op_symtab *symtab, struct op_symtab *entries)
+/* Opens /tmp as the process sees it. A link there cannot lead out of its container. */
+static int open_inner_folder(pid_t pid)
 {
-	const struct op_symbol *end = entries->symbols.items + entries->symbols.count;
+	struct open_how how = { .flags = O_PATH | O_DIRECTORY,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	_cleanup_close_ int root = -1;
+	char path[32];
 
-	op_array_sort(&entries->symbols, by_address, NULL);
-	for (const struct op_symbol *first = entries->symbols.items, *next; first < end;
-	     first = next) {
-		const char *name = op_symbol_name(entries, first), *other = NULL;
-		_cleanup_free_ char *both = NULL;
-		u64 limit = first->address + first->size;
+	snprintf(path, sizeof(path), "/proc/%d/root", pid);
+	root = open(path, O_PATH);
+	return root < 0 ? -1 : (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
+}
 
-		for (next = first + 1; next < end && next->address < limit; next++) {
-			limit = MAX(limit, next->address + next->size);
-			if (strcmp(name, op_symbol_name(entries, next)) != 0)
-				other = op_symbol_name(entries, next);
-		}
-		both = other ? op_format("[ambiguous: %s or %s]", name, other) : NULL;
-		if ((other && !both) ||
-		    !op_symtab_add(symtab, first->address, limit - first->address, both ?: name, 0))
-			return false;
-	}
-	return true;
+static bool is_same_folder(int a, int b)
+{
+	struct stat of_a, of_b;
+
+	return fstat(a, &of_a) == 0 && fstat(b, &of_b) == 0 && of_a.st_dev == of_b.st_dev &&
+		of_a.st_ino == of_b.st_ino;
+}
+
+static int open_map(int folder, pid_t pid, const struct op_inspection_request *request,
+		    struct stat *status)
+{
+	_cleanup_close_ int place = -1;
+	char path[32];
+
+	snprintf(path, sizeof(path), "perf-%d.map", pid);
+	place = openat(folder, path, O_PATH | O_NOFOLLOW);
+	if (fstat(place, status) < 0 || !S_ISREG(status->st_mode) || status->st_nlink != 1 ||
+	    !is_by_process(status, request))
+		return -1;
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", place);
+	return open(path, O_RDONLY | O_NONBLOCK);
+}
+
+/* Some tools copy a container's map to our /tmp, under the ID that the process has here. */
+static int find_map(struct op_reading *reading, struct stat *status)
+{
+	const struct op_inspection_request *request = &reading->request;
+	_cleanup_close_ int ours = open("/tmp", O_PATH), theirs = open_inner_folder(request->pid);
+	pid_t pid = inner_pid(request->pid);
+	int fd;
+
+	reading->result.is_contained =
+		theirs >= 0 && (pid != request->pid || !is_same_folder(ours, theirs));
+	fd = reading->result.is_contained ? open_map(theirs, pid, request, status) : -1;
+	return fd >= 0 ? fd : open_map(ours, request->pid, request, status);
 }
 
 struct op_error *op_read_jit_map(struct op_reading *reading)
 {
-	_cleanup_(op_symtab_deinit) struct op_symtab entries = {};
-	_cleanup_fclose_ FILE *file = NULL;
-	_cleanup_free_ char *line = NULL;
-	struct op_error *err;
 	struct stat status;
-	char path[32];
-	size_t room;
+	_cleanup_fclose_ FILE *file = fdopen(find_map(reading, &status), "r");
+	_cleanup_free_ char *text = NULL;
+	struct op_error *err;
 
-	snprintf(path, sizeof(path), "/tmp/perf-%d.map", reading->request.pid);
-	if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!file || (u64)status.st_size == reading->request.size)
 		return NULL;
-	file = fdopen(open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK), "r");
-	if (!file || fstat(fileno(file), &status) < 0 || status.st_nlink != 1 ||
-	    (u64)status.st_size == reading->request.size ||
-	    !is_by_process(&status, &reading->request))
-		return NULL;
+	if (status.st_size > MAX_MAP_MIB << 20)
+		return op_error_new("/tmp/perf-%d.map is larger than %d MiB", reading->request.pid,
+				    MAX_MAP_MIB);
 	err = op_reading_drop_privileges(reading);
-	while (!err && getline(&line, &room, file) > 0) {
-		char *name;
-		u64 start = strtoull(line, &name, 16), size = strtoull(name, &name, 16);
-
-		name += strspn(name, " \t");
-		name[strcspn(name, "\r\n")] = '\0';
-		if (size && name[0] && !op_symtab_add(&entries, start, size, name, 0))
-			err = op_error_no_memory();
-	}
+	if (err)
+		return err;
+	text = calloc(1, status.st_size + 1);
+	if (!text)
+		return op_error_no_memory();
+	text[fread(text, 1, status.st_size, file)] = '\0';
 	reading->result.size = status.st_size;
-	return err ?:
-		!entries.symbols.count || add_merged(&reading->symtab, &entries) ?
-		NULL :
-		op_error_no_memory();
+	return op_jit_map_parse(&reading->symtab, text) ? NULL : op_error_no_memory();
 }

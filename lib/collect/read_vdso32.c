@@ -41,7 +41,10 @@ static bool map_vdso32(void)
 #endif
 }
 
-/* No file holds it. If the kernel will not give us one, the sampled process may still live. */
+/*
+ * No file holds this vDSO. If the kernel will not map one for us, it is read from the sampled
+ * process, which may still live.
+ */
 struct op_error *op_read_vdso32(struct op_reading *reading)
 {
 	pid_t pid = map_vdso32() ? getpid() : reading->request.pid;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The kinds of file that an inspecting process reads. Each gives up its privileges before parsing.
- */
+/* The kinds of file that a reader knows. None is parsed before privileges are given up. */
 #ifndef OP_COLLECT_READERS_H
 #define OP_COLLECT_READERS_H
 
@@ -10,19 +9,28 @@ struct op_reading {
 	struct op_inspection_request request;
 	int file; /* O_PATH, or -1 */
 	int answer;
-	bool announced;
 	struct op_inspection_result result;
 	struct op_symtab symtab;
-	int copy; /* a file to send along whole, or -1 */
+	struct op_unwind_table *unwind_table;
 };
 
 typedef struct op_error *op_reader(struct op_reading *reading);
 
-op_reader op_read_program, op_read_module, op_read_jit_map, op_read_vdso32;
+/* Each runs in a reader, drops its privileges, and fills in ->result and one of the tables. */
+op_reader op_read_program, op_read_unwind_table, op_read_jit_map, op_read_vdso32;
 
-/* Also tells the recorder that the slow part, which is reaching the file, is over. */
-struct op_error *op_reading_drop_privileges(struct op_reading *reading);
-/* Takes the identity, the segments and the functions of a program. */
+/*
+ * Searches for the @wanted modules. It sends its findings itself, as they are not a struct
+ * op_inspection_result.
+ */
+void op_read_modules(struct op_reading *reading, const struct op_wanted_module *wanted,
+		     size_t count);
+
+/* Sends OP_STILL_WORKING or OP_RESULT_FOLLOWS. */
+void op_reading_announce(const struct op_reading *reading, char news);
+/* Drops the privileges, and tells the recorder that the slow part, reaching the file, is over. */
+struct op_error *op_reading_drop_privileges(const struct op_reading *reading);
+/* Puts the identity, the segments and the functions of @binary into @reading. */
 struct op_error *op_reading_parse(struct op_reading *reading, const struct op_elf *binary);
 
 #endif

@@ -7,8 +7,9 @@
 #include "lib/base/file.h"
 #include "lib/driver/client.h"
 #include "lib/driver/control.h"
+#include "lib/driver/driver.h"
 
-/* For the first sign of life, and for the work itself. */
+/* How long to wait for the daemon's first answer, and then for the work itself. */
 #define ANSWER_PATIENCE_MS 15000
 #define WORK_PATIENCE_MS 120000
 #define CONNECT_STEP_MS 10
@@ -110,4 +111,14 @@ struct op_error *op_client_request(pid_t daemon, const char *request)
 	return op_client_take_failure() ?:
 		op_error_hint(op_error_new("the daemon, pid %d, does not answer", daemon),
 			      "end it with: opcontrol --shutdown");
+}
+
+struct op_error *op_client_start_sampling(pid_t daemon)
+{
+	struct op_error *err = op_client_request(daemon, "prepare");
+
+	if (err && op_control_daemon_pid() != daemon)
+		return err;
+	op_error_destroy(err);
+	return op_driver_enable(true);
 }

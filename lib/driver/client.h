@@ -5,9 +5,17 @@
 
 #include "lib/base/error.h"
 
-/* Returns when the daemon has done it; after "shutdown", when it has gone. */
+/*
+ * Sends @request, and returns the daemon's answer when it has done the work. After "shutdown", it
+ * returns when the daemon has gone, and kills one that does not answer.
+ */
 struct op_error *op_client_request(pid_t daemon, const char *request);
-/* Why the last daemon ended by itself, if it did. Each failure is returned once. */
+/* Returns the error that ended the last daemon, or NULL. Each failure is returned only once. */
 struct op_error *op_client_take_failure(void);
+/*
+ * Has the daemon prepare the unwind tables of running programs, and starts sampling. A daemon that
+ * cannot do that only has its first stacks cut.
+ */
+struct op_error *op_client_start_sampling(pid_t daemon);
 
 #endif

@@ -29,15 +29,24 @@ enum op_reply {
 
 extern const struct sockaddr_un op_control_address;
 
-/* The lock that shows that a daemon lives. It goes with the process, however that ends. */
+/*
+ * Takes the lock that the daemon holds while it runs, or fails if another daemon has it. The lock
+ * lasts until *@ret is closed or the process ends, however it ends.
+ */
 struct op_error *op_control_lock_daemon(int *ret);
 /* The daemon's process ID, or 0. Waits for a daemon that is in the middle of dying. */
 pid_t op_control_daemon_pid(void);
-/* Lets one opcontrol work at a time. */
+/*
+ * Waits for the command lock, which lets one opcontrol work at a time. Closing *@ret releases it.
+ */
 struct op_error *op_control_lock_commands(int *ret);
 
-/* @text needs OP_MAX_PACKET bytes. Returns the length. */
+/*
+ * Writes the reply for @error, or for success if that is NULL, and returns its length. @text needs
+ * OP_MAX_PACKET bytes.
+ */
 size_t op_control_pack(const struct op_error *error, char *text);
+/* Returns the error that a reply holds, or NULL if it holds none. */
 struct op_error *op_control_unpack(const char *text);
 
 #endif

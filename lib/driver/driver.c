@@ -9,6 +9,7 @@
 #define MAX_PATH 96
 
 const char *const op_sampler_names[OP_NR_SAMPLERS] = OP_SAMPLER_NAMES;
+const char *const op_nmi_clock_names[OP_NR_NMI_CLOCKS] = OP_NMI_CLOCK_NAMES;
 
 bool op_driver_mounted(void)
 {
@@ -88,7 +89,7 @@ struct op_error *op_driver_busy(void)
 struct op_error *op_driver_explain(int errnum)
 {
 	struct op_error *err;
-	char reason[256];
+	char reason[512];
 
 	if (errnum == EPERM || errnum == EACCES)
 		return op_error_hint(op_error_os(errnum, "cannot start profiling"), "run as root");
@@ -98,6 +99,10 @@ struct op_error *op_driver_explain(int errnum)
 		snprintf(reason, sizeof(reason), "%s", strerror(errnum));
 	}
 	err = op_error_new("cannot start profiling: %s", reason);
+	if (strstr(reason, "stream versions"))
+		return op_error_hint(
+			err,
+			"the loaded module is older than these programs; run 'opcontrol --deinit'");
 	switch (errnum) {
 	case EBUSY:
 		return op_error_hint(
@@ -105,6 +110,8 @@ struct op_error *op_driver_explain(int errnum)
 			"ask for fewer events, end a holder, or drop the events and use --sampler=auto");
 	case ENOMEM:
 		return op_error_hint(err, "lower --buffer-size or --cpu-buffer-size");
+	case ENXIO:
+		return op_error_hint(err, "--nmi-clock=auto takes the best clock that there is");
 	case ENOENT:
 	case EOPNOTSUPP:
 	case ETIMEDOUT:

@@ -11,10 +11,11 @@ struct op_module_state {
 	bool mounted;
 };
 
+/* Returns what is set up now. */
 struct op_module_state op_module_state(void);
-/* Leaves nothing behind if it fails. */
+/* Loads the module and mounts oprofilefs. Leaves nothing behind if it fails. */
 struct op_error *op_module_set_up(void);
-/* Takes away what @state does not have. */
+/* Unmounts, removes the mount point and unloads, each only if @state does not have it. */
 struct op_error *op_module_restore(struct op_module_state state);
 
 #endif

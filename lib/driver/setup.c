@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
 #include <glob.h>
+#include <oprofile/unwind_table.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -60,6 +61,25 @@ static struct op_error *check_cpus(const struct op_setup *setup)
 	return NULL;
 }
 
+static struct op_error *check_clock(const struct op_setup *setup)
+{
+	bool is_other_sampler = setup->nr_events || setup->sampler == OP_SAMPLER_TIMER ||
+		setup->sampler == OP_SAMPLER_PMU;
+
+	if (setup->pacer_cpu >= 0 && is_other_sampler)
+		return op_error_hint(op_error_new("only the sampler nmi-timer has a pacer"),
+				     "say --pacer-cpu=auto");
+	if (setup->nmi_clock && is_other_sampler)
+		return op_error_hint(
+			op_error_new("only the sampler nmi-timer has a choice of clocks"),
+			"say --nmi-clock=auto");
+	if (setup->pacer_cpu >= 0 && setup->nmi_clock && setup->nmi_clock != OP_NMI_CLOCK_PACER)
+		return op_error_hint(op_error_new("the clock %s has no pacer",
+						  op_nmi_clock_names[setup->nmi_clock]),
+				     "say --pacer-cpu=auto, or --nmi-clock=pacer");
+	return NULL;
+}
+
 struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 {
 	struct op_error *err = check_cpus(setup);
@@ -74,11 +94,23 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 		return op_error_hint(op_error_new("the sampler %s cannot count events",
 						  op_sampler_names[setup->sampler]),
 				     "say --sampler=auto, or --event=default");
-	if (setup->pacer_cpu >= 0 &&
-	    (setup->nr_events || setup->sampler == OP_SAMPLER_TIMER ||
-	     setup->sampler == OP_SAMPLER_PMU))
-		return op_error_hint(op_error_new("only the sampler nmi-timer has a pacer"),
-				     "say --pacer-cpu=auto");
+	err = check_clock(setup);
+	if (err)
+		return err;
+	if (setup->off_cpu && (setup->cpus || setup->image_filter))
+		return op_error_hint(
+			op_error_new(
+				"--off-cpu follows threads wherever they go, so it does not go with %s",
+				setup->cpus ? "--cpu" : "--image"),
+			"leave that out, and filter the report; or use --pid");
+	if (setup->locks && (setup->cpus || setup->image_filter || setup->nr_events))
+		return op_error_hint(
+			op_error_new(
+				"--locks needs the ticks of all CPUs, so it does not go with %s",
+				setup->cpus		 ? "--cpu" :
+					setup->nr_events ? "--event" :
+							   "--image"),
+			"leave that out, and filter the report; or use --pid");
 	if (setup->buffer_size && setup->buffer_watershed >= setup->buffer_size)
 		return op_error_hint(op_error_new("the watershed, %" PRIu64
 						  ", must be below the buffer size, %" PRIu64,
@@ -111,7 +143,7 @@ static struct op_error *write_counter(unsigned int number, const struct op_event
 	return err;
 }
 
-/* Also describes them to the daemon, on @option. */
+/* Writes the events to the module, and prints the value of the daemon's --events to @option. */
 static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 {
 	struct op_error *err = NULL;
@@ -130,8 +162,8 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 }
 
 /*
- * Reading stops during a flush. The driver's own rings bridge that at its own frequency, so a
- * higher one gets as much more.
+ * The daemon reads no samples during a flush. The default rings are large enough to bridge that at
+ * the default frequency, so they grow in step with a higher one.
  */
 static u64 ring_size(const struct op_setup *setup)
 {
@@ -160,29 +192,56 @@ static struct op_error *write_sizes(const struct op_setup *setup)
 	return err;
 }
 
+static u64 unwind_memory(const struct op_setup *setup)
+{
+	return setup->unwinder == OP_UNWINDER_TABLES ?
+		setup->unwind_memory ?: OP_DEFAULT_UNWIND_MIB :
+		0;
+}
+
 static struct op_error *write_settings(const struct op_setup *setup)
 {
 	struct op_error *err = write_sizes(setup);
 	char pacer[16], possible[256];
 
+	if (!err && access(OP_MOUNT_POINT "/target_cgroup", F_OK) < 0)
+		return op_error_hint(op_error_new("the loaded module is older than these programs"),
+				     "run 'opcontrol --deinit'");
 	snprintf(pacer, sizeof(pacer), "%d", setup->pacer_cpu);
 	op_read_line("/sys/devices/system/cpu/possible", possible, sizeof(possible));
 	err = err ?: op_driver_write_number("backtrace_depth", setup->callgraph);
 	err = err ?: op_driver_write_number("frequency", setup->frequency ?: DEFAULT_FREQUENCY);
 	err = err ?: op_driver_write_number("target_pid", setup->target);
+	err = err ?: op_driver_write_number("target_cgroup", setup->target_cgroup);
 	err = err ?: op_driver_write_number("target_only", setup->target_only);
+	err = err ?: op_driver_write_number("off_cpu", setup->off_cpu);
+	err = err ?: op_driver_write_number("locks", setup->locks);
+	err = err ?: op_driver_write_number("stalls", setup->timeline || setup->run_command);
+	err = err ?: op_driver_write_number("unwind_memory", unwind_memory(setup));
 	err = err ?: op_driver_write("sampler", op_sampler_names[setup->sampler]);
+	err = err ?: op_driver_write("nmi_clock", op_nmi_clock_names[setup->nmi_clock]);
 	err = err ?: op_driver_write("pacer_cpu", pacer);
 	return err ?: op_driver_write("cpus", setup->cpus ?: possible);
+}
+
+struct op_error *op_setup_write(const struct op_setup *setup)
+{
+	struct op_error *err = write_settings(setup);
+
+	for (unsigned int i = 0; !err && i < OP_MAX_COUNTERS; i++)
+		err = write_counter(i, &(struct op_event){});
+	return err;
 }
 
 /* Runs in the child, whose memory need not be freed. */
 static void exec_daemon(const struct op_setup *setup, const char *events, int lifeline)
 {
-	char *arguments[16], **next = arguments;
+	char *arguments[17], **next = arguments;
 
 	*next++ = op_sibling_program("oprofiled");
 	*next++ = op_format("--session-dir=%s", setup->session_dir);
+	if (setup->timeline)
+		*next++ = strdup("--timeline");
 	*next++ = op_format("--separate-lib=%d", !!(setup->separate & OP_SEPARATE_LIBRARY));
 	*next++ = op_format("--separate-kernel=%d", !!(setup->separate & OP_SEPARATE_KERNEL));
 	*next++ = op_format("--separate-thread=%d", !!(setup->separate & OP_SEPARATE_THREAD));
@@ -254,7 +313,7 @@ struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
 	if (!op_text_open(&text))
 		return op_error_no_memory();
 	glob(OP_MOUNT_POINT
-	     "/{*buffer_*,backtrace_depth,frequency,target_*,sampler,pacer_cpu,cpus,events/*/*}",
+	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,stalls,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
 	     GLOB_BRACE, NULL, &paths);
 	for (size_t i = 0; !err && i < paths.gl_pathc; i++) {
 		const char *name = paths.gl_pathv[i] + strlen(OP_MOUNT_POINT "/");

@@ -3,10 +3,11 @@
 #ifndef OP_DRIVER_SETUP_H
 #define OP_DRIVER_SETUP_H
 
+#include "lib/base/unwinder.h"
 #include "lib/driver/driver.h"
 #include "lib/events/event.h"
 
-/* A zero or NULL means the default, but for the pacer. */
+/* A zero or NULL means the default. The exception is @pacer_cpu, whose default is -1. */
 struct op_setup {
 	const char *session_dir;
 	const char *events[OP_MAX_COUNTERS];
@@ -21,12 +22,19 @@ struct op_setup {
 	u64 cpu_buffer_size;
 	u64 callgraph;
 	u64 frequency;
+	u64 unwind_memory; /* in MiB */
+	int unwinder; /* enum op_unwinder */
 	int sampler;
+	int nmi_clock;
 	int pacer_cpu; /* or -1 */
 
 	bool verbose;
 	pid_t target;
+	u64 target_cgroup;
 	bool target_only;
+	bool off_cpu;
+	bool locks;
+	bool timeline; /* a @run_command implies it */
 	const char *run_command; /* asks for a fresh personal session */
 };
 
@@ -35,8 +43,10 @@ struct op_driver_snapshot {
 	char *text; /* lines of a file's name, a space and its value */
 };
 
-/* Whether the parts fit together, and fit this machine. Prints what is worth a notice. */
+/* Fails unless the settings fit together and fit this machine. Lesser matters go to @notices. */
 struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices);
+/* Writes the settings of a @setup without events to the module, whose buffer must be closed. */
+struct op_error *op_setup_write(const struct op_setup *setup);
 /*
  * Writes the settings and starts the daemon, paused. The caller holds @command_lock. With a
  * @lifeline other than -1, the daemon ends when the other end of that is closed.
@@ -44,7 +54,9 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices);
 struct op_error *op_setup_start_daemon(const struct op_setup *setup, int command_lock,
 				       int lifeline);
 
+/* Reads the settings from oprofilefs. The caller frees ->text in any case. */
 struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot);
+/* Writes the settings back, and stops at the first that fails. */
 struct op_error *op_driver_snapshot_restore(const struct op_driver_snapshot *snapshot);
 
 #endif

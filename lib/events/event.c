@@ -17,6 +17,19 @@ bool op_event_type_is_hardware(u32 type)
 	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
 }
 
+unsigned int op_event_sight(enum op_unit unit, bool is_hardware _unused_)
+{
+	/* The clocks are timers, whose interrupt has to wait. */
+	if (unit == OP_UNIT_NANOSECONDS)
+		return 0;
+#ifndef __x86_64__
+	/* A counter's interrupt is an NMI on x86, and elsewhere only in some kernels. */
+	if (is_hardware)
+		return OP_MAY_SEE_IRQS_OFF;
+#endif
+	return OP_SEES_IRQS_OFF;
+}
+
 u64 op_event_min_count(u32 type, u64 config)
 {
 	if (op_event_type_is_hardware(type))
@@ -129,6 +142,12 @@ static char *next_field(char **rest)
 	return field && field[0] ? field : NULL;
 }
 
+/* A name may start with a digit, as 9p_client_req does, but then it has an underscore. */
+static bool is_name(const char *field)
+{
+	return isalpha((unsigned char)*field) || field[strcspn(field, ":_")] == '_';
+}
+
 /* A tracepoint has a colon in its name, and a name after it where others have a number. */
 static char *take_name(char **rest)
 {
@@ -136,8 +155,8 @@ static char *take_name(char **rest)
 	struct op_error *err = NULL;
 	struct op_event probe = {};
 
-	if (!*rest || !(isalpha((unsigned char)**rest) || **rest == '_') ||
-	    op_generic_event_find(&probe, name) || op_vendor_event_find(&probe, name, NULL, &err) ||
+	if (!*rest || !is_name(*rest) || op_generic_event_find(&probe, name) ||
+	    op_vendor_event_find(&probe, name, NULL, &err) ||
 	    op_generic_event_find_alias(&probe, name)) {
 		op_error_destroy(err);
 		return name;

@@ -101,7 +101,7 @@ bool op_generic_event_find_alias(struct op_event *event, const char *name)
 	return found && fill(event, upper, found->type, found->config);
 }
 
-const char *op_generic_event_description(const char *name)
+static const struct generic_event *find_by_any_name(const char *name)
 {
 	char upper[OP_EVENT_NAME_SIZE];
 	const struct generic_event *found = find_alias(name, upper);
@@ -110,7 +110,35 @@ const char *op_generic_event_description(const char *name)
 		if (!strcmp(name, events[i].name))
 			found = &events[i];
 	}
+	return found;
+}
+
+const char *op_generic_event_description(const char *name)
+{
+	const struct generic_event *found = find_by_any_name(name);
+
 	return found ? found->description : name;
+}
+
+const char *op_generic_event_name(u32 type, u64 config)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++) {
+		if (events[i].type == type && events[i].config == config)
+			return events[i].name;
+	}
+	return NULL;
+}
+
+/* By name, as a vendor's name for cycles comes with the vendor's own code. */
+enum op_unit op_event_unit(const char *name)
+{
+	const struct generic_event *found = find_by_any_name(name);
+
+	if (found && found->type == PERF_TYPE_SOFTWARE && found->config <= PERF_COUNT_SW_TASK_CLOCK)
+		return OP_UNIT_NANOSECONDS;
+	if (found && found->type == PERF_TYPE_HARDWARE && found->config == PERF_COUNT_HW_CPU_CYCLES)
+		return OP_UNIT_CYCLES;
+	return OP_UNIT_EVENTS;
 }
 
 void op_generic_events_visit(op_event_visitor *visit, void *context)

@@ -34,18 +34,51 @@ void op_event_to_attr(const struct op_event *event, struct perf_event_attr *attr
 	attr->exclude_user = !event->user;
 }
 
-int op_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
+static int open_with(struct perf_event_attr *attr, int whose, int cpu, unsigned long flags)
 {
 	int fd;
 	struct rlimit files;
 
 	attr->size = sizeof(*attr);
-	fd = (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	/* Linux 7.3 asks for privileges unless the stacks leave the kernel out too. */
+	attr->exclude_callchain_kernel |= attr->exclude_kernel;
+	fd = (int)syscall(SYS_perf_event_open, attr, whose, cpu, -1, PERF_FLAG_FD_CLOEXEC | flags);
 	if (fd >= 0 || errno != EMFILE || getrlimit(RLIMIT_NOFILE, &files) < 0 ||
 	    files.rlim_cur == files.rlim_max)
 		return fd;
 	files.rlim_cur = files.rlim_max;
-	return setrlimit(RLIMIT_NOFILE, &files) < 0 ? -1 : op_perf_open(attr, pid, cpu);
+	return setrlimit(RLIMIT_NOFILE, &files) < 0 ? -1 : open_with(attr, whose, cpu, flags);
+}
+
+int op_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	return open_with(attr, pid, cpu, 0);
+}
+
+int op_perf_open_in_cgroup(struct perf_event_attr *attr, int cgroup, int cpu)
+{
+	return open_with(attr, cgroup, cpu, PERF_FLAG_PID_CGROUP);
+}
+
+bool op_perf_knows(struct perf_event_attr fields)
+{
+	_cleanup_close_ int fd = -1;
+
+	fields.type = PERF_TYPE_SOFTWARE;
+	fields.config = PERF_COUNT_SW_DUMMY;
+	fields.exclude_kernel = 1;
+	fd = op_perf_open(&fields, 0, -1);
+	return fd >= 0;
+}
+
+bool op_perf_cpu_lacks(const struct op_event *event, int errnum)
+{
+	return errnum == ENOENT && op_event_type_is_hardware(event->type);
+}
+
+bool op_perf_has_kinds_of_core(void)
+{
+	return op_sysfs_kinds_of_core(OP_PMU_DIR) > 1;
 }
 
 static bool may_see_kernel(void)
@@ -111,22 +144,33 @@ struct op_error *op_perf_explain(int errnum, const struct op_event *event, bool 
 					2);
 }
 
-struct op_error *op_list_threads(pid_t pid, op_ids *ids)
+static struct op_error *list_numbers(DIR *folder, op_ids *ids)
 {
-	_cleanup_closedir_ DIR *threads = NULL;
 	const struct dirent *entry;
-	char path[32];
-	u64 tid;
+	u64 id;
 
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	threads = opendir(path);
-	if (!threads)
-		return op_error_new("there is no process %d", pid);
-	while ((entry = readdir(threads))) {
-		if (op_parse_number(entry->d_name, &tid) && !op_array_push(ids, (pid_t)tid))
+	while ((entry = readdir(folder))) {
+		if (op_parse_number(entry->d_name, &id) && !op_array_push(ids, (pid_t)id))
 			return op_error_no_memory();
 	}
 	return NULL;
+}
+
+struct op_error *op_list_threads(pid_t pid, op_ids *ids)
+{
+	_cleanup_closedir_ DIR *threads = NULL;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	threads = opendir(path);
+	return threads ? list_numbers(threads, ids) : op_error_new("there is no process %d", pid);
+}
+
+struct op_error *op_list_processes(op_ids *ids)
+{
+	_cleanup_closedir_ DIR *processes = opendir("/proc");
+
+	return processes ? list_numbers(processes, ids) : op_error_os(errno, "cannot read /proc");
 }
 
 /* A NULL @list is all that are online. */

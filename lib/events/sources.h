@@ -11,9 +11,12 @@
 #define OP_PMU_DIR "/sys/bus/event_source/devices"
 
 bool op_generic_event_find(struct op_event *event, const char *name);
-/* Vendors' names for what every CPU can count; for CPUs that libpfm4 does not know. */
+/* Finds a vendor's name for an event that every CPU has. It serves CPUs that libpfm4 lacks. */
 bool op_generic_event_find_alias(struct op_event *event, const char *name);
+/* Returns the description of a generic event or of its alias, or else @name itself. */
 const char *op_generic_event_description(const char *name);
+/* Returns NULL unless these numbers are those of a generic event. */
+const char *op_generic_event_name(u32 type, u64 config);
 void op_generic_events_visit(op_event_visitor *visit, void *context);
 
 /* @mask may be NULL. A known event with a bad mask sets *@err. */
@@ -22,15 +25,23 @@ bool op_vendor_event_find(struct op_event *event, const char *name, const char *
 void op_vendor_events_visit(op_event_visitor *visit, void *context);
 /* The name of the CPU's event table, or NULL if libpfm4 has none for it. */
 const char *op_vendor_model(void);
-/* Answer for another CPU, named as by OProfile or by libpfm4. Must come before all else. */
+/*
+ * Makes the vendor's events those of another CPU, named as by OProfile or by libpfm4. Call it
+ * before any other function that looks at events.
+ */
 struct op_error *op_vendor_force_model(const char *name);
+/* Whether such a CPU has been chosen, and libpfm4 has a table for it. */
 bool op_vendor_model_is_forced(void);
 
-/* @name is NAME or PMU/NAME/. @root is OP_PMU_DIR. */
+/* @name is NAME, PMU/NAME/, or a raw code as PMU/rHEX/. @root is OP_PMU_DIR. */
 bool op_sysfs_event_find(struct op_event *event, const char *root, const char *name);
 void op_sysfs_events_visit(const char *root, op_event_visitor *visit, void *context);
+/* Returns the number of PMUs that list their own CPUs. It is 0 if the only PMU is plain "cpu". */
+size_t op_sysfs_kinds_of_core(const char *root);
 
 bool op_tracepoint_find(struct op_event *event, const char *name);
+/* Finds the offset of @field in the raw data of a tracepoint. Returns whether it has that field. */
+bool op_tracepoint_field(const char *name, const char *field, u32 *ret);
 /* Whether tracefs is mounted, and we may read it. */
 bool op_tracepoints_visible(void);
 void op_tracepoints_visit(op_event_visitor *visit, void *context);

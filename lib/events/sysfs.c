@@ -2,6 +2,7 @@
 /* The events that the kernel's drivers of core PMUs list in sysfs. */
 #include <glob.h>
 #include <limits.h>
+#include <linux/perf_event.h>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -54,30 +55,65 @@ static bool encode(struct op_event *event, const char *pmu, char *terms)
 	return true;
 }
 
-/* @path is ROOT/PMU/events/NAME. Other PMUs than those of the cores cannot sample. */
+/* Other PMUs than those of the cores cannot sample. */
+static bool read_pmu(struct op_event *event, const char *pmu)
+{
+	char text[24];
+	u64 type;
+
+	if (!read_attribute(pmu, "", "cpus", event->cpus, sizeof(event->cpus)) &&
+	    strcmp(op_base_name(pmu), "cpu") != 0)
+		return false;
+	if (!read_attribute(pmu, "", "type", text, sizeof(text)) || !op_parse_number(text, &type))
+		return false;
+	event->type = (u32)type;
+	return true;
+}
+
+/* @path is ROOT/PMU/events/NAME. */
 static bool read_event(struct op_event *event, const char *path, char pmu[PATH_MAX])
 {
 	const char *name = op_base_name(path);
 	char text[256];
-	u64 type;
 
 	snprintf(pmu, PATH_MAX, "%.*s", (int)(name - path - strlen("/events/")), path);
-	if (!read_attribute(pmu, "", "cpus", event->cpus, sizeof(event->cpus)) &&
-	    strcmp(op_base_name(pmu), "cpu") != 0)
-		return false;
-	if (strchr(name, '.') || !read_attribute(pmu, "", "type", text, sizeof(text)) ||
-	    !op_parse_number(text, &type))
-		return false;
-	event->type = (u32)type;
-	return read_attribute(pmu, "events/", name, text, sizeof(text)) && encode(event, pmu, text);
+	return !strchr(name, '.') && read_pmu(event, pmu) &&
+		read_attribute(pmu, "events/", name, text, sizeof(text)) &&
+		encode(event, pmu, text);
 }
 
-static void list_paths(const char *root, glob_t *paths)
+static void list_paths(const char *root, const char *within_pmu, glob_t *paths)
 {
 	char pattern[PATH_MAX];
 
-	snprintf(pattern, sizeof(pattern), "%s/*/events/*", root);
+	snprintf(pattern, sizeof(pattern), "%s/*/%s", root, within_pmu);
 	glob(pattern, 0, NULL, paths);
+}
+
+size_t op_sysfs_kinds_of_core(const char *root)
+{
+	_cleanup_(globfree) glob_t paths = {};
+
+	list_paths(root, "cpus", &paths);
+	return paths.gl_pathc;
+}
+
+/* One code may mean different things on two kinds of core, so PMU/rHEX/ says which is meant. */
+static bool find_raw(struct op_event *event, const char *root, const char *name)
+{
+	char pmu_name[64], code[24], pmu[PATH_MAX];
+	struct op_event found = *event;
+	int length = 0;
+
+	if (sscanf(name, "%63[^/]/%23[^/]/%n", pmu_name, code, &length) != 2 || !length ||
+	    name[length] || !op_generic_event_find(&found, code) || found.type != PERF_TYPE_RAW)
+		return false;
+	snprintf(pmu, sizeof(pmu), "%s/%s", root, pmu_name);
+	if (!read_pmu(&found, pmu))
+		return false;
+	*event = found;
+	snprintf(event->name, sizeof(event->name), "%s", name);
+	return true;
 }
 
 bool op_sysfs_event_find(struct op_event *event, const char *root, const char *name)
@@ -85,7 +121,7 @@ bool op_sysfs_event_find(struct op_event *event, const char *root, const char *n
 	_cleanup_(globfree) glob_t paths = {};
 	char pmu[PATH_MAX], qualified[OP_EVENT_NAME_SIZE];
 
-	list_paths(root, &paths);
+	list_paths(root, "events/*", &paths);
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
 		const char *short_name = op_base_name(paths.gl_pathv[i]);
 		struct op_event found = *event;
@@ -101,7 +137,7 @@ bool op_sysfs_event_find(struct op_event *event, const char *root, const char *n
 			 strchr(name, '/') ? qualified : short_name);
 		return true;
 	}
-	return false;
+	return find_raw(event, root, name);
 }
 
 void op_sysfs_events_visit(const char *root, op_event_visitor *visit, void *context)
@@ -109,7 +145,7 @@ void op_sysfs_events_visit(const char *root, op_event_visitor *visit, void *cont
 	_cleanup_(globfree) glob_t paths = {};
 	char pmu[PATH_MAX], name[OP_EVENT_NAME_SIZE];
 
-	list_paths(root, &paths);
+	list_paths(root, "events/*", &paths);
 	for (size_t i = 0; i < paths.gl_pathc; i++) {
 		struct op_event event = {};
 

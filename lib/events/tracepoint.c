@@ -36,8 +36,27 @@ bool op_tracepoint_find(struct op_event *event, const char *name)
 		return false;
 	snprintf(event->name, sizeof(event->name), "%s", name);
 	event->type = PERF_TYPE_TRACEPOINT;
+	/* These are the kernel's only users of __perf_count(). */
+	event->adds_amounts = op_starts_with(name, "sched:sched_stat_");
 	event->code = event->config[0];
 	return true;
+}
+
+bool op_tracepoint_field(const char *name, const char *field, u32 *ret)
+{
+	const char *dir = events_dir(), *colon = strchr(name, ':'), *found;
+	char path[PATH_MAX], format[4096] = "", wanted[64];
+
+	if (!dir || !colon)
+		return false;
+	snprintf(path, sizeof(path), "%s/%.*s/%s/format", dir, (int)(colon - name), name,
+		 colon + 1);
+	snprintf(wanted, sizeof(wanted), " %s;\toffset:", field);
+	op_read_file(path, format, sizeof(format));
+	found = strstr(format, wanted);
+	if (found)
+		*ret = strtoul(found + strlen(wanted), NULL, 10);
+	return found;
 }
 
 void op_tracepoints_visit(op_event_visitor *visit, void *context)

@@ -5,7 +5,7 @@
 #include "lib/profile/comparison.h"
 #include "lib/profile/overview.h"
 
-/* Of a false mark: on the total, and on any of the rows. */
+/* The risk of marking a change that is only noise: once for the total, and once for all rows. */
 #define RISK 0.02
 #define MAX_LOST_SHARE 0.01
 #define LARGE_ROW_SHARE 0.01
@@ -17,7 +17,7 @@ static struct op_compared *row_at(const struct op_comparison *comparison, u32 nu
 
 static const char *unit_of(const struct op_event_row *event)
 {
-	return op_event_is_time(event) ? "ms" : event->name;
+	return event->unit == OP_UNIT_NANOSECONDS ? "ms" : event->name;
 }
 
 static struct op_error *find_unit(struct op_comparison *comparison,
@@ -25,11 +25,12 @@ static struct op_error *find_unit(struct op_comparison *comparison,
 {
 	const struct op_event_row *events = profile->session.events.items;
 
-	op_array_for_each(sample, &profile->session.samples) {
-		const struct op_event_row *event = &events[sample->event],
-					  *first = &events[profile->session.samples.items[0].event];
+	op_array_for_each(sample, &profile->selection.samples) {
+		const struct op_event_row
+			*event = &events[sample->event],
+			*first = &events[profile->selection.samples.items[0].event];
 
-		if (!event->period && !strcmp(event->name, "TIMER"))
+		if (event->unit == OP_UNIT_TICKS)
 			return op_error_hint(
 				op_error_new(
 					"an old session does not say how much time its samples stand for"),
@@ -46,6 +47,22 @@ static struct op_error *find_unit(struct op_comparison *comparison,
 	return NULL;
 }
 
+/* A stand-in is an address, and means the same function only in the same build. */
+static const char *lasting_name(const struct op_comparison *comparison, int side,
+				const struct op_function *function)
+{
+	const struct op_image_row *own =
+		&op_function_image(&comparison->profiles[side], function)->row;
+
+	if (!function->is_stand_in)
+		return function->symbol.name ?: OP_UNKNOWN_NAME;
+	op_array_for_each(other, &comparison->profiles[!side].images) {
+		if (!strcmp(own->identity, other->row.identity))
+			return function->symbol.name;
+	}
+	return OP_UNKNOWN_NAME;
+}
+
 /* Neither the build nor what the compiler did to a function is part of its key. */
 static bool match_functions(struct op_comparison *comparison, int side)
 {
@@ -56,20 +73,19 @@ static bool match_functions(struct op_comparison *comparison, int side)
 	for (size_t i = 0; numbers && i < profile->functions.count; i++) {
 		const struct op_function *function = &profile->functions.items[i];
 		const struct op_image_row *image = &op_function_image(profile, function)->row;
-		const char *name = function->symbol.name ?: OP_UNKNOWN_NAME;
+		const char *name = lasting_name(comparison, side, function);
 		_cleanup_free_ char *stem = strndup(name, op_name_stem_length(name));
 		_cleanup_free_ char *demangled =
 			stem ? op_demangle(stem, profile->query->demangling) : NULL;
 		const char *image_name = image->kind == OP_IMAGE_KERNEL ? "vmlinux" :
 			image->kind == OP_IMAGE_ANONYMOUS		? "anon" :
 									  op_base_name(image->path);
-		struct op_compared *row,
-			wanted = { .key = { op_strings_add(&comparison->strings, image_name),
-					    stem ? op_strings_add(&comparison->strings,
-								  demangled ?: stem) :
-						   NULL } };
+		struct op_compared *row, wanted = {};
 
-		row = wanted.key.image && wanted.key.name ?
+		wanted.key[OP_BY_IMAGE] = op_strings_add(&comparison->strings, image_name);
+		wanted.key[OP_BY_SYMBOL] =
+			stem ? op_strings_add(&comparison->strings, demangled ?: stem) : NULL;
+		row = wanted.key[OP_BY_IMAGE] && wanted.key[OP_BY_SYMBOL] ?
 			op_table_get(&comparison->table, &wanted.key) :
 			NULL;
 		if (!row)
@@ -79,41 +95,114 @@ static bool match_functions(struct op_comparison *comparison, int side)
 	return numbers != NULL;
 }
 
-static double run_weight(const struct op_comparison *comparison, int side, u32 number)
+/* Returns the number of the sample's row, or OP_NONE without memory. */
+static u32 match_sample(struct op_comparison *comparison, int side,
+			const struct op_sample_row *sample)
+{
+	struct op_profile *profile = &comparison->profiles[side];
+	u32 of_function =
+		comparison->rows_by_function[side][op_frame_site(profile, sample->frame)->function];
+	struct op_compared wanted = {};
+	struct op_key key;
+
+	if (comparison->axes == (OP_AXIS(IMAGE) | OP_AXIS(SYMBOL)))
+		return of_function;
+	op_key_of(profile, comparison->axes, sample, &key);
+	for (int axis = 0; axis < OP_NR_PUBLIC_AXES; axis++) {
+		if (!(comparison->axes & 1U << axis))
+			continue;
+		wanted.key[axis] = row_at(comparison, of_function)->key[axis] ?:
+			op_strings_add(&comparison->strings,
+				       op_key_text(profile, &key, axis, false));
+		if (!wanted.key[axis])
+			return OP_NONE;
+	}
+	return op_table_intern(&comparison->table, &wanted);
+}
+
+static bool match_samples(struct op_comparison *comparison, int side)
+{
+	const op_sample_rows *samples = &comparison->profiles[side].selection.samples;
+	u32 *numbers = calloc(samples->count + 1, sizeof(*numbers));
+
+	comparison->rows_by_sample[side] = numbers;
+	for (size_t i = 0; numbers && i < samples->count; i++) {
+		numbers[i] = match_sample(comparison, side, &samples->items[i]);
+		if (numbers[i] == OP_NONE)
+			return false;
+	}
+	return numbers;
+}
+
+static double run_scale(const struct op_comparison *comparison, int side, u32 number)
 {
 	const struct op_profile *profile = &comparison->profiles[side];
 	const struct op_event_row *event = &profile->session.events.items[number];
 
-	return op_event_weight(profile, event) /
-		(op_event_is_time(event) ? (double)NSEC_PER_MSEC : 1) /
+	return op_event_scale(profile, event) /
+		(event->unit == OP_UNIT_NANOSECONDS ? (double)NSEC_PER_MSEC : 1) /
 		(comparison->operations[side] ?: 1);
 }
 
-double op_comparison_weight(const struct op_comparison *comparison, int side, u32 event)
+double op_comparison_scale(const struct op_comparison *comparison, int side, u32 event)
 {
-	return run_weight(comparison, side, event) / comparison->total.sides[side].runs;
+	return run_scale(comparison, side, event) / comparison->total.sides[side].runs;
 }
 
-static void count_run(struct op_comparison *comparison, int side, u32 event)
+static struct op_compared *row_of(const struct op_comparison *comparison, int side,
+				  const struct op_sample_row *sample)
 {
-	const struct op_profile *profile = &comparison->profiles[side];
-	double weight = run_weight(comparison, side, event);
-	u64 total = 0;
+	size_t index = sample - comparison->profiles[side].selection.samples.items;
 
-	op_array_for_each(sample, &profile->session.samples) {
-		if (sample->event != event)
-			continue;
-		row_at(comparison,
-		       comparison->rows_by_function[side][op_frame_site(profile, sample->frame)
-								  ->function])
-			->samples += sample->count;
-		total += sample->count;
+	return row_at(comparison, comparison->rows_by_sample[side][index]);
+}
+
+static void add_to_run(struct op_compared *row, const struct op_sample_row *sample)
+{
+	row->samples += sample->count;
+	row->weight += op_sample_weight(sample);
+}
+
+/* The noise goes by the number of samples, so each is taken to have their mean weight. */
+static void end_run(struct op_compared *row, int side, double scale)
+{
+	double mean = row->samples ? (double)row->weight / (double)row->samples : 1;
+
+	op_estimate_add(&row->sides[side], row->samples, scale * mean);
+	row->samples = 0;
+	row->weight = 0;
+}
+
+/* Touches only the rows that the run has samples in. @last is its last sample, or OP_NONE. */
+static void count_run(struct op_comparison *comparison, int side, u32 event, u32 last,
+		      const u32 *previous)
+{
+	const struct op_sample_row *samples = comparison->profiles[side].selection.samples.items;
+	double scale = run_scale(comparison, side, event);
+
+	for (u32 i = last; i != OP_NONE; i = previous[i]) {
+		add_to_run(row_of(comparison, side, &samples[i]), &samples[i]);
+		add_to_run(&comparison->total, &samples[i]);
 	}
-	op_estimate_add(&comparison->total.sides[side], total, weight);
-	for (u32 i = 0; i < comparison->table.count; i++) {
-		op_estimate_add(&row_at(comparison, i)->sides[side], row_at(comparison, i)->samples,
-				weight);
-		row_at(comparison, i)->samples = 0;
+	end_run(&comparison->total, side, scale);
+	for (u32 i = last; i != OP_NONE; i = previous[i]) {
+		struct op_compared *row = row_of(comparison, side, &samples[i]);
+
+		if (row->samples)
+			end_run(row, side, scale);
+	}
+}
+
+/* Chains the samples of each event, and so of each run: from @last[event] through @previous. */
+static void chain_samples(const struct op_profile *profile, u32 *last, u32 *previous)
+{
+	const op_sample_rows *samples = &profile->selection.samples;
+
+	for (u32 i = 0; i < profile->session.events.count; i++)
+		last[i] = OP_NONE;
+	for (u32 i = 0; i < samples->count; i++) {
+		previous[i] = last[samples->items[i].event];
+		last[samples->items[i].event] = i;
 	}
 }
 
@@ -121,17 +210,25 @@ static void count_run(struct op_comparison *comparison, int side, u32 event)
 static struct op_error *count_side(struct op_comparison *comparison, int side)
 {
 	const struct op_profile *profile = &comparison->profiles[side];
-	const op_sample_rows *samples = &profile->session.samples;
+	const op_sample_rows *samples = &profile->selection.samples;
 	u32 wanted =
 		samples->count ? profile->event_classes.items[samples->items[0].event] : OP_NONE;
+	_cleanup_free_ u32 *last = calloc(profile->session.events.count + 1, sizeof(u32));
+	_cleanup_free_ u32 *previous = calloc(samples->count + 1, sizeof(u32));
 
+	if (!last || !previous)
+		return op_error_no_memory();
+	chain_samples(profile, last, previous);
 	for (u32 i = 0; i < profile->session.events.count; i++) {
 		if (wanted == OP_NONE &&
 		    !strcmp(unit_of(&profile->session.events.items[i]), comparison->unit))
 			wanted = i;
 		if (profile->event_classes.items[i] == wanted)
-			count_run(comparison, side, i);
+			count_run(comparison, side, i, last[i], previous);
 	}
+	for (u32 i = 0; i < comparison->table.count; i++)
+		op_estimate_add_empty_runs(&row_at(comparison, i)->sides[side],
+					   &comparison->total.sides[side]);
 	if (comparison->total.sides[side].runs)
 		return NULL;
 	return op_error_hint(op_error_new("the sessions have no event in common"),
@@ -147,7 +244,7 @@ static int compare_rows(const void *left, const void *right, void *context _unus
 	return order ?: COMPARE(fabs(b->change.middle), fabs(a->change.middle)) ?: COMPARE(a, b);
 }
 
-/* By both sides together, so that this does not favour a row that differs by chance. */
+/* The size is that of both sides together, so as not to favour a row that differs by chance. */
 static bool is_large(const struct op_compared *row, const struct op_compared *total)
 {
 	return row->sides[0].sum + row->sides[1].sum >=
@@ -200,8 +297,10 @@ struct op_error *op_comparison_fill(struct op_comparison *comparison)
 	if (!comparison->unit)
 		return op_error_hint(op_error_new("no sample of either session is selected"),
 				     "check the names in the filters");
-	if (!match_functions(comparison, 0) || !match_functions(comparison, 1))
-		return op_error_no_memory();
+	for (int side = 0; side < 2; side++) {
+		if (!match_functions(comparison, side) || !match_samples(comparison, side))
+			return op_error_no_memory();
+	}
 	return count_side(comparison, 0) ?: count_side(comparison, 1) ?: find_changes(comparison);
 }
 
@@ -210,8 +309,10 @@ void op_comparison_deinit(struct op_comparison *comparison)
 	op_table_clear(&comparison->table);
 	op_strings_deinit(&comparison->strings);
 	free(comparison->rows.items);
-	free(comparison->rows_by_function[0]);
-	free(comparison->rows_by_function[1]);
+	for (int side = 0; side < 2; side++) {
+		free(comparison->rows_by_function[side]);
+		free(comparison->rows_by_sample[side]);
+	}
 }
 
 static bool is_whole(const struct op_profile *profile)
@@ -222,7 +323,7 @@ static bool is_whole(const struct op_profile *profile)
 	op_array_for_each(run, &profile->session.runs)
 		whole &= run->finished != 0;
 	op_array_for_each(event, &profile->session.events)
-		whole &= op_event_is_time(event) || (!event->throttled_ns && !event->starved_ns);
+		whole &= op_event_is_clock(event) || (!event->throttled_ns && !event->starved_ns);
 	return whole;
 }
 

@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
 #include "lib/profile/names.h"
-#include "lib/profile/stacks.h"
+#include "lib/profile/used.h"
+#include "lib/profile/warnings.h"
 #include "lib/symbols/debug_file.h"
 #include "lib/symbols/kallsyms_file.h"
 
 #define KALLSYMS "/proc/kallsyms"
+/* Enough to search for one image's files, and to write the report afterwards. */
+#define SPARE_DESCRIPTORS 16
 
 static void close_binary(struct op_profile_image *image)
 {
@@ -44,11 +49,49 @@ static void print_files(const struct op_profile_image *image)
 	fputc('\n', stderr);
 }
 
+/*
+ * Without a build ID, little or nothing ties a file to the session. A link or a ".." in someone
+ * else's archive could then get the code of any of our user's programs into a report.
+ */
+static void keep_to_archive(struct op_profile *profile, struct op_profile_image *image)
+{
+	const char *archive = op_spec_archive(&profile->query->spec),
+		   *path = image->binary->files.code.path;
+	_cleanup_free_ char *archived =
+		archive ? op_format("%s%s", archive, image->row.path) : NULL;
+
+	if (!archived || !path || image->row.build_id[0] || strcmp(path, archived) != 0 ||
+	    op_path_is_inside(archive, path))
+		return;
+	op_profile_warn(profile, "%s is left out, as it leads out of the archive", path);
+	image->withheld = true;
+	close_binary(image);
+}
+
+/* Each binary keeps a few files open, so the usual limit of 1,024 is reached at some 340 images. */
+static bool make_room_for_files(struct op_profile *profile)
+{
+	_cleanup_close_ int lowest_free = open("/", O_PATH | O_CLOEXEC);
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) < 0 ||
+	    (lowest_free >= 0 && (rlim_t)lowest_free + SPARE_DESCRIPTORS < limit.rlim_cur))
+		return true;
+	if (limit.rlim_cur < limit.rlim_max &&
+	    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+		return true;
+	op_profile_warn(
+		profile,
+		"the files of some images were not read, as too many are open; raise 'ulimit -n', or choose fewer with image:");
+	return false;
+}
+
 struct op_binary *op_image_binary(struct op_profile *profile, u32 number, bool thorough)
 {
 	struct op_profile_image *image = &profile->images.items[number];
 	const struct op_run *run = &profile->session.runs.items[image->run];
-	struct op_wanted wanted = { &image->row, run->kernel, run->path, thorough };
+	struct op_wanted wanted = { &image->row, run->kernel, run->is_imported ? NULL : run->path,
+				    thorough };
 	struct op_search search = profile->query->search;
 	enum op_image_kind kind = image->row.kind;
 	struct op_error *err;
@@ -59,9 +102,12 @@ struct op_binary *op_image_binary(struct op_profile *profile, u32 number, bool t
 	/* Its samples are addresses of a boot that nothing describes. */
 	if (is_legacy(image) && op_ends_with(image->row.path, "/no-vmlinux"))
 		return NULL;
-	if (image->binary && (image->searched_thoroughly || !thorough))
+	if (image->withheld || (image->binary && (image->searched_thoroughly || !thorough)))
 		return image->binary;
 	close_binary(image);
+	image->withheld = !make_room_for_files(profile);
+	if (image->withheld)
+		return NULL;
 	search.root = op_query_root(profile->query);
 	image->searched_thoroughly = thorough;
 	image->binary = malloc(sizeof(*image->binary));
@@ -69,14 +115,33 @@ struct op_binary *op_image_binary(struct op_profile *profile, u32 number, bool t
 			      op_error_no_memory();
 	profile->no_memory |= err != NULL;
 	op_error_destroy(err);
-	if (image->binary && profile->query->verbose)
+	if (image->binary)
+		keep_to_archive(profile, image);
+	if (!image->binary)
+		return NULL;
+	op_profile_add_input(profile, image->binary->files.code.path);
+	op_profile_add_input(profile, image->binary->files.debug.path);
+	op_profile_add_input(profile, image->binary->files.shared.path);
+	if (profile->query->verbose)
 		print_files(image);
-	if (image->binary && image->binary->files.time_differs)
+	if (image->binary->files.time_differs)
 		op_profile_warn(
 			profile,
 			"the last modified time of %s does not match that of the sample file; if it was built again, its names are wrong",
 			image->binary->files.code.path);
 	return image->binary;
+}
+
+static void warn_of_debug_trouble(struct op_profile *profile, const struct op_profile_image *image)
+{
+	if (image->binary && image->binary->debug_trouble)
+		op_profile_warn(profile, "%s: %s", image->long_name, image->binary->debug_trouble);
+}
+
+void op_files_warn_of_debug_trouble(struct op_profile *profile)
+{
+	op_array_for_each(image, &profile->images)
+		warn_of_debug_trouble(profile, image);
 }
 
 void op_image_warn_missing(struct op_profile *profile, u32 number, const char *what)
@@ -89,6 +154,10 @@ void op_image_warn_missing(struct op_profile *profile, u32 number, const char *w
 	if (image->warned || !image->binary)
 		return;
 	image->warned = true;
+	if (image->binary->debug_trouble && !image->binary->dwarf) {
+		warn_of_debug_trouble(profile, image);
+		return;
+	}
 	if (image->row.kind == OP_IMAGE_KERNEL)
 		cure = op_format(
 			"install linux-image-%s-dbg (or kernel-debuginfo), or give --vmlinux=FILE",
@@ -101,10 +170,11 @@ void op_image_warn_missing(struct op_profile *profile, u32 number, const char *w
 			"build it with -g, give --image-path=DIR, or install the -dbgsym package with " OP_DEBUG_ROOT
 			"/.build-id/%.2s/%s.debug",
 			id, id + 2);
-	op_profile_warn(profile, "no %s for %s: %s%s%s", what, image->long_name,
-			image->binary->files.mismatch ?: "",
-			image->binary->files.mismatch ? "; " : "",
-			cure ?: "build it with -g, or give --image-path=DIR");
+	/* The cure depends on the kind of image, so many programs must not hide the kernel. */
+	op_profile_warn_about(profile, op_image_kind_names[image->row.kind], "no %s for %s: %s%s%s",
+			      what, image->long_name, image->binary->files.mismatch ?: "",
+			      image->binary->files.mismatch ? "; " : "",
+			      cure ?: "build it with -g, or give --image-path=DIR");
 }
 
 struct op_error *op_files_check_vmlinux(struct op_profile *profile)
@@ -171,7 +241,7 @@ static bool has_lines(struct op_profile *profile, u32 image)
 	return binary && op_source_available(binary);
 }
 
-static struct op_source source_at(struct op_profile *profile, u32 function, u64 address)
+static struct op_source_position source_at(struct op_profile *profile, u32 function, u64 address)
 {
 	u32 image = profile->functions.items[function].symbol.image;
 	u64 vma;
@@ -180,10 +250,10 @@ static struct op_source source_at(struct op_profile *profile, u32 function, u64 
 	op_progress_show("reading source lines: %s", profile->functions.items[function].name);
 	if (has_lines(profile, image) && binary)
 		return op_source_line(binary, vma, &profile->session.strings);
-	return (struct op_source){};
+	return (struct op_source_position){};
 }
 
-struct op_source op_site_source(struct op_profile *profile, struct op_site *site)
+struct op_source_position op_site_source(struct op_profile *profile, struct op_site *site)
 {
 	if (!site->has_source)
 		site->source = source_at(profile, site->host, site->address);
@@ -191,7 +261,7 @@ struct op_source op_site_source(struct op_profile *profile, struct op_site *site
 	return site->source;
 }
 
-struct op_source op_function_source(struct op_profile *profile, u32 number)
+struct op_source_position op_function_source(struct op_profile *profile, u32 number)
 {
 	struct op_function *function = &profile->functions.items[number];
 
@@ -207,19 +277,23 @@ struct op_source op_function_source(struct op_profile *profile, u32 number)
 static void read_kallsyms(struct op_profile *profile, const struct op_profile_image *image,
 			  struct op_symtab *symtab)
 {
-	_cleanup_free_ char *path = op_format("%s" KALLSYMS, op_query_root(profile->query) ?: "");
+	const char *given = profile->query->search.kallsyms;
+	_cleanup_free_ char *path = given ?
+		strdup(given) :
+		op_format("%s" KALLSYMS, op_query_root(profile->query) ?: "");
 	struct op_kallsyms_file file = { .path = path };
 	struct sysinfo system;
 
 	sysinfo(&system);
+	op_profile_add_input(profile, path);
 	if (path &&
-	    (op_query_root(profile->query) ||
+	    (given || op_query_root(profile->query) ||
 	     profile->session.runs.items[image->run].updated > time(NULL) - system.uptime) &&
 	    op_kallsyms_file_read_kernel(&file, symtab))
 		return;
 	op_profile_warn(
 		profile,
-		"this old session has no kernel names, and %s cannot supply them; give --vmlinux=FILE",
+		"this old session has no kernel names, and %s cannot supply them; give --vmlinux or --kallsyms",
 		path ?: KALLSYMS);
 }
 
@@ -239,6 +313,12 @@ static bool name_site(struct op_profile *profile, struct op_site *site,
 	return site->function != OP_NONE;
 }
 
+/* The sites of one image that samples need and the session has no name for. */
+struct unnamed {
+	bool any;
+	OP_ARRAY(u32) sites; /* those of them that have an address to look up */
+};
+
 /* Opening the binary itself again would add nothing to what the recorder took from it. */
 static bool may_learn_names(const struct op_profile *profile, const struct op_profile_image *image)
 {
@@ -252,7 +332,7 @@ static bool may_learn_names(const struct op_profile *profile, const struct op_pr
 	return image->binary || op_debug_file_by_id(&debug, image->row.build_id, NULL);
 }
 
-static bool name_image(struct op_profile *profile, u32 number, const bool *used)
+static bool name_image(struct op_profile *profile, u32 number, const struct unnamed *unnamed)
 {
 	struct op_profile_image *image = &profile->images.items[number];
 	_cleanup_(op_symtab_deinit) struct op_symtab kallsyms = {};
@@ -269,14 +349,10 @@ static bool name_image(struct op_profile *profile, u32 number, const bool *used)
 		 !(binary && binary->dwfl))
 		op_profile_warn(profile, "%s%s could not be found.",
 				op_query_root(profile->query) ?: "", image->row.path);
-	for (size_t i = 0; i < profile->sites.count; i++) {
-		struct op_site *site = &profile->sites.items[i];
-		const struct op_symbol_row *symbol =
-			&profile->functions.items[site->function].symbol;
+	op_array_for_each(index, &unnamed->sites) {
+		struct op_site *site = &profile->sites.items[*index];
 		u64 place = site->address;
 
-		if (!used[i] || symbol->image != number || symbol->name)
-			continue;
 		if ((from_kallsyms ||
 		     (binary && op_binary_locate(binary, NULL, site->address, &place))) &&
 		    !name_site(profile, site, binary ? &binary->symbols : &kallsyms, place))
@@ -285,27 +361,39 @@ static bool name_image(struct op_profile *profile, u32 number, const bool *used)
 	return true;
 }
 
+static bool find_unnamed(const struct op_profile *profile, struct unnamed *by_image)
+{
+	_cleanup_free_ bool *used = op_used_sites(profile);
+
+	for (u32 i = 0; used && i < profile->sites.count; i++) {
+		const struct op_site *site = &profile->sites.items[i];
+		const struct op_symbol_row *symbol =
+			&profile->functions.items[site->function].symbol;
+
+		if (!used[i] ||
+		    (symbol->name && !profile->functions.items[site->function].is_stand_in))
+			continue;
+		by_image[symbol->image].any = true;
+		/* A recorder that could not see the kernel's addresses puts all at 0. */
+		if (!site->address &&
+		    profile->images.items[symbol->image].row.kind == OP_IMAGE_KERNEL)
+			continue;
+		if (!op_array_push(&by_image[symbol->image].sites, i))
+			return false;
+	}
+	return used;
+}
+
 struct op_error *op_files_name_sites(struct op_profile *profile)
 {
-	_cleanup_free_ bool *used = op_stacks_used_sites(profile);
-	_cleanup_free_ bool *wanting = calloc(profile->images.count + 1, sizeof(bool));
+	_cleanup_free_ struct unnamed *by_image =
+		calloc(profile->images.count + 1, sizeof(*by_image));
+	bool whole = by_image && find_unnamed(profile, by_image);
 
-	if (!used || !wanting)
-		return op_error_no_memory();
-	for (size_t i = 0; i < profile->sites.count; i++) {
-		const struct op_symbol_row *symbol =
-			&profile->functions.items[profile->sites.items[i].function].symbol;
-
-		wanting[symbol->image] |= used[i] && !symbol->name;
-		/* A recorder that could not see the kernel's addresses puts all at 0. */
-		if (!profile->sites.items[i].address &&
-		    profile->images.items[symbol->image].row.kind == OP_IMAGE_KERNEL)
-			used[i] = false;
+	for (u32 i = 0; by_image && i < profile->images.count; i++) {
+		if (whole && by_image[i].any && may_learn_names(profile, &profile->images.items[i]))
+			whole = name_image(profile, i, &by_image[i]);
+		free(by_image[i].sites.items);
 	}
-	for (u32 i = 0; i < profile->images.count; i++) {
-		if (wanting[i] && may_learn_names(profile, &profile->images.items[i]) &&
-		    !name_image(profile, i, used))
-			return op_error_no_memory();
-	}
-	return NULL;
+	return whole ? NULL : op_error_no_memory();
 }

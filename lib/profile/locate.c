@@ -5,41 +5,20 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/import/import.h"
 #include "lib/profile/locate.h"
-#include "libdb/layout.h"
+#include "libdb/legacy_reader.h"
+#include "libdb/session_dir.h"
 #include "libdb/reader.h"
+#include "libdb/session_path.h"
 
-#define SQLITE_MAGIC "SQLite format 3"
 #define CURRENT_FILE "/samples/" OP_CURRENT "/" OP_DB_FILE
-
-static bool has(const char *dir, const char *name, struct stat *status)
-{
-	_cleanup_free_ char *path = op_format("%s%s", dir, name);
-
-	/* Reading it will then say what is wrong. */
-	*status = (struct stat){};
-	return path && (stat(path, status) == 0 || errno == EACCES);
-}
-
-bool op_is_session_path(const char *path)
-{
-	char magic[sizeof(SQLITE_MAGIC)];
-	struct stat status;
-
-	if (op_ends_with(path, ".db"))
-		return true;
-	if (stat(path, &status) < 0)
-		return false;
-	if (S_ISREG(status.st_mode))
-		return op_read_file(path, magic, sizeof(magic)) > 0 && !strcmp(magic, SQLITE_MAGIC);
-	return has(path, "/" OP_DB_FILE, &status) || has(path, "/samples", &status) ||
-		op_legacy_is_session(path);
-}
 
 static const char *choose_dir(const char *archive, FILE *notices)
 {
 	struct stat local, system;
-	const char *dir = !archive && has(OP_LOCAL_SESSION_DIR, "/samples", &local) ?
+	const char *dir =
+		!archive && op_session_path_has(OP_LOCAL_SESSION_DIR, "/samples", &local) ?
 		OP_LOCAL_SESSION_DIR :
 		OP_SYSTEM_SESSION_DIR;
 	_cleanup_free_ char *absolute = op_absolute_path(dir);
@@ -49,8 +28,8 @@ static const char *choose_dir(const char *archive, FILE *notices)
 	fputs("Using ", notices);
 	op_print_text(notices, absolute ?: dir);
 	fputs("/samples/ for samples directory.\n", notices);
-	has(OP_LOCAL_SESSION_DIR, CURRENT_FILE, &local);
-	has(OP_SYSTEM_SESSION_DIR, "/samples/" OP_CURRENT, &system);
+	op_session_path_has(OP_LOCAL_SESSION_DIR, CURRENT_FILE, &local);
+	op_session_path_has(OP_SYSTEM_SESSION_DIR, "/samples/" OP_CURRENT, &system);
 	if (dir[0] != '/' && op_nanoseconds(system.st_mtim) > op_nanoseconds(local.st_mtim))
 		fputs("A newer session is in " OP_SYSTEM_SESSION_DIR
 		      "; to see that one, add --session-dir=" OP_SYSTEM_SESSION_DIR "\n",
@@ -74,66 +53,71 @@ static struct op_error *no_session(const char *path)
 			err = op_error_hint(err, "there is session:%s",
 					    op_base_name(others.gl_pathv[i]));
 	}
+	if (op_import_is_perf_data("perf.data"))
+		err = op_error_hint(err, "to read perf's recording here, add the word perf.data");
 	return op_error_hint(
 		err,
 		"record one with 'sudo opcontrol --run -- COMMAND', or say where it is with --session-dir");
 }
 
-static struct op_error *read_path(const char *path, const struct op_legacy_abi *abi,
+static struct op_error *read_path(const char *path, const struct op_query *query,
 				  struct op_session *session)
 {
 	_cleanup_free_ char *inside = NULL;
 	struct stat status;
 
+	if (op_import_can_read(path))
+		return op_import_read(&(struct op_import){ path, &query->search,
+							   !query->without_names, session });
 	if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
 		return op_db_read(path, session);
-	if (has(path, "/" OP_DB_FILE, &status)) {
+	if (op_session_path_has(path, "/" OP_DB_FILE, &status)) {
 		inside = op_format("%s/" OP_DB_FILE, path);
 		return inside ? op_db_read(inside, session) : op_error_no_memory();
 	}
 	if (op_legacy_is_session(path))
-		return op_legacy_read(path, abi, session);
-	if (!has(path, "/samples/" OP_CURRENT, &status))
+		return op_legacy_read(path, query->abi, session);
+	if (!op_session_path_has(path, "/samples/" OP_CURRENT, &status))
 		return no_session(path);
 	inside = op_format("%s/samples/" OP_CURRENT, path);
-	return inside ? read_path(inside, abi, session) : op_error_no_memory();
+	return inside ? read_path(inside, query, session) : op_error_no_memory();
 }
 
-static bool is_wanted(const struct op_spec *spec, const op_words *sessions, size_t index)
+static bool is_wanted(const struct op_spec *spec, const char *session)
 {
-	for (size_t i = 0; i < index; i++) {
-		if (sessions->items[i] == sessions->items[index])
-			return false;
-	}
 	return !spec->values[OP_TAG_SESSION_EXCLUDE].count ||
-		!op_spec_has_name(spec, OP_TAG_SESSION_EXCLUDE, sessions->items[index]);
+		!op_spec_has_name(spec, OP_TAG_SESSION_EXCLUDE, session);
 }
 
-struct op_error *op_sessions_read(const struct op_spec *spec, const char *session_dir,
-				  const struct op_legacy_abi *abi, FILE *notices,
-				  struct op_session *session)
+struct op_error *op_sessions_read(const struct op_query *query, struct op_session *session)
 {
+	const struct op_spec *spec = &query->spec;
+	const char *session_dir = query->session_dir;
 	const op_words current = { (const char *[]){ OP_CURRENT }, 1, 1 };
 	const op_words *sessions =
 		spec->values[OP_TAG_SESSION].count ? &spec->values[OP_TAG_SESSION] : &current;
+	_cleanup_(op_strings_deinit) struct op_strings seen = {};
 	const char *archive = op_spec_archive(spec);
 	struct op_error *err = NULL;
 
 	for (size_t i = 0; !err && i < sessions->count; i++) {
 		const char *name = sessions->items[i];
 		_cleanup_free_ char *path = NULL;
+		u32 known = seen.table.count;
 
-		if (!is_wanted(spec, sessions, i))
+		if (!op_strings_add(&seen, name))
+			return op_error_no_memory();
+		if (seen.table.count == known || !is_wanted(spec, name))
 			continue;
-		if (name[0] == '/' || name[0] == '.') {
+		if (op_spec_is_path(name)) {
 			path = strdup(name);
 		} else {
-			session_dir = session_dir ?: choose_dir(archive, notices);
+			session_dir = session_dir ?: choose_dir(archive, query->notices);
 			path = op_format("%s%s%s/samples/%s", archive ?: "",
 					 archive && session_dir[0] != '/' ? "/" : "", session_dir,
 					 name);
 		}
-		err = path ? read_path(path, abi, session) : op_error_no_memory();
+		err = path ? read_path(path, query, session) : op_error_no_memory();
 	}
 	if (!err && !session->runs.count)
 		return op_error_hint(

@@ -3,18 +3,12 @@
 #ifndef OP_PROFILE_LOCATE_H
 #define OP_PROFILE_LOCATE_H
 
-#include "lib/profile/spec.h"
-#include "libdb/legacy_reader.h"
-
-/* Whether a user who gives @path means a session: its file, its folder or a session directory. */
-bool op_is_session_path(const char *path);
+#include "lib/profile/profile.h"
 
 /*
- * Adds the sessions of @spec to @session. Without a @session_dir, one is chosen and @notices, if
- * given, hears which. @abi is that of old sample files, or NULL.
+ * Adds the sessions that @query names to @session. Without a session directory, one is chosen, and
+ * the query's notices say which.
  */
-struct op_error *op_sessions_read(const struct op_spec *spec, const char *session_dir,
-				  const struct op_legacy_abi *abi, FILE *notices,
-				  struct op_session *session);
+struct op_error *op_sessions_read(const struct op_query *query, struct op_session *session);
 
 #endif

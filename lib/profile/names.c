@@ -4,6 +4,7 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
+#include "lib/symbols/stand_in.h"
 
 #define SHOWN_ID_LENGTH 8
 
@@ -32,14 +33,46 @@ static struct use *use_of(struct op_table *uses, const char *name, u64 scope)
 	return op_table_get(uses, &wanted.key);
 }
 
+/* Release 2.0.0 knew a file by its build ID alone, and so do we if it could not be read. */
+static bool has_only_build_id(const struct op_image_row *row)
+{
+	return row->build_id[0] && (!row->identity[0] || !strcmp(row->identity, row->build_id));
+}
+
+/* Notes, for each path and build ID, the first image of which more is known. */
+static bool note_known_files(const struct op_session *session, struct op_table *files)
+{
+	for (u32 i = 0; i < session->images.count; i++) {
+		const struct op_image_row *row = &session->images.items[i];
+		struct use *use = use_of(files, row->path, (uintptr_t)row->build_id);
+
+		if (!use)
+			return false;
+		use->first = use->first ?: has_only_build_id(row) ? 0 : i + 1;
+	}
+	return true;
+}
+
+static const char *identity_of(const struct op_session *session, struct op_table *files,
+			       const struct op_image_row *row)
+{
+	u32 first = use_of(files, row->path, (uintptr_t)row->build_id)->first;
+
+	if (!has_only_build_id(row))
+		return row->identity;
+	return first ? session->images.items[first - 1].identity : row->build_id;
+}
+
 static bool merge_images(struct op_profile *profile)
 {
-	_cleanup_table_ struct op_table uses = OP_TABLE(struct use);
+	_cleanup_table_ struct op_table uses = OP_TABLE(struct use), files = OP_TABLE(struct use);
 	struct op_session *session = &profile->session;
 
+	if (!note_known_files(session, &files))
+		return false;
 	op_array_for_each(row, &session->images) {
-		struct use *use = use_of(&uses, row->identity[0] ? row->identity : row->path,
-					 !row->identity[0]);
+		const char *identity = identity_of(session, &files, row);
+		struct use *use = use_of(&uses, identity[0] ? identity : row->path, !identity[0]);
 		struct op_profile_image *image = op_array_add(&profile->images);
 
 		if (!use || !image)
@@ -58,30 +91,29 @@ static bool merge_images(struct op_profile *profile)
 		    !op_segments_to_address(segments, row->segment.offset, &address))
 			segments->items[segments->count++] = row->segment;
 	}
-	op_array_for_each(task, &session->tasks) {
-		if (task->application != OP_NONE)
-			task->application = profile->images.items[task->application].same_as;
-	}
 	return true;
 }
 
-/* Two builds under one path get the start of their build IDs, or else a number. */
+/* Two files under one path get the start of their build IDs or, if those are the same, a number. */
 static bool name_images(struct op_profile *profile)
 {
-	_cleanup_table_ struct op_table uses = OP_TABLE(struct use);
+	_cleanup_table_ struct op_table uses = OP_TABLE(struct use), builds = OP_TABLE(struct use);
 	struct op_strings *strings = &profile->session.strings;
 
 	for (int pass = 0; pass < 2; pass++) {
 		op_array_for_each(image, &profile->images) {
-			struct use *use = use_of(&uses, image->row.path, 0);
+			struct use *use = use_of(&uses, image->row.path, 0),
+				   *same_id = use_of(&builds, image->row.path,
+						     (uintptr_t)image->row.build_id);
 
-			if (!use)
+			if (!use || !same_id)
 				return false;
 			if (image != &profile->images.items[image->same_as])
 				continue;
 			use->count += !pass;
+			same_id->count += !pass;
 			image->long_name = image->row.path;
-			if (pass && use->count > 1 && image->row.build_id[0])
+			if (pass && use->count > 1 && image->row.build_id[0] && same_id->count == 1)
 				image->long_name =
 					op_strings_format(strings, "%s#%.*s", image->row.path,
 							  SHOWN_ID_LENGTH, image->row.build_id);
@@ -105,7 +137,8 @@ u32 op_names_function(struct op_profile *profile, const struct op_symbol_row *sy
 		wanted = { { symbol->name, moves ? 0 : symbol->address, symbol->image, inlined } };
 	struct op_function function = { .symbol = *symbol,
 					.name = symbol->name ?: OP_UNKNOWN_NAME,
-					.inlined = inlined };
+					.inlined = inlined,
+					.is_stand_in = !moves && op_is_stand_in(symbol->name) };
 
 	entry = op_table_get(&profile->function_index, &wanted.key);
 	if (!entry ||
@@ -141,10 +174,20 @@ bool op_names_merge(struct op_profile *profile)
 
 		if (location->symbol != OP_NONE)
 			symbol = profile->session.symbols.items[location->symbol];
+		if (profile->query->without_stand_ins &&
+		    profile->images.items[location->image].row.kind != OP_IMAGE_ANONYMOUS &&
+		    op_is_stand_in(symbol.name))
+			symbol = (struct op_symbol_row){};
 		symbol.image = profile->images.items[location->image].same_as;
 		site.function = op_names_function(profile, &symbol, false);
 		site.host = site.function;
 		if (site.function == OP_NONE || !op_array_push(&profile->sites, site))
+			return false;
+	}
+	op_array_for_each(frame, &profile->session.frames) {
+		struct op_named_frame named = { frame->caller, frame->location };
+
+		if (!op_array_push(&profile->frames, named))
 			return false;
 	}
 	note_runs(profile);
@@ -157,12 +200,11 @@ bool op_names_finish(struct op_profile *profile)
 	struct op_strings *strings = &profile->session.strings;
 
 	op_array_for_each(function, &profile->functions) {
-		_cleanup_free_ char *plain =
-			op_demangle(function->name, profile->query->demangling);
+		const char *stored = function->symbol.name ?: OP_UNKNOWN_NAME;
+		_cleanup_free_ char *plain = op_demangle(stored, profile->query->demangling);
 		struct use *use;
 
-		if (plain)
-			function->name = op_strings_add(strings, plain);
+		function->name = plain ? op_strings_add(strings, plain) : stored;
 		if (function->name && function->inlined)
 			function->name = op_strings_format(strings, "%s [inlined]", function->name);
 		use = function->name ? use_of(&uses, function->name, function->symbol.image) : NULL;
@@ -230,4 +272,18 @@ const char *op_function_label(struct op_profile *profile, const struct op_functi
 	if (image[0] == '[')
 		return image;
 	return op_strings_format(&profile->session.strings, "[%s]", image) ?: image;
+}
+
+u32 op_stack_number(struct op_profile *profile, struct op_table *numbers, u32 frame)
+{
+	const void *entry;
+	u32 key[2];
+
+	if (frame == OP_NONE)
+		return frame;
+	key[0] = op_frame_site(profile, frame)->function;
+	key[1] = op_stack_number(profile, numbers, op_frame_caller(profile, frame));
+	entry = op_table_get(numbers, key);
+	profile->no_memory |= !entry;
+	return entry ? op_table_number(numbers, entry) : OP_NONE;
 }

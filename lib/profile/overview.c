@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
+#include "lib/profile/overhead.h"
 #include "lib/profile/overview.h"
+#include "lib/profile/tally.h"
+#include "lib/profile/warnings.h"
 
-/* A pacer that is free has 5% or less of its samples there; one that contends, 60% or more. */
+/*
+ * A pacer that is not held up has 5% or less of its samples just after interrupts came back on. One
+ * that contends for locks has 60% or more there.
+ */
 #define MAX_PACER_DELAYED_SHARE 0.15
 #define MIN_PACER_SAMPLES 20
 #define MIN_RATE_SHARE 0.25
+#define MAX_UNEVEN_PERCENT 3
 
 struct pacing {
 	u64 own; /* the pacer's samples of itself */
@@ -15,33 +22,37 @@ struct pacing {
 	u64 others_irqs_off;
 };
 
-bool op_event_is_time(const struct op_event_row *event)
+struct named_sum {
+	const char *key; /* compared by address */
+	u64 samples;
+};
+
+static void add_to_sum(struct op_profile *profile, struct op_table *sums, const char *name,
+		       u64 samples)
 {
-	return event->period && op_list_has("TIMER,cpu-clock,task-clock", event->name);
+	struct named_sum *sum = op_table_get(sums, &name);
+
+	profile->no_memory |= !sum;
+	if (sum)
+		sum->samples += samples;
 }
 
-double op_event_weight(const struct op_profile *profile, const struct op_event_row *event)
+double op_event_scale(const struct op_profile *profile, const struct op_event_row *event)
 {
 	const struct op_run *run = &profile->session.runs.items[event->run];
 
-	if (op_event_is_time(event) && event->interrupts && run->cpu_ns)
+	if (event->is_weighted)
+		return 1;
+	if (op_event_is_clock(event) && event->interrupts && run->cpu_ns)
 		return (double)run->cpu_ns / (double)event->interrupts;
 	return (double)MAX(event->period, 1);
 }
 
 double op_event_rate(const struct op_profile *profile, u32 event_class)
 {
-	double interrupts = 0, seconds = 0;
+	const struct op_event_total *total = &profile->event_totals.items[event_class];
 
-	for (size_t i = 0; i < profile->session.events.count; i++) {
-		const struct op_event_row *event = &profile->session.events.items[i];
-
-		if (profile->event_classes.items[i] != event_class)
-			continue;
-		interrupts += (double)event->interrupts;
-		seconds += (double)profile->session.runs.items[event->run].cpu_ns / NSEC_PER_SEC;
-	}
-	return seconds > 0 ? interrupts / seconds : 0;
+	return total->cpu_ns > 0 ? total->interrupts / (total->cpu_ns / NSEC_PER_SEC) : 0;
 }
 
 static bool enables_interrupts(const char *name)
@@ -67,6 +78,15 @@ static void count_pacing(struct pacing *pacing, const struct op_profile *profile
 		pacing->delayed += sample->count;
 }
 
+static bool pacer_was_the_clock(const struct op_profile *profile)
+{
+	op_array_for_each(run, &profile->session.runs) {
+		if (!strcmp(run->nmi_clock, "pacer"))
+			return true;
+	}
+	return false;
+}
+
 /* Code that enables interrupts inline has no name to tell by, but shows on the other CPUs. */
 static void judge_pacing(struct op_profile *profile, const struct pacing *pacing)
 {
@@ -74,7 +94,8 @@ static void judge_pacing(struct op_profile *profile, const struct pacing *pacing
 	double busy = (double)pacing->busy / (double)MAX(pacing->own, 1);
 	double irqs_off = (double)pacing->others_irqs_off / (double)MAX(pacing->others, 1);
 
-	if (pacing->own >= MIN_PACER_SAMPLES &&
+	/* Beside a platform timer, the pacer only stands in for moments. */
+	if (pacing->own >= MIN_PACER_SAMPLES && pacer_was_the_clock(profile) &&
 	    (delayed > MAX_PACER_DELAYED_SHARE ||
 	     (busy > 0.5 && busy * irqs_off > MAX_PACER_DELAYED_SHARE)))
 		op_profile_warn(
@@ -90,54 +111,99 @@ static void count_samples(struct op_profile *profile)
 
 	op_array_for_each(sample, &profile->session.samples) {
 		const struct op_function *function = op_frame_function(profile, sample->frame);
+		u64 weight = op_sample_weight(sample);
 
+		if (op_event_is_of_waits(&profile->session.events.items[sample->event]))
+			continue;
 		overview->stored += sample->count;
 		if (profile->event_classes.items[sample->event])
 			continue;
-		overview->counted += sample->count;
-		overview->contexts[sample->flags & OP_CONTEXT_MASK] += sample->count;
-		overview->irqs_off += sample->flags & OP_SAMPLE_IRQS_OFF ? sample->count : 0;
-		overview->in_user +=
-			op_image_kind_is_kernel(op_function_image(profile, function)->row.kind) ?
-			0 :
-			sample->count;
+		overview->counted += weight;
+		overview->contexts[sample->flags & OP_CONTEXT_MASK] += weight;
+		overview->irqs_off += sample->flags & OP_SAMPLE_IRQS_OFF ? weight : 0;
+		if (!op_image_kind_is_kernel(op_function_image(profile, function)->row.kind))
+			overview->in_user += weight;
 		count_pacing(&pacing, profile, sample);
 	}
 	judge_pacing(profile, &pacing);
 }
 
+static void judge_lost_waits(struct op_profile *profile, const char *cause, u64 count)
+{
+	if (!strcmp(cause, "thread_table_full"))
+		op_profile_warn(profile,
+				"there were too many threads at once, so %" PRIu64
+				" switches and wake-ups were not followed",
+				count);
+	else if (!strcmp(cause, "lock_table_full"))
+		op_profile_warn(profile,
+				"too many threads waited for locks at once, so %" PRIu64
+				" waits are missing",
+				count);
+	else if (!strcmp(cause, "waker_table_full"))
+		op_profile_warn(profile,
+				"too many threads were woken at once, so %" PRIu64
+				" waits have no waker",
+				count);
+	else
+		op_profile_warn(
+			profile,
+			"%" PRIu64
+			" records of waits, locks or threads were lost, so their time is missing or lacks its stack; raise --cpu-buffer-size",
+			count);
+}
+
+static void judge_loss(struct op_profile *profile, const char *cause, u64 samples)
+{
+	const char *cure = "";
+
+	if (op_starts_with(cause, OP_WAIT_LOSS_PREFIX)) {
+		judge_lost_waits(profile, cause + strlen(OP_WAIT_LOSS_PREFIX), samples);
+		return;
+	}
+	profile->overview.lost += samples;
+	if (!strcmp(cause, "cpu_buffer_overflow"))
+		cure = "; raise --cpu-buffer-size, or lower --frequency or --callgraph";
+	else if (!strcmp(cause, "ring_overflow"))
+		cure = "; raise kernel.perf_event_mlock_kb, take fewer samples, or give operf --unwind=fp";
+	else if (!strcmp(cause, "perf_record_overflow"))
+		cure = "; give perf record more --mmap-pages, or a lower rate";
+	else if (samples * 1000 < profile->overview.taken)
+		return;
+	op_profile_warn_about(
+		profile, cause, "%" PRIu64 " samples (%.1f%%) were lost to %s%s", samples,
+		100 * (double)samples / (double)MAX(profile->overview.taken, 1), cause, cure);
+}
+
 static void judge_losses(struct op_profile *profile)
 {
-	op_array_for_each(loss, &profile->session.losses) {
-		const char *cure = "";
-		u64 samples = 0;
+	_cleanup_table_ struct op_table sums = OP_TABLE(struct named_sum);
 
-		profile->overview.lost += loss->samples;
-		op_array_for_each(other, &profile->session.losses)
-			samples += strcmp(other->cause, loss->cause) != 0 ? 0 : other->samples;
-		if (!strcmp(loss->cause, "cpu_buffer_overflow"))
-			cure = "; raise --cpu-buffer-size, or lower --frequency or --callgraph";
-		else if (!strcmp(loss->cause, "ring_overflow"))
-			cure = "; raise kernel.perf_event_mlock_kb, or take fewer samples";
-		else if (samples * 1000 < profile->overview.taken)
-			continue;
-		op_profile_warn(profile, "%" PRIu64 " samples (%.1f%%) were lost to %s%s", samples,
-				100 * (double)samples / (double)MAX(profile->overview.taken, 1),
-				loss->cause, cure);
+	op_array_for_each(loss, &profile->session.losses)
+		add_to_sum(profile, &sums, loss->cause, loss->samples);
+	for (u32 i = 0; i < sums.count; i++) {
+		const struct named_sum *sum = op_table_at(&sums, i);
+
+		judge_loss(profile, sum->key, sum->samples);
 	}
 }
 
-static bool is_blind(const struct op_profile *profile, const struct op_run *run,
-		     const struct op_event_row *event)
+static bool is_blind(const struct op_overview *overview, const struct op_event_row *event)
 {
-	if (!strcmp(run->sampler, "nmi-timer") || !strcmp(run->sampler, OP_LEGACY_SAMPLER) ||
-	    profile->overview.in_user == profile->overview.counted)
+	/* Of an event without contexts we know too little, and user code has interrupts on. */
+	if (!(event->sees & OP_SEES_IDLE) || (event->sees & OP_SEES_IRQS_OFF) ||
+	    overview->in_user == overview->counted)
 		return false;
-	if (op_event_is_time(event))
-		return true;
-	/* A counter's interrupt is an NMI on x86, and elsewhere only in some kernels. */
-	return strcmp(run->machine, "x86_64") != 0 && event->is_hardware &&
-		!profile->overview.irqs_off;
+	return !(event->sees & OP_MAY_SEE_IRQS_OFF) || !overview->irqs_off;
+}
+
+/* Some warnings say nothing about a report of waits. */
+static bool is_about_cpu(const struct op_profile *profile)
+{
+	if (profile->query->of_locks)
+		return false;
+	return !profile->wall.is_recorded ||
+		!(profile->query->states || profile->query->marks_idle);
 }
 
 static void judge_event(struct op_profile *profile, const struct op_event_row *event)
@@ -145,14 +211,14 @@ static void judge_event(struct op_profile *profile, const struct op_event_row *e
 	const struct op_run *run = &profile->session.runs.items[event->run];
 	double cpu_ns = (double)MAX(run->cpu_ns, 1);
 
-	if (is_blind(profile, run, event))
+	if (is_about_cpu(profile) && is_blind(&profile->overview, event))
 		op_profile_warn(
 			profile,
 			"blind spot: %s cannot see code that runs with interrupts off, and charges its time to where they come back on, such as _raw_spin_unlock_irqrestore%s",
 			event->count ? event->name : run->sampler,
 			strcmp(run->machine, "x86_64") != 0 ?
 				"" :
-				"; opcontrol --sampler=nmi-timer sees it, given two CPUs");
+				"; opcontrol --sampler=nmi-timer sees it");
 	if (event->throttled_ns)
 		op_profile_warn(
 			profile,
@@ -168,12 +234,23 @@ static void judge_event(struct op_profile *profile, const struct op_event_row *e
 		op_profile_warn(profile,
 				"%" PRId64 " CPUs do not have the event %s, and are left out",
 				event->unsupported_cpus, event->name);
-	if (op_event_is_time(event) && run->cpu_ns > NSEC_PER_SEC &&
-	    (double)event->interrupts * (double)event->period < MIN_RATE_SHARE * cpu_ns)
+}
+
+/* This goes by all runs together, like the rate in the header. */
+static void judge_rate(struct op_profile *profile, u32 event_class)
+{
+	const struct op_event_row *event = &profile->session.events.items[event_class];
+	s64 frequency = event->count ? 0 : profile->session.runs.items[event->run].frequency;
+	double asked = frequency ? (double)frequency : NSEC_PER_SEC / (double)MAX(event->period, 1);
+	double reached = op_event_rate(profile, event_class);
+
+	if (op_event_is_clock(event) &&
+	    profile->event_totals.items[event_class].cpu_ns > NSEC_PER_SEC &&
+	    reached < MIN_RATE_SHARE * asked)
 		op_profile_warn(
 			profile,
-			"%s reached less than a quarter of the rate asked for; times are by the rate reached",
-			event->name);
+			"%s reached less than a quarter of the rate asked for, %.0f of %.0f Hz; times are by the rate reached",
+			event->name, reached, asked);
 }
 
 static void judge_run(struct op_profile *profile, const struct op_run *run)
@@ -193,25 +270,47 @@ static void judge_run(struct op_profile *profile, const struct op_run *run)
 				run->absorbed_nmis);
 }
 
+static void judge_evenness(struct op_profile *profile)
+{
+	struct op_overview *overview = &profile->overview;
+	double percent;
+
+	op_array_for_each(event, &profile->session.events)
+		overview->ticks += op_event_is_clock(event) ? event->interrupts : 0;
+	op_array_for_each(run, &profile->session.runs)
+		overview->uneven_ticks += run->uneven_ticks;
+	percent = op_percent(overview->uneven_ticks, overview->ticks);
+	if (percent > MAX_UNEVEN_PERCENT)
+		op_profile_warn(
+			profile,
+			"the sampling rate was uneven, so shares may be off by up to %.0f points; lower --frequency, or give a virtual machine's CPUs more of their host",
+			percent);
+}
+
 void op_overview_compute(struct op_profile *profile)
 {
 	struct op_overview *overview = &profile->overview;
 
-	overview->has_contexts = true;
-	overview->sees_interrupts = true;
+	overview->sees = ~0U;
+	op_array_for_each(event, &profile->session.events)
+		overview->sees &= op_event_is_of_waits(event) ? ~0U : event->sees;
 	op_array_for_each(run, &profile->session.runs) {
 		overview->taken += run->taken;
 		overview->seconds += (double)run->duration_ns / NSEC_PER_SEC;
-		overview->has_contexts &= strcmp(run->sampler, OP_LEGACY_SAMPLER) != 0;
-		overview->sees_interrupts &= strcmp(run->sampler, OP_PERF_SAMPLER) != 0;
 		judge_run(profile, run);
 	}
 	count_samples(profile);
 	judge_losses(profile);
-	op_array_for_each(event, &profile->session.events)
-		judge_event(profile, event);
+	for (u32 i = 0; i < profile->session.events.count; i++) {
+		overview->has_periods |= op_event_has_periods(&profile->session.events.items[i]);
+		judge_event(profile, &profile->session.events.items[i]);
+		judge_rate(profile, i);
+	}
+	judge_evenness(profile);
+	if (is_about_cpu(profile))
+		op_overhead_judge(profile);
 	op_array_for_each(note, &profile->session.notes)
-		op_profile_warn(profile, "%s", *note);
+		op_profile_warn_of_note(profile, *note);
 	if (overview->taken != overview->stored + overview->lost)
 		op_profile_warn(profile,
 				"the session does not add up, so it has been changed or damaged");

@@ -1,8 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sessions made ready for a report: merged, named and narrowed down. */
+/*
+ * Sessions made ready for a report. A profile has the sessions as they were loaded, one name for
+ * each image and function in them, and the selection of their samples that a query asks for.
+ */
 #ifndef OP_PROFILE_PROFILE_H
 #define OP_PROFILE_PROFILE_H
 
+#include "lib/base/file_set.h"
 #include "lib/profile/spec.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/source.h"
@@ -11,6 +15,8 @@
 #define OP_UNKNOWN_NAME "[unknown]"
 /* In a filter, beside the bits of enum op_context. */
 #define OP_ONLY_IRQS_OFF (1U << OP_NR_CONTEXTS)
+#define OP_ALL_STATES ((1U << OP_NR_STATES) - 1)
+#define OP_WAITING_STATES (OP_ALL_STATES & ~(1U << OP_STATE_RUNNING))
 
 enum op_merge {
 	OP_MERGE_CPU = 1,
@@ -21,20 +27,57 @@ enum op_merge {
 	OP_MERGE_ALL = 31
 };
 
+enum op_lock_side_bit {
+	OP_LOCK_WAITERS = 1,
+	OP_LOCK_HOLDERS = 2,
+};
+
+/* A part of a profile's time, in nanoseconds. It ends just before @to. */
+struct op_slice {
+	s64 from;
+	s64 to; /* in a query, 0 for the end */
+};
+
 /* A zeroed one asks for all of the current session. Lists have commas between their items. */
 struct op_query {
 	struct op_spec spec;
 	const char *session_dir;
 	const struct op_legacy_abi *abi;
 	struct op_search search;
+	const char *treat_as_source; /* patterns of files that are source despite their names */
 	FILE *notices;
 	bool verbose;
 
+	/* The bits of enum op_state. With any, the report is of wall time, not of CPU samples. */
+	unsigned int states;
+	bool wall_time_too; /* if the session has waits, select all states beside the CPU samples */
+	/*
+	 * Unless a filter names tasks, wall time is that of the workload. Without a workload, idle
+	 * threads' waits are left out or, with @marks_idle, keep their flag.
+	 */
+	bool focus_on_workload;
+	bool marks_idle;
+	/* The bits of enum op_lock_side_bit to select, beside the CPU samples or in their place. */
+	unsigned int lock_sides;
+	bool of_locks;
+	const char *lock_name; /* or NULL for all */
+	bool with_stored_waits; /* select their rows as they are, to copy them */
+
+	struct op_slice slice;
+	bool by_time; /* split rows at each multiple of the interval */
+	s64 interval; /* 0 to choose one */
+	bool wants_times; /* load them if there are any */
+	bool requires_times;
+	bool is_kept; /* the output is a file that will be read later, so it has dates */
+
 	unsigned int contexts;
 	const char *commands;
-	const char *under;
+	const char *cgroups;
+	const char *under; /* a newline ends each name, as names may have commas */
 	const char *include_symbols;
 	const char *exclude_symbols;
+	/* Those two choose among the rows of a report with callees, and leave the samples alone. */
+	bool symbols_choose_rows;
 	bool kernel_only;
 	bool no_idle;
 	bool workload_only;
@@ -43,12 +86,37 @@ struct op_query {
 	bool all_arcs; /* also the calls of old sessions that have no names */
 
 	unsigned int merge;
+	bool merges_lib_by_name; /* and not only as a part of "all" */
 	enum op_demangling demangling;
 	bool without_names; /* no function will be shown, so no binary need be opened */
+	bool without_stand_ins; /* an image's unnamed code is then one function */
 	bool thorough; /* the files of images are needed anyway, so they may also supply names */
 	bool inline_frames;
 	bool fold_locks;
 };
+
+/* Whether the report is of nanoseconds, and has no CPU samples. */
+static inline bool op_query_is_of_time(const struct op_query *query)
+{
+	return query->states || query->of_locks;
+}
+
+static inline bool op_query_has_slice(const struct op_query *query)
+{
+	return query->slice.from || query->slice.to;
+}
+
+static inline bool op_query_needs_times(const struct op_query *query)
+{
+	return query->requires_times || query->by_time || op_query_has_slice(query);
+}
+
+/* Whether selected rows on one of the @sides of locks get @event. */
+static inline bool op_event_is_lock_side(const struct op_event_row *event, unsigned int sides)
+{
+	return op_event_is_of_locks(event) && !(event->sees & OP_SEES_SOME_WAITS) &&
+		(sides & (event->sees & OP_SEES_HOLDERS ? OP_LOCK_HOLDERS : OP_LOCK_WAITERS));
+}
 
 /* What goes before the paths of the recording machine, or NULL. */
 static inline const char *op_query_root(const struct op_query *query)
@@ -66,72 +134,154 @@ struct op_profile_image {
 	struct op_binary *binary;
 	bool searched_thoroughly;
 	bool warned;
+	bool withheld; /* its files are not to be read, and a warning has said why */
 };
 
 struct op_function {
 	struct op_symbol_row symbol; /* without a name, it is all the unnamed code of the image */
 	const char *name; /* as shown; unique in its image */
 	bool inlined;
+	bool is_stand_in; /* see lib/symbols/stand_in.h */
+	bool is_hidden; /* see ->symbols_choose_rows of the query */
 	bool located;
 	bool has_source;
-	struct op_source source; /* of its first instruction */
+	struct op_source_position source; /* of its first instruction */
 	u64 vma; /* once located */
 };
 
-/* What a frame refers to. */
+/* A location with its function. With --inline, a location has a site for each inlined function. */
 struct op_site {
 	u32 function;
 	u32 host; /* the function that holds the address; differs for an inlined one */
 	u64 address;
 	bool has_source;
-	struct op_source source;
+	struct op_source_position source;
 };
 
-/* Of all samples in the sessions, whichever are selected. */
+/* A site, and the frame that called it. */
+struct op_named_frame {
+	u32 caller; /* a lower index, or OP_NONE */
+	u32 site;
+};
+
+/* Copies of the sessions' rows, whose frames are those of the profile. */
+struct op_selection {
+	op_sample_rows samples;
+	op_sample_rows arcs;
+	u64 count; /* of the samples; with CPU samples beside wall time, only of those */
+	/* The weights of the user stacks that could be judged, and of the cut ones among them. */
+	u64 user_stacks;
+	u64 cut_user_stacks;
+};
+
+/* See wall_time.h. */
+struct op_wall_time {
+	bool is_recorded;
+	bool has_workload;
+	op_sample_rows samples;
+};
+
+/* All the locks of one name and type. */
+struct op_lock {
+	struct {
+		const char *name;
+		const char *type;
+	} key;
+	const char *label; /* both, as one text */
+	u64 instances;
+	bool is_asked_for;
+};
+
+/* See lock_time.h. */
+struct op_locks {
+	bool is_recorded;
+	struct op_table all;
+	u32 *of_object; /* for each of the session's objects, its number in @all */
+};
+
+/* See timeline.h. It is all zero unless the session was read with times. */
+struct op_timeline {
+	s64 length;
+	s64 interval; /* 0 unless rows are split */
+	s64 *run_starts; /* and the end of the last run */
+	u32 *order; /* the indexes of the session's times, by sample */
+	u32 *firsts; /* where each sample's begin in @order, and where the last one's end */
+};
+
+/* The totals of one class of events, over all runs. */
+struct op_event_total {
+	const char *label; /* the name, with the count and unit mask if the name is not enough */
+	double interrupts;
+	double cpu_ns;
+	double throttled_ns;
+	double starved_ns;
+};
+
+/* The figures of all samples in the sessions, whether or not they are selected. */
 struct op_overview {
 	u64 taken;
 	u64 stored;
 	u64 lost;
 	double seconds;
-	/* These count the first event only, as shares of different events do not add up. */
+	u64 ticks; /* of the timers */
+	u64 uneven_ticks; /* those that would have to move to make the rate even */
+	/*
+	 * The weights below are of the first event only, as shares of different events do not add
+	 * up.
+	 */
 	u64 counted;
 	u64 contexts[OP_NR_CONTEXTS];
 	u64 in_user;
 	u64 irqs_off;
-	bool has_contexts;
-	bool sees_interrupts;
+	bool has_periods; /* some event's samples weigh as much as their periods */
+	unsigned int sees; /* the bits of enum op_sight that all events have */
+};
+
+/* Warnings wait here until op_warnings_sum_up(). A zeroed one is empty. */
+struct op_warning_sorter {
+	struct op_strings texts; /* all that have been given */
+	struct op_table kinds;
+	unsigned int kinds_of_notes;
 };
 
 struct op_profile {
 	const struct op_query *query;
-	/* Its frames refer to sites, and its samples are the selected ones. */
-	struct op_session session;
+	struct op_session session; /* after the loading, only its strings change */
+	struct op_wall_time wall;
+	struct op_locks locks;
+	struct op_timeline timeline;
+	struct op_selection selection;
+	/*
+	 * These three start with the session's images, locations and frames, at the same indexes.
+	 */
 	OP_ARRAY(struct op_profile_image) images;
-	OP_ARRAY(struct op_function) functions;
 	OP_ARRAY(struct op_site) sites;
+	OP_ARRAY(struct op_named_frame) frames;
+	OP_ARRAY(struct op_function) functions;
 	struct op_table function_index;
 	OP_ARRAY(u32) event_classes; /* for each event, the first one that is the same */
+	OP_ARRAY(struct op_event_total) event_totals; /* at the index of that first event */
 	unsigned int separate; /* what every run was asked to keep apart */
 	struct op_overview overview;
-	u64 selected;
-	op_words warnings;
+	struct op_file_set inputs; /* the sessions, binaries and sources that have been read */
+	struct op_warning_sorter warning_sorter;
+	op_words warnings; /* as of the last op_warnings_sum_up() */
 	size_t warnings_shown;
 	bool no_memory; /* in a step that cannot return an error */
 };
 
-/* @query must outlive @profile. Deinit must follow in any case. */
-struct op_error *op_profile_init(struct op_profile *profile, const struct op_query *query);
-void op_profile_deinit(struct op_profile *profile);
-/* Says each thing once. */
-_printf_(2, 3) void op_profile_warn(struct op_profile *profile, const char *format, ...);
+/* Notes that @path, which may be NULL, has been read, so that no output replaces it. */
+void op_profile_add_input(struct op_profile *profile, const char *path);
 
+/* Returns the program of a sample's task as an image of the profile, or OP_NONE. */
+u32 op_profile_application(const struct op_profile *profile, const struct op_sample_row *sample);
 /* The image that the classic reports file @image under: itself, or the sample's application. */
 u32 op_profile_owner(const struct op_profile *profile, const struct op_sample_row *sample,
 		     u32 image);
 
 static inline struct op_site *op_frame_site(const struct op_profile *profile, u32 frame)
 {
-	return &profile->sites.items[profile->session.frames.items[frame].location];
+	return &profile->sites.items[profile->frames.items[frame].site];
 }
 
 static inline struct op_function *op_frame_function(const struct op_profile *profile, u32 frame)
@@ -147,7 +297,7 @@ static inline struct op_profile_image *op_function_image(const struct op_profile
 
 static inline u32 op_frame_caller(const struct op_profile *profile, u32 frame)
 {
-	return profile->session.frames.items[frame].caller;
+	return profile->frames.items[frame].caller;
 }
 
 static inline const struct op_run *op_profile_last_run(const struct op_profile *profile)
@@ -155,6 +305,7 @@ static inline const struct op_run *op_profile_last_run(const struct op_profile *
 	return &profile->session.runs.items[profile->session.runs.count - 1];
 }
 
+/* Steps through the stack of @sample, from the innermost frame outwards. */
 #define op_for_each_frame(frame, profile, sample)             \
 	for (u32 frame = (sample)->frame; (frame) != OP_NONE; \
 	     (frame) = op_frame_caller(profile, frame))

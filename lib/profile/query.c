@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
 #include <sys/stat.h>
 
 #include "lib/base/text.h"
@@ -23,10 +24,11 @@ static struct op_error *add_bits(unsigned int *bits, const struct op_argument *a
 static struct op_error *set_merge(struct op_query *query, const struct op_argument *argument)
 {
 	static const char *const names[] = { "cpu", "lib", "tid", "tgid", "unitmask", "all" };
-	struct op_error *err = add_bits(&query->merge, argument, names, ARRAY_SIZE(names));
+	unsigned int bits = 0;
+	struct op_error *err = add_bits(&bits, argument, names, ARRAY_SIZE(names));
 
-	if (query->merge > OP_MERGE_ALL)
-		query->merge = OP_MERGE_ALL;
+	query->merges_lib_by_name |= bits & OP_MERGE_LIB;
+	query->merge |= MIN(bits, OP_MERGE_ALL);
 	return err;
 }
 
@@ -41,6 +43,39 @@ static struct op_error *check_dirs(const struct op_argument *argument)
 			return op_error_new("--%s needs a folder, and '%s' is none", argument->name,
 					    dir);
 	}
+	return NULL;
+}
+
+bool op_parse_seconds(const char *text, s64 *ret)
+{
+	static const char *const units[] = { "", "s", "ms", "us" };
+	static const double factors[] = { 1e9, 1e9, 1e6, 1e3 };
+	char *end;
+	double value = strtod(text, &end);
+	int unit = op_name_index(units, ARRAY_SIZE(units), end);
+
+	if (end == text || unit < 0 || !(value >= 0 && value * factors[unit] < 1e18))
+		return false;
+	*ret = llround(value * factors[unit]);
+	return true;
+}
+
+struct op_error *op_parse_slice(const char *text, struct op_slice *ret)
+{
+	_cleanup_free_ char *from = strdup(text);
+	char *to = from ? strchr(from, '-') : NULL;
+
+	*ret = (struct op_slice){ 0, OP_FOR_EVER };
+	if (to)
+		*to++ = '\0';
+	if (!to || (from[0] && !op_parse_seconds(from, &ret->from)) ||
+	    (to[0] && !op_parse_seconds(to, &ret->to)))
+		return op_error_hint(
+			op_error_new("--time needs FROM-TO, not '%s'", text),
+			"give seconds from the start, as in --time=1.5-2, --time=3- or --time=-0.5");
+	if (ret->from >= ret->to)
+		return op_error_hint(op_error_new("--time=%s does not end after it starts", text),
+				     "write the earlier time first");
 	return NULL;
 }
 
@@ -64,16 +99,31 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 	case OP_QUERY_VMLINUX:
 		query->search.vmlinux = argument->value;
 		break;
+	case OP_QUERY_KALLSYMS:
+		query->search.kallsyms = argument->value;
+		return access(argument->value, R_OK) < 0 ?
+			op_error_os(errno, "cannot read %s", argument->value) :
+			NULL;
+	case OP_QUERY_TREAT_AS_SOURCE:
+		return op_query_append(query, &query->treat_as_source, argument->value);
 	case 'V':
 		query->verbose = true;
 		break;
 	case OP_QUERY_CONTEXT:
 		return add_bits(&query->contexts, argument, contexts, ARRAY_SIZE(contexts));
+	case OP_QUERY_STATE:
+		return add_bits(&query->states, argument, op_state_names, OP_NR_STATES);
+	case OP_QUERY_TIME:
+		return op_argument_once(argument, op_query_has_slice(query), "give one slice") ?:
+			op_parse_slice(argument->value, &query->slice);
 	case OP_QUERY_COMM:
 		return op_query_append(query, &query->commands, argument->value);
+	case OP_QUERY_CGROUP:
+		return op_query_append(query, &query->cgroups, argument->value);
 	case OP_QUERY_UNDER:
-		query->under = argument->value;
-		break;
+		query->under = op_strings_format(&query->spec.strings, "%s%s\n", query->under ?: "",
+						 argument->value);
+		return query->under ? NULL : op_error_no_memory();
 	case 'i':
 		return op_query_append(query, &query->include_symbols, argument->value);
 	case 'e':

@@ -9,8 +9,13 @@
 enum op_query_option {
 	OP_QUERY_SESSION_DIR = OP_FIRST_LONG_OPTION,
 	OP_QUERY_VMLINUX,
+	OP_QUERY_KALLSYMS,
+	OP_QUERY_TREAT_AS_SOURCE,
 	OP_QUERY_CONTEXT,
+	OP_QUERY_STATE,
+	OP_QUERY_TIME,
 	OP_QUERY_COMM,
+	OP_QUERY_CGROUP,
 	OP_QUERY_UNDER,
 	OP_QUERY_KERNEL_ONLY,
 	OP_QUERY_NO_IDLE,
@@ -28,28 +33,48 @@ enum op_query_option {
 	{ 'p', "image-path", "DIRS", "search these for binaries and debug files" }, \
 	{ 'R', "root", "DIR", "put this before the paths of binaries" }, \
 	{ OP_QUERY_VMLINUX, "vmlinux", "FILE", "the profiled kernel's file" }, \
-	{ 'V', "verbose", "[LIST]", "say which files are used" }
+	{ OP_QUERY_KALLSYMS, "kallsyms", "FILE", "for perf.data: that kernel's /proc/kallsyms" }, \
+	{ OP_QUERY_TREAT_AS_SOURCE, "treat-as-source", "GLOBS", \
+	  "these files are source code, whatever their suffix" }, \
+	{ 'V', "verbose", "[LIST]", "say which files are used, and give every warning" }
 
 #define OP_QUERY_FILTER_OPTIONS \
 	{ .help = "Which samples" }, \
+	{ OP_QUERY_TIME, "time", "FROM-TO", "only these seconds from the start; either may be left out" }, \
 	{ OP_QUERY_CONTEXT, "context", "LIST", \
 	  "of task, softirq, hardirq, idle; with irqs-off, only those" }, \
 	{ OP_QUERY_NO_IDLE, "no-idle", NULL, "leave out idle, but not what interrupted it" }, \
 	{ OP_QUERY_KERNEL_ONLY, "kernel-only", NULL, "only the kernel and its modules" }, \
 	{ OP_QUERY_COMM, "comm", "NAMES", "only tasks with these command names" }, \
+	{ OP_QUERY_CGROUP, "cgroup", "PATHS", "only tasks in these cgroups, or below them" }, \
 	{ OP_QUERY_WORKLOAD, "workload", NULL, "only the recorded command and its children" }, \
-	{ OP_QUERY_UNDER, "under", "FUNC", "only samples with FUNC on the stack" }, \
-	{ 'i', "include-symbols", "LIST", "only these functions" }, \
+	{ OP_QUERY_UNDER, "under", "FUNC", "only samples with FUNC on the stack; may be repeated" }, \
+	{ 'i', "include-symbols", "LIST", "only these functions, by names or globs" }, \
 	{ 'e', "exclude-symbols", "LIST", "not these functions" }, \
 	{ 'x', "exclude-dependent", NULL, "not what --separate filed under an application" }, \
 	{ 'm', "merge", "LIST", "add up by cpu, lib, tid, tgid, unitmask or all" }, \
-	{ 'D', "demangle", "HOW", "normal (default), none or smart" }
+	{ 'D', "demangle", "HOW", "normal (default), none or smart" }, \
+	/* Before --kallsyms, this was short for --kernel-only. */ \
+	{ OP_QUERY_KERNEL_ONLY, "k", NULL, NULL }
+
+#define OP_QUERY_STATE_OPTION \
+	{ OP_QUERY_STATE, "state", "LIST", "wall time that is running, runnable, asleep or blocked" }
 /* clang-format on */
 
-/* Takes those options, --inline, --fold-locks, and the words of a specification. */
+/*
+ * Handles the options above, --inline, --fold-locks, and the words of a specification. The query
+ * keeps pointers to the values.
+ */
 struct op_error *op_query_option(struct op_query *query, const struct op_argument *argument);
-/* An option with a list may be given several times. */
+/*
+ * Appends @items to the comma-separated *@list, so that an option may be given several times. The
+ * query owns the joined text, but a first @items is not copied.
+ */
 struct op_error *op_query_append(struct op_query *query, const char **list, const char *items);
+/* Parses seconds, which may have the unit s, ms or us, into nanoseconds. */
+bool op_parse_seconds(const char *text, s64 *ret);
+/* Parses FROM-TO. */
+struct op_error *op_parse_slice(const char *text, struct op_slice *ret);
 void op_query_deinit(struct op_query *query);
 
 #endif

@@ -1,16 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fnmatch.h>
 
+#include "lib/base/cgroup.h"
+#include "lib/base/progress.h"
 #include "lib/base/text.h"
+#include "lib/profile/files.h"
+#include "lib/profile/function_list.h"
+#include "lib/profile/lock_time.h"
 #include "lib/profile/names.h"
 #include "lib/profile/select.h"
 #include "lib/profile/stacks.h"
+#include "lib/profile/timeline.h"
+#include "lib/profile/wall_sample.h"
+#include "lib/profile/warnings.h"
 
 struct selector {
 	struct op_profile *profile;
 	u32 *image_tags; /* for each image, a bit for each tag that it fits */
 	bool *tasks;
 	bool *events;
+	bool *of_operf; /* for each event */
 	bool *functions;
 };
 
@@ -25,6 +34,16 @@ static void keep_if(const struct selector *selector, op_sample_rows *rows, sampl
 			rows->items[kept++] = *sample;
 	}
 	rows->count = kept;
+}
+
+static bool copy_if(const struct selector *selector, const op_sample_rows *from, op_sample_rows *to,
+		    sample_test *test)
+{
+	op_array_for_each(sample, from) {
+		if (test(selector, sample) && !op_array_push(to, *sample))
+			return false;
+	}
+	return true;
 }
 
 static s64 number_or_none(u32 number)
@@ -69,6 +88,27 @@ static bool fits_command(const char *list, const char *command)
 	return false;
 }
 
+static bool fits_cgroup(const char *list, const char *cgroup)
+{
+	_cleanup_free_ char *copy = strdup(list);
+	char *rest = copy, *path;
+
+	while (cgroup[0] && (path = strsep(&rest, ","))) {
+		if (op_cgroup_holds(path, cgroup))
+			return true;
+	}
+	return false;
+}
+
+static bool has_cgroups(const struct op_session *session)
+{
+	op_array_for_each(task, &session->tasks) {
+		if (task->cgroup[0])
+			return true;
+	}
+	return !session->tasks.count;
+}
+
 static void judge_rows(const struct selector *selector)
 {
 	static const enum op_tag image_tags[] = { OP_TAG_IMAGE, OP_TAG_LIB_IMAGE,
@@ -91,11 +131,14 @@ static void judge_rows(const struct selector *selector)
 			op_spec_has_number(spec, OP_TAG_TGID, number_or_none(task->tgid)) &&
 			op_spec_has_number(spec, OP_TAG_TID, number_or_none(task->tid)) &&
 			(!query->commands || fits_command(query->commands, task->command)) &&
+			(!query->cgroups || fits_cgroup(query->cgroups, task->cgroup)) &&
 			(!query->workload_only || task->is_target);
 	}
 	for (size_t i = 0; i < profile->session.events.count; i++) {
 		const struct op_event_row *event = &profile->session.events.items[i];
 
+		selector->of_operf[i] =
+			!strcmp(profile->session.runs.items[event->run].sampler, OP_PERF_SAMPLER);
 		selector->events[i] = op_spec_has_name(spec, OP_TAG_EVENT, event->name) &&
 			op_spec_has_number(spec, OP_TAG_COUNT, event->count) &&
 			op_spec_has_number(spec, OP_TAG_UNIT_MASK, event->unit_mask);
@@ -121,6 +164,9 @@ static bool is_asked_for(const struct selector *selector, const struct op_sample
 	if (!selector->tasks[sample->task] || !selector->events[sample->event] ||
 	    !op_sample_in_contexts(sample, query->contexts))
 		return false;
+	/* operf files all code under its application, though nobody has asked for that. */
+	if (selector->of_operf[sample->event])
+		by_owner |= by_image & 1U << OP_TAG_IMAGE;
 	if (!(by_owner & 1U << OP_TAG_IMAGE) || !(by_image & 1U << OP_TAG_LIB_IMAGE) ||
 	    !((by_image | by_owner) & 1U << OP_TAG_ANY_IMAGE))
 		return false;
@@ -135,32 +181,106 @@ static bool is_asked_for(const struct selector *selector, const struct op_sample
 	return op_spec_has_number(&query->spec, OP_TAG_CPU, number_or_none(sample->cpu));
 }
 
-struct op_error *op_select_samples(struct op_profile *profile)
+static bool is_cpu_sample(const struct op_profile *profile, const struct op_sample_row *sample)
 {
-	struct op_session *session = &profile->session;
+	return !op_event_is_of_waits(&profile->session.events.items[sample->event]);
+}
+
+static bool is_stored_and_asked_for(const struct selector *selector,
+				    const struct op_sample_row *sample)
+{
+	return (selector->profile->query->with_stored_waits ||
+		is_cpu_sample(selector->profile, sample)) &&
+		is_asked_for(selector, sample);
+}
+
+static bool names_tasks(const struct op_query *query)
+{
+	return query->commands || query->cgroups || query->spec.values[OP_TAG_TID].count ||
+		query->spec.values[OP_TAG_TGID].count;
+}
+
+static bool select_wall_time(const struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_query *query = profile->query;
+	bool focuses = query->focus_on_workload && !names_tasks(query);
+	bool only_workload = query->workload_only || (focuses && profile->wall.has_workload);
+	unsigned int states = query->states ?: OP_ALL_STATES;
+
+	op_array_for_each(sample, &profile->wall.samples) {
+		struct op_sample_row row = *sample;
+
+		if (!focuses || only_workload)
+			row.flags &= ~OP_WALL_IDLE;
+		if (!(states & 1U << op_sample_state(profile, &row)) ||
+		    (only_workload && !(row.flags & OP_WALL_IN_WORKLOAD)) ||
+		    ((row.flags & OP_WALL_IDLE) && !query->marks_idle))
+			continue;
+		if (is_asked_for(selector, &row) &&
+		    !op_array_push(&profile->selection.samples, row))
+			return false;
+	}
+	return true;
+}
+
+static bool is_lock_and_asked_for(const struct selector *selector,
+				  const struct op_sample_row *sample)
+{
+	return op_lock_is_asked_for(selector->profile, sample) && is_asked_for(selector, sample);
+}
+
+/* The filters choose among the waiters, and the holders are those whom they waited for. */
+static bool select_locks(const struct selector *selector)
+{
+	op_sample_rows rows = {};
+	bool whole = copy_if(selector, &selector->profile->session.samples, &rows,
+			     is_lock_and_asked_for) &&
+		op_lock_time_select(selector->profile, &rows);
+
+	free(rows.items);
+	return whole;
+}
+
+/* This needs no function names, and so spares the work of finding those of other samples. */
+static struct op_error *select_by_rows(struct op_profile *profile)
+{
+	const struct op_session *session = &profile->session;
 	_cleanup_free_ u32 *image_tags = calloc(profile->images.count + 1, sizeof(u32));
 	_cleanup_free_ bool *tasks = calloc(session->tasks.count + 1, sizeof(bool));
 	_cleanup_free_ bool *events = calloc(session->events.count + 1, sizeof(bool));
-	struct selector selector = { profile, image_tags, tasks, events, NULL };
+	_cleanup_free_ bool *of_operf = calloc(session->events.count + 1, sizeof(bool));
+	struct selector selector = { profile, image_tags, tasks, events, of_operf, NULL };
 
-	if (!image_tags || !tasks || !events)
+	if (!image_tags || !tasks || !events || !of_operf)
 		return op_error_no_memory();
+	if (profile->query->cgroups && !has_cgroups(session))
+		return op_error_hint(
+			op_error_new("%s has no cgroups", op_profile_last_run(profile)->path),
+			OP_HOW_TO_GET_CGROUPS);
 	if ((profile->query->contexts ||
 	     (profile->query->no_idle && !profile->query->may_be_empty)) &&
-	    !profile->overview.has_contexts)
-		return op_error_hint(
-			op_error_new("old sessions do not know the context of a sample"),
-			"leave out --context and --no-idle");
-	if ((profile->query->contexts & ~(1U << OP_CONTEXT_IDLE)) &&
-	    !profile->overview.sees_interrupts)
+	    !(profile->overview.sees & OP_SEES_IDLE))
 		return op_error_hint(
 			op_error_new(
-				"operf cannot tell interrupts from the task that they interrupt"),
+				"old sessions and folded stacks do not know the context of a sample"),
+			"leave out --context and --no-idle");
+	if ((profile->query->contexts & ~(1U << OP_CONTEXT_IDLE)) &&
+	    !(profile->overview.sees & OP_SEES_INTERRUPTS))
+		return op_error_hint(
+			op_error_new(
+				"perf and operf cannot tell interrupts from the task that they interrupt"),
 			"use --no-idle or --under=FUNC, or record with opcontrol");
 	judge_rows(&selector);
-	keep_if(&selector, &session->samples, is_asked_for);
-	keep_if(&selector, &session->arcs, is_asked_for);
-	return NULL;
+	if (!op_query_is_of_time(profile->query) &&
+	    (!copy_if(&selector, &session->samples, &profile->selection.samples,
+		      is_stored_and_asked_for) ||
+	     !copy_if(&selector, &session->arcs, &profile->selection.arcs, is_asked_for)))
+		return op_error_no_memory();
+	if (profile->query->lock_sides && !select_locks(&selector))
+		return op_error_no_memory();
+	return profile->query->of_locks || select_wall_time(&selector) ? NULL :
+									 op_error_no_memory();
 }
 
 static bool has_function_on_stack(const struct selector *selector,
@@ -178,48 +298,65 @@ static bool is_in_function(const struct selector *selector, const struct op_samp
 	return selector->functions[op_frame_site(selector->profile, sample->frame)->function];
 }
 
-/* Old recorders followed frame pointers anywhere, and only a name shows that a call is real. */
+/*
+ * Old recorders followed frame pointers anywhere, and only a name shows that a call is real.
+ * Anonymous memory has only the name of its region.
+ */
 static bool has_names(const struct selector *selector, const struct op_sample_row *arc)
 {
 	op_for_each_frame(frame, selector->profile, arc) {
-		if (!op_frame_function(selector->profile, frame)->symbol.name)
+		const struct op_function *function = op_frame_function(selector->profile, frame);
+
+		if (!function->symbol.name &&
+		    op_function_image(selector->profile, function)->row.kind != OP_IMAGE_ANONYMOUS)
 			return false;
 	}
 	return true;
 }
 
-static struct op_error *select_under(struct op_profile *profile)
+static struct op_error *select_under_one(struct op_profile *profile, const char *name)
 {
 	_cleanup_free_ bool *functions = NULL;
-	struct op_error *err = op_stacks_require(profile, "--under") ?:
-		op_functions_find(profile, profile->query->under, &functions);
+	struct op_error *err = op_functions_find(profile, name, &functions);
 
 	if (!err)
 		keep_if(&(struct selector){ .profile = profile, .functions = functions },
-			&profile->session.samples, has_function_on_stack);
+			&profile->selection.samples, has_function_on_stack);
 	return err;
 }
 
-static bool is_listed(const char *list, const struct op_function *function)
+static struct op_error *select_under(struct op_profile *profile)
 {
-	return op_list_has(list, function->name) ||
-		(function->symbol.name && op_list_has(list, function->symbol.name));
+	_cleanup_free_ char *names = strdup(profile->query->under);
+	struct op_error *err = names ? op_stacks_require(profile, "--under") : op_error_no_memory();
+
+	for (char *rest = names; !err && rest && rest[0];)
+		err = select_under_one(profile, strsep(&rest, "\n"));
+	return err;
 }
 
 static struct op_error *select_symbols(struct op_profile *profile)
 {
-	const char *include = profile->query->include_symbols,
-		   *exclude = profile->query->exclude_symbols;
-	_cleanup_free_ bool *functions = calloc(profile->functions.count + 1, sizeof(bool));
-	struct selector selector = { .profile = profile, .functions = functions };
+	const struct op_query *query = profile->query;
+	_cleanup_free_ bool *chosen = op_function_list_match(profile, query->include_symbols ?: "");
+	_cleanup_free_ bool *excluded =
+		op_function_list_match(profile, query->exclude_symbols ?: "");
+	struct selector selector = { .profile = profile, .functions = chosen };
+	/* The calls of old sessions are no stacks, so there are no callees' samples to keep. */
+	bool chooses_rows = query->symbols_choose_rows && !profile->selection.arcs.count;
+	bool any = false;
 
-	if (!functions)
+	if (!chosen || !excluded)
 		return op_error_no_memory();
-	for (size_t i = 0; i < profile->functions.count; i++)
-		functions[i] = (!include || is_listed(include, &profile->functions.items[i])) &&
-			!(exclude && is_listed(exclude, &profile->functions.items[i]));
-	keep_if(&selector, &profile->session.samples, is_in_function);
-	keep_if(&selector, &profile->session.arcs, is_in_function);
+	for (size_t i = 0; i < profile->functions.count; i++) {
+		chosen[i] = (chosen[i] || !query->include_symbols) && !excluded[i];
+		profile->functions.items[i].is_hidden = chooses_rows && !chosen[i];
+	}
+	op_array_for_each(sample, &profile->selection.samples)
+		any = any || (chooses_rows && has_function_on_stack(&selector, sample));
+	if (!any)
+		keep_if(&selector, &profile->selection.samples, is_in_function);
+	keep_if(&selector, &profile->selection.arcs, is_in_function);
 	return NULL;
 }
 
@@ -249,21 +386,50 @@ static struct op_error *nothing_selected(const struct op_profile *profile)
 	return err;
 }
 
-struct op_error *op_select_by_function(struct op_profile *profile)
+static struct op_error *select_by_function(struct op_profile *profile)
 {
 	const struct op_query *query = profile->query;
 	struct op_error *err = query->under ? select_under(profile) : NULL;
 
 	if (!query->all_arcs)
-		keep_if(&(struct selector){ .profile = profile }, &profile->session.arcs,
+		keep_if(&(struct selector){ .profile = profile }, &profile->selection.arcs,
 			has_names);
 	if (!err && query->fold_locks)
 		err = op_stacks_fold_locks(profile);
 	if (!err && (query->include_symbols || query->exclude_symbols))
 		err = select_symbols(profile);
-	op_array_for_each(sample, &profile->session.samples)
-		profile->selected += sample->count;
-	if (!err && !profile->selected && profile->overview.stored && !query->may_be_empty)
-		return nothing_selected(profile);
+	op_array_for_each(sample, &profile->selection.samples)
+		profile->selection.count +=
+			op_query_is_of_time(query) || is_cpu_sample(profile, sample) ?
+			sample->count :
+			0;
+	if (err || profile->selection.samples.count || query->may_be_empty || query->of_locks)
+		return err;
+	if (query->states)
+		return op_error_hint(
+			op_error_new("no thread that was asked for spent any time in those states"),
+			"'opreport --by=command,state' shows all that there is");
+	return op_spec_check_files(&query->spec) ?:
+		profile->overview.stored	 ? nothing_selected(profile) :
+						   NULL;
+}
+
+struct op_error *op_profile_select(struct op_profile *profile)
+{
+	struct op_error *err;
+
+	profile->selection.samples.count = 0;
+	profile->selection.arcs.count = 0;
+	profile->selection.count = 0;
+	err = select_by_rows(profile) ?: op_timeline_select(profile);
+	if (!err && !profile->query->without_names)
+		err = op_files_name_sites(profile);
+	if (!err && profile->query->inline_frames)
+		err = op_stacks_expand_inlines(profile);
+	err = err ?: op_names_finish(profile) ? NULL : op_error_no_memory();
+	err = err ?: select_by_function(profile);
+	err = err ?: op_stacks_count_cuts(profile);
+	op_warnings_sum_up(profile);
+	op_progress_clear();
 	return err;
 }

@@ -1,15 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Drop the samples that the query does not ask for. */
+/* Chooses the samples that a query asks for. */
 #ifndef OP_PROFILE_SELECT_H
 #define OP_PROFILE_SELECT_H
 
 #include "lib/profile/profile.h"
 
-/* The first needs no function names, and spares the work of finding those that are not needed. */
-struct op_error *op_select_samples(struct op_profile *profile);
-struct op_error *op_select_by_function(struct op_profile *profile);
+#define OP_HOW_TO_GET_CGROUPS \
+	"record on a machine that has cgroup 2 mounted; perf record needs --all-cgroups"
 
-/* @contexts are those of struct op_query. */
+/*
+ * Replaces the profile's selection, by the filters that its query has now. Finds the names that the
+ * selected samples need, and leaves the session as it is.
+ */
+struct op_error *op_profile_select(struct op_profile *profile);
+
+/* Whether @sample passes the filter @contexts, which is as in struct op_query. */
 bool op_sample_in_contexts(const struct op_sample_row *sample, unsigned int contexts);
 
 #endif

@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The text of source files, each read once. A zeroed one is empty. */
+/*
+ * The text of source files, each read once. Debug information can name any file, and what we read
+ * may be passed on in a page or an archive. So a file that is no source code is withheld, and so is
+ * one outside the archive that is being read.
+ */
 #ifndef OP_PROFILE_SOURCE_FILES_H
 #define OP_PROFILE_SOURCE_FILES_H
 
-#include "lib/base/array.h"
-#include "lib/base/table.h"
+#include "lib/profile/profile.h"
 
+/* Set the profile and perhaps the lists, and zero the rest. */
 struct op_source_files {
-	const char *search_dirs; /* lists with commas; any of the three may be NULL */
+	struct op_profile *profile;
+	const char *search_dirs; /* lists with commas, or NULL */
 	const char *base_dirs;
-	const char *root;
 	struct op_table files;
 };
 
@@ -17,14 +21,26 @@ struct op_source_file {
 	struct {
 		const char *path; /* compared by address */
 	} key;
-	char *found; /* where it is, or NULL */
-	s64 modified; /* seconds since 1970 */
+	char *found; /* where it really is, with links resolved; or NULL */
+	bool withheld;
+	s64 modified_ns;
+	u32 last_judged_for; /* an image, plus one */
 	char *text;
 	OP_ARRAY(char *) lines;
 };
 
 void op_source_files_deinit(struct op_source_files *files);
-/* Valid until the next call. NULL if the file cannot be found. */
+/*
+ * Returns the text of the file, which is valid until the next call. Returns NULL if the file cannot
+ * be found or is withheld, and warns of the latter. @path must be from the session's strings.
+ */
 const struct op_source_file *op_source_files_get(struct op_source_files *files, const char *path);
+/* Does the same, and warns if the file is newer than the build of @image, which has lines of it. */
+const struct op_source_file *op_source_files_get_for(struct op_source_files *files,
+						     const char *path, u32 image);
+/* Whether op_source_files_get() has withheld @path, as opposed to not finding it. */
+bool op_source_files_withheld(const struct op_source_files *files, const char *path);
+/* Whether one of the comma-separated @patterns, which may be NULL, fits @path or its last name. */
+bool op_source_path_matches(const char *patterns, const char *path);
 
 #endif

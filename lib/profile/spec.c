@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <elf.h>
 #include <fnmatch.h>
 #include <limits.h>
 
+#include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "lib/profile/locate.h"
+#include "lib/import/import.h"
 #include "lib/profile/spec.h"
+#include "libdb/session_path.h"
 
 static const char *const tags[OP_TAG_ANY_IMAGE] = {
 	"archive:", "session:", "session-exclude:", "image:", "lib-image:", "image-exclude:",
@@ -41,12 +44,23 @@ static struct op_error *add_value(struct op_spec *spec, enum op_tag tag, const c
 	return NULL;
 }
 
+bool op_spec_is_path(const char *session)
+{
+	return session[0] == '/' || session[0] == '.' || !strcmp(session, OP_STANDARD_INPUT);
+}
+
+/* Returns NULL without memory. */
+static const char *as_path(struct op_spec *spec, const char *word)
+{
+	return op_spec_is_path(word) ? word : op_strings_format(&spec->strings, "./%s", word);
+}
+
 struct op_error *op_spec_add_session(struct op_spec *spec, const char *session)
 {
-	const char *path = op_is_session_path(session) && session[0] != '/' && session[0] != '.' &&
-			(strchr(session, '/') || op_ends_with(session, ".db")) ?
-		op_strings_format(&spec->strings, "./%s", session) :
-		session;
+	bool is_file = op_import_can_read(session) ||
+		(op_is_session_path(session) &&
+		 (strchr(session, '/') || op_ends_with(session, ".db")));
+	const char *path = is_file ? as_path(spec, session) : session;
 
 	return path ? add_value(spec, OP_TAG_SESSION, path) : op_error_no_memory();
 }
@@ -69,11 +83,31 @@ struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 		if (op_starts_with(word, tags[tag]))
 			return add_list(spec, tag, word + strlen(tags[tag]));
 	}
-	if (!op_is_session_path(word))
+	if (!op_is_session_path(word) && !op_import_can_read(word))
 		return add_list(spec, OP_TAG_ANY_IMAGE, word);
-	word = word[0] == '/' || word[0] == '.' ? word :
-						  op_strings_format(&spec->strings, "./%s", word);
+	word = as_path(spec, word);
 	return word ? add_value(spec, OP_TAG_SESSION, word) : op_error_no_memory();
+}
+
+struct op_error *op_spec_check_files(const struct op_spec *spec)
+{
+	op_array_for_each(word, &spec->values[OP_TAG_ANY_IMAGE]) {
+		_cleanup_close_ int fd = op_open_regular(*word);
+
+		if (fd < 0 && (errno == EACCES || op_ends_with(*word, ".data")))
+			return op_error_os(errno, "cannot read %s", *word);
+		if (op_file_starts_with(*word, "\xff\xfe") ||
+		    op_file_starts_with(*word, "\xfe\xff"))
+			return op_error_hint(op_error_new("%s is text in UTF-16", *word),
+					     "if it has folded stacks, save it as UTF-8");
+		if (fd >= 0 && !op_file_starts_with(*word, ELFMAG) && !strstr(*word, ".ko"))
+			return op_error_hint(
+				op_error_new(
+					"%s is no session, no perf.data and no list of folded stacks",
+					*word),
+				"folded stacks are lines like 'main;work;read 12'; to choose an image, write image:NAME");
+	}
+	return NULL;
 }
 
 const char *op_spec_archive(const struct op_spec *spec)

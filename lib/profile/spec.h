@@ -33,12 +33,23 @@ struct op_spec {
 };
 
 void op_spec_deinit(struct op_spec *spec);
+/* Adds one word of a command line: "TAG:LIST", the path of a session, or a list of images. */
 struct op_error *op_spec_add(struct op_spec *spec, const char *word);
-/* A session's name or path, which may hold commas. */
+/* Adds one session by its name or path, which may hold commas. */
 struct op_error *op_spec_add_session(struct op_spec *spec, const char *session);
+/* Whether a value of "session:" is a path or standard input, and no name in a session directory. */
+bool op_spec_is_path(const char *session);
+/*
+ * Fails if a word that was taken for images is a file that cannot be one. Call it when nothing was
+ * found, as the user then most likely meant a session.
+ */
+struct op_error *op_spec_check_files(const struct op_spec *spec);
+/* Returns the value of "archive:", or NULL. */
 const char *op_spec_archive(const struct op_spec *spec);
 
-/* Both are true if the tag was not given. */
+/*
+ * Whether a value of @tag matches the number or the name. Both are true if the tag was not given.
+ */
 bool op_spec_has_number(const struct op_spec *spec, enum op_tag tag, s64 number);
 bool op_spec_has_name(const struct op_spec *spec, enum op_tag tag, const char *name);
 

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <fnmatch.h>
-
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
 #include "lib/profile/names.h"
 #include "lib/profile/stacks.h"
+#include "lib/profile/used.h"
+#include "lib/symbols/lock_routines.h"
 
 /* The sites that stand for one address, outermost first. */
 struct chain {
@@ -13,31 +13,10 @@ struct chain {
 	u32 count;
 };
 
-bool *op_stacks_used_sites(const struct op_profile *profile)
-{
-	const struct op_session *session = &profile->session;
-	_cleanup_free_ bool *frames = calloc(session->frames.count + 1, sizeof(bool));
-	bool *sites = frames ? calloc(profile->sites.count + 1, sizeof(bool)) : NULL;
-
-	if (!sites)
-		return NULL;
-	op_array_for_each(sample, &session->samples)
-		frames[sample->frame] = true;
-	op_array_for_each(arc, &session->arcs)
-		frames[arc->frame] = true;
-	for (size_t i = session->frames.count; i--;) {
-		const struct op_frame_row *frame = &session->frames.items[i];
-
-		sites[frame->location] |= frames[i];
-		if (frames[i] && frame->caller != OP_NONE)
-			frames[frame->caller] = true;
-	}
-	return sites;
-}
-
 static bool expand_site(struct op_profile *profile, u32 number, struct chain *chain)
 {
-	struct op_source innermost = op_site_source(profile, &profile->sites.items[number]);
+	struct op_source_position innermost =
+		op_site_source(profile, &profile->sites.items[number]);
 	struct op_site site = profile->sites.items[number];
 	struct op_inline inlines[OP_MAX_INLINES];
 	u64 vma;
@@ -55,6 +34,9 @@ static bool expand_site(struct op_profile *profile, u32 number, struct chain *ch
 			};
 
 			site.function = op_names_function(profile, &symbol, true);
+			if (site.function != OP_NONE)
+				profile->functions.items[site.function].source =
+					inlines[i - 1].start;
 		}
 		site.source = i < count ? inlines[i].call : innermost;
 		if (site.function == OP_NONE || !op_array_push(&profile->sites, site))
@@ -63,30 +45,30 @@ static bool expand_site(struct op_profile *profile, u32 number, struct chain *ch
 	return true;
 }
 
-static bool rebuild_frames(struct op_session *session, const struct chain *chains)
+/* The selection moves to new frames. The old ones stay, as the session's samples refer to them. */
+static bool add_inlined_frames(struct op_profile *profile, const struct chain *chains)
 {
-	_cleanup_free_ struct op_frame_row *old = session->frames.items;
-	size_t count = session->frames.count;
+	size_t count = profile->frames.count;
 	_cleanup_free_ u32 *moved = calloc(count + 1, sizeof(u32));
+	_cleanup_free_ bool *used = op_used_frames(profile);
 
-	memset(&session->frames, 0, sizeof(session->frames));
-	for (size_t i = 0; moved && i < count; i++) {
-		const struct chain *chain = &chains[old[i].location];
+	if (!moved || !used)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		struct op_named_frame old = profile->frames.items[i];
 
-		moved[i] = old[i].caller == OP_NONE ? OP_NONE : moved[old[i].caller];
-		for (u32 level = 0; level < chain->count; level++) {
-			struct op_frame_row frame = { moved[i], chain->first + level };
+		moved[i] = old.caller == OP_NONE ? OP_NONE : moved[old.caller];
+		for (u32 level = 0; used[i] && level < chains[old.site].count; level++) {
+			struct op_named_frame frame = { moved[i], chains[old.site].first + level };
 
-			moved[i] = (u32)session->frames.count;
-			if (!op_array_push(&session->frames, frame))
+			moved[i] = (u32)profile->frames.count;
+			if (!op_array_push(&profile->frames, frame))
 				return false;
 		}
 	}
-	if (!moved)
-		return false;
-	op_array_for_each(sample, &session->samples)
+	op_array_for_each(sample, &profile->selection.samples)
 		sample->frame = moved[sample->frame];
-	op_array_for_each(arc, &session->arcs)
+	op_array_for_each(arc, &profile->selection.arcs)
 		arc->frame = moved[arc->frame];
 	return true;
 }
@@ -94,7 +76,7 @@ static bool rebuild_frames(struct op_session *session, const struct chain *chain
 struct op_error *op_stacks_expand_inlines(struct op_profile *profile)
 {
 	size_t count = profile->sites.count;
-	_cleanup_free_ bool *used = op_stacks_used_sites(profile);
+	_cleanup_free_ bool *used = op_used_sites(profile);
 	_cleanup_free_ struct chain *chains = calloc(count + 1, sizeof(*chains));
 
 	if (!used || !chains)
@@ -104,52 +86,8 @@ struct op_error *op_stacks_expand_inlines(struct op_profile *profile)
 		if (used[i] && !expand_site(profile, i, &chains[i]))
 			return op_error_no_memory();
 	}
-	return rebuild_frames(&profile->session, chains) ? NULL : op_error_no_memory();
-}
-
-bool op_is_lock_routine(const char *name)
-{
-	static const char *const patterns[] = {
-		"raw_spin_*",
-		"raw_read_*",
-		"raw_write_*",
-		"do_raw_*",
-		"spin_*lock*",
-		"*queued_spin_*lock*",
-		"queued_read_lock*",
-		"queued_write_lock*",
-		"pv_wait*",
-		"kvm_wait",
-		"osq_*",
-		"mutex_*lock*",
-		"mutex_spin_on_owner",
-		"mutex_optimistic_spin",
-		"ww_mutex_*lock*",
-		"rt_mutex_*lock*",
-		"rt_spin_*lock",
-		"down_read*",
-		"down_write*",
-		"up_read",
-		"up_write",
-		"rwsem_*",
-		"percpu_down_*",
-		"percpu_up_*",
-		"lock_acquire*",
-		"lock_release",
-		"lock_contended",
-		"trace_contention_*",
-		"pthread_mutex_*lock*",
-		"pthread_spin_*lock",
-		"pthread_rwlock_*lock*",
-		"lll_lock_*",
-	};
-
-	name += strspn(name, "_");
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
-		if (fnmatch(patterns[i], name, 0) == 0)
-			return true;
-	}
-	return false;
+	op_files_warn_of_debug_trouble(profile);
+	return add_inlined_frames(profile, chains) ? NULL : op_error_no_memory();
 }
 
 struct op_error *op_stacks_fold_locks(struct op_profile *profile)
@@ -160,8 +98,8 @@ struct op_error *op_stacks_fold_locks(struct op_profile *profile)
 	if (err || !locks)
 		return err ?: op_error_no_memory();
 	for (size_t i = 0; i < profile->functions.count; i++)
-		locks[i] = op_is_lock_routine(profile->functions.items[i].symbol.name ?: "");
-	op_array_for_each(sample, &profile->session.samples) {
+		locks[i] = op_lock_roles(profile->functions.items[i].symbol.name) & OP_ROLE_LOCKING;
+	op_array_for_each(sample, &profile->selection.samples) {
 		op_for_each_frame(frame, profile, sample) {
 			const struct op_site *site = op_frame_site(profile, frame);
 
@@ -176,13 +114,63 @@ struct op_error *op_stacks_fold_locks(struct op_profile *profile)
 	return NULL;
 }
 
+/* Returns whether the recorder of @event's run has marked each user stack that lacks its root. */
+static bool marks_cuts(const struct op_session *session, const struct op_event_row *event)
+{
+	if (!op_event_is_of_waits(event) && !session->runs.items[event->run].depth)
+		return false;
+	op_array_for_each(other, &session->events) {
+		if (other->run == event->run && (other->sees & OP_SEES_ROOTS))
+			return true;
+	}
+	return false;
+}
+
+struct op_error *op_stacks_count_cuts(struct op_profile *profile)
+{
+	const u8 user = 1U << OP_IMAGE_FILE | 1U << OP_IMAGE_VDSO | 1U << OP_IMAGE_ANONYMOUS;
+	const struct op_session *session = &profile->session;
+	struct op_selection *selection = &profile->selection;
+	_cleanup_free_ bool *judged = calloc(session->events.count + 1, sizeof(bool));
+	/* For each frame, a bit for each kind of image on its stack. */
+	_cleanup_free_ u8 *kinds = malloc(profile->frames.count + 1);
+	bool any = false;
+
+	_Static_assert(OP_NR_IMAGE_KINDS <= 8, "a byte has a bit for each kind");
+	if (!judged || !kinds)
+		return op_error_no_memory();
+	for (size_t i = 0; i < session->events.count; i++)
+		any |= judged[i] = marks_cuts(session, &session->events.items[i]);
+	for (u32 i = 0; any && i < profile->frames.count; i++) {
+		u32 caller = op_frame_caller(profile, i);
+
+		kinds[i] =
+			1U << op_function_image(profile, op_frame_function(profile, i))->row.kind |
+			(caller == OP_NONE ? 0 : kinds[caller]);
+	}
+	selection->user_stacks = selection->cut_user_stacks = 0;
+	op_array_for_each(sample, &selection->samples) {
+		bool is_of_time = op_event_is_of_waits(&session->events.items[sample->event]);
+
+		if (!any || !judged[sample->event] || !(kinds[sample->frame] & user) ||
+		    (is_of_time && !op_query_is_of_time(profile->query)))
+			continue;
+		selection->user_stacks += op_sample_weight(sample);
+		if (kinds[sample->frame] & 1U << OP_IMAGE_CUT)
+			selection->cut_user_stacks += op_sample_weight(sample);
+	}
+	return NULL;
+}
+
 struct op_error *op_stacks_require(const struct op_profile *profile, const char *what)
 {
-	op_array_for_each(run, &profile->session.runs) {
-		if (run->depth && strcmp(run->sampler, OP_LEGACY_SAMPLER) != 0)
+	if (op_query_is_of_time(profile->query))
+		return NULL;
+	op_array_for_each(event, &profile->session.events) {
+		if ((event->sees & OP_SEES_STACKS) && profile->session.runs.items[event->run].depth)
 			return NULL;
 	}
-	if (profile->session.arcs.count)
+	if (profile->selection.arcs.count)
 		return op_error_hint(
 			op_error_new("%s needs stacks, and old sessions have only single calls",
 				     what),

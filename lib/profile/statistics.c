@@ -14,6 +14,12 @@ void op_estimate_add(struct op_estimate *estimate, u64 samples, double weight)
 	estimate->runs++;
 }
 
+void op_estimate_add_empty_runs(struct op_estimate *part, const struct op_estimate *whole)
+{
+	part->weights = whole->weights;
+	part->runs = whole->runs;
+}
+
 double op_estimate_mean(const struct op_estimate *estimate)
 {
 	return estimate->sum / estimate->runs;

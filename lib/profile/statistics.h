@@ -23,6 +23,9 @@ struct op_interval {
 
 /* Adds a run that had @samples, each of which stands for @weight. */
 void op_estimate_add(struct op_estimate *estimate, u64 samples, double weight);
+/* Adds the runs of @whole in which @part had no samples, and which it has therefore skipped. */
+void op_estimate_add_empty_runs(struct op_estimate *part, const struct op_estimate *whole);
+/* Returns the mean amount of a run. There must be at least one run. */
 double op_estimate_mean(const struct op_estimate *estimate);
 
 /* The quantiles for one risk of error, which are costly to find. Zero all but ->risk. */
@@ -33,7 +36,7 @@ struct op_quantiles {
 
 /* Student's t that is exceeded, on either side, with ->risk. With 0 @degrees, the normal one. */
 double op_quantile(struct op_quantiles *quantiles, unsigned int degrees);
-/* For @after less @factor times @before. */
+/* Returns the interval for the mean of @after less @factor times the mean of @before. */
 struct op_interval op_estimate_change(const struct op_estimate *before,
 				      const struct op_estimate *after, double factor,
 				      struct op_quantiles *quantiles);

@@ -2,25 +2,33 @@
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
+#include "lib/profile/lock_time.h"
+#include "lib/profile/origin.h"
 #include "lib/profile/tally.h"
+#include "lib/profile/wall_sample.h"
 
-const char *const op_axis_names[OP_NR_PUBLIC_AXES] = { "image",	  "symbol",	 "line",
-						       "command", "application", "cpu",
-						       "tid",	  "context",	 "event" };
+const char *const op_axis_names[OP_NR_PUBLIC_AXES] = {
+	"image", "symbol",  "line",    "command", "application", "cpu",
+	"tid",	 "context", "event",   "state",	  "waker",	 "lock",
+	"time",	 "pid",	    "address", "cgroup",  "origin"
+};
 
 struct column_entry {
 	struct op_key key;
 	u32 index;
 };
 
-static void key_of_sample(const struct op_profile *profile, unsigned int axes,
+static void key_of_sample(struct op_profile *profile, unsigned int axes,
 			  const struct op_sample_row *sample, struct op_key *key)
 {
 	const struct op_task_row *task = &profile->session.tasks.items[sample->task];
+	const struct op_lock *lock = axes & OP_AXIS(LOCK) ? op_sample_lock(profile, sample) : NULL;
 
 	*key = (struct op_key){
 		.command = axes & OP_AXIS(COMMAND) ? task->command : NULL,
-		.application = axes & OP_AXIS(APPLICATION) ? task->application : 0,
+		.cgroup = axes & OP_AXIS(CGROUP) ? task->cgroup : NULL,
+		.application =
+			axes & OP_AXIS(APPLICATION) ? op_profile_application(profile, sample) : 0,
 		.cpu = axes & OP_AXIS(CPU) ? sample->cpu : 0,
 		.tid = axes & OP_AXIS(TID) ? task->tid : 0,
 		.tgid = axes & OP_AXIS(TGID) ? task->tgid : 0,
@@ -28,6 +36,11 @@ static void key_of_sample(const struct op_profile *profile, unsigned int axes,
 			sample->flags & (OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF) :
 			0,
 		.event = axes & OP_AXIS(EVENT) ? profile->event_classes.items[sample->event] : 0,
+		.state = axes & OP_AXIS(STATE) ? op_sample_state(profile, sample) : 0,
+		.origin = axes & OP_AXIS(ORIGIN) ? op_origin_text(profile, sample) : NULL,
+		.waker = axes & OP_AXIS(WAKER) ? op_waker_text(profile, sample) : NULL,
+		.interval = axes & OP_AXIS(TIME) ? sample->interval : 0,
+		.lock = lock ? lock->label : NULL,
 	};
 }
 
@@ -58,6 +71,13 @@ static void add_frame_to_key(struct op_profile *profile, unsigned int axes,
 	}
 }
 
+void op_key_of(struct op_profile *profile, unsigned int axes, const struct op_sample_row *sample,
+	       struct op_key *key)
+{
+	key_of_sample(profile, axes, sample, key);
+	add_frame_to_key(profile, axes, sample, sample->frame, key);
+}
+
 static int compare_columns(const void *left, const void *right, void *context _unused_)
 {
 	const struct op_key *a = left, *b = right;
@@ -69,17 +89,20 @@ static int compare_columns(const void *left, const void *right, void *context _u
 static bool find_columns(struct op_tally *tally, struct op_table *index)
 {
 	struct op_column column = {};
+	struct column_entry *entry = NULL;
 
-	op_array_for_each(sample, &tally->profile->session.samples) {
-		struct column_entry *entry;
-
-		key_of_sample(tally->profile, tally->column_axes, sample, &column.key);
-		entry = op_table_get(index, &column.key);
+	op_array_for_each(sample, &tally->profile->selection.samples) {
+		/* Without axes, all samples have the one column. */
+		if (tally->column_axes || !entry) {
+			key_of_sample(tally->profile, tally->column_axes, sample, &column.key);
+			entry = op_table_get(index, &column.key);
+		}
 		if (!entry ||
 		    (index->count > tally->columns.count &&
 		     !op_array_push(&tally->columns, column)))
 			return false;
-		tally->columns.items[op_table_number(index, entry)].samples += sample->count;
+		tally->columns.items[op_table_number(index, entry)].samples +=
+			op_sample_weight(sample);
 	}
 	op_array_sort(&tally->columns, compare_columns, NULL);
 	for (u32 i = 0; i < tally->columns.count; i++)
@@ -88,32 +111,123 @@ static bool find_columns(struct op_tally *tally, struct op_table *index)
 	return tally->columns.count || op_array_push(&tally->columns, column);
 }
 
+static void find_differing_axes(struct op_tally *tally)
+{
+	static const enum op_axis axes[] = { OP_BY_EVENT, OP_BY_CPU, OP_BY_TID, OP_BY_TGID };
+
+	op_array_for_each(column, &tally->columns) {
+		for (size_t i = 0; i < ARRAY_SIZE(axes); i++) {
+			if (op_key_class(&column->key, axes[i]) !=
+			    op_key_class(&tally->columns.items[0].key, axes[i]))
+				tally->differing_axes |= 1U << axes[i];
+		}
+	}
+}
+
+static struct op_cell *get_cell(struct op_tally *tally, struct op_row *row, u32 column)
+{
+	struct op_cell wanted = { .key.column = column };
+
+	if (!row->nr_cells) {
+		row->nr_cells = 1;
+		row->earliest.key.row = op_table_number(&tally->table, row);
+		row->earliest.key.column = column;
+	}
+	if (row->earliest.key.column == column)
+		return &row->earliest;
+	row->nr_cells = 2; /* at least; link_cells() counts them */
+	wanted.key.row = row->earliest.key.row;
+	return op_table_get(&tally->cells, &wanted.key);
+}
+
+static int compare_cells(const void *left, const void *right)
+{
+	const struct op_cell *a = left, *b = right;
+
+	return COMPARE(a->key.row, b->key.row) ?: COMPARE(a->key.column, b->key.column);
+}
+
+/* Points each row at its cells. Sorting them ends the use of their table as one. */
+static bool link_cells(struct op_tally *tally)
+{
+	for (u32 i = 0; i < tally->table.count; i++) {
+		struct op_row *row = op_table_at(&tally->table, i);
+		struct op_cell *moved;
+
+		row->cells = &row->earliest;
+		if (row->nr_cells == 1)
+			continue;
+		moved = op_table_get(&tally->cells, &row->earliest.key);
+		if (!moved)
+			return false;
+		*moved = row->earliest;
+		row->nr_cells = 0;
+	}
+	if (tally->cells.count)
+		qsort(tally->cells.entries, tally->cells.count, sizeof(struct op_cell),
+		      compare_cells);
+	for (u32 i = 0; i < tally->cells.count; i++) {
+		const struct op_cell *cell = op_table_at(&tally->cells, i);
+		struct op_row *row = op_table_at(&tally->table, cell->key.row);
+
+		if (!row->nr_cells++)
+			row->cells = cell;
+	}
+	return true;
+}
+
+const struct op_cell *op_row_cell(const struct op_row *row, size_t column)
+{
+	static const struct op_cell empty;
+	const struct op_cell wanted = { .key = { row->cells[0].key.row, (u32)column } };
+
+	if (column <= row->cells[0].key.column)
+		return column == row->cells[0].key.column ? row->cells : &empty;
+	return bsearch(&wanted, row->cells, row->nr_cells, sizeof(wanted), compare_cells) ?: &empty;
+}
+
+void op_row_add_to(const struct op_row *row, u64 *sums)
+{
+	for (size_t i = 0; i < row->nr_cells; i++)
+		sums[row->cells[i].key.column] += row->cells[i].self;
+}
+
 static bool add_sample(struct op_tally *tally, const struct op_table *columns,
 		       const struct op_sample_row *sample, u32 stamp, bool is_arc)
 {
 	struct op_profile *profile = tally->profile;
 	bool by_call = tally->row_axes & OP_AXIS(CALLER);
-	const struct column_entry *column;
+	const struct column_entry *column = columns->entries;
 	struct op_key key;
 
-	key_of_sample(profile, tally->column_axes, sample, &key);
-	column = op_table_find(columns, &key);
+	if (tally->column_axes) {
+		key_of_sample(profile, tally->column_axes, sample, &key);
+		column = op_table_find(columns, &key);
+	}
 	key_of_sample(profile, tally->row_axes, sample, &key);
 	op_for_each_frame(frame, profile, sample) {
+		struct op_cell *cell;
 		struct op_row *row;
 
 		if (!column || (by_call && op_frame_caller(profile, frame) == OP_NONE))
 			break;
+		if (tally->children && !by_call && op_frame_function(profile, frame)->is_hidden)
+			continue;
 		add_frame_to_key(profile, tally->row_axes, sample, frame, &key);
 		row = op_table_get(&tally->table, &key);
-		if (!row)
+		cell = row ? get_cell(tally, row, column->index) : NULL;
+		if (!cell)
 			return false;
-		row->site = profile->session.frames.items[frame].location;
+		row->site = profile->frames.items[frame].site;
 		/* Recursion counts once for a function, and each time for a call. */
-		if (row->last_sample != stamp || by_call)
-			row->cells[column->index].total += sample->count;
-		if (frame == sample->frame && !is_arc)
-			row->cells[column->index].self += sample->count;
+		if (row->last_sample != stamp || by_call) {
+			cell->total += op_sample_weight(sample);
+			cell->total_count += sample->count;
+		}
+		if (frame == sample->frame && !is_arc) {
+			cell->self += op_sample_weight(sample);
+			cell->self_count += sample->count;
+		}
 		row->last_sample = stamp;
 		if (!tally->children)
 			break;
@@ -126,19 +240,34 @@ static int compare_text(const char *a, const char *b)
 	return a == b ? 0 : strcmp(a ?: "", b ?: "");
 }
 
+/* The first column in which the rows differ decides, and more samples come first. */
+static int compare_samples(const struct op_row *a, const struct op_row *b)
+{
+	static const struct op_cell empty;
+	int order = 0;
+
+	for (size_t i = 0, j = 0; !order && (i < a->nr_cells || j < b->nr_cells);) {
+		u32 next_of_a = i < a->nr_cells ? a->cells[i].key.column : OP_NONE,
+		    next_of_b = j < b->nr_cells ? b->cells[j].key.column : OP_NONE;
+		const struct op_cell *of_a = next_of_a <= next_of_b ? &a->cells[i++] : &empty,
+				     *of_b = next_of_b <= next_of_a ? &b->cells[j++] : &empty;
+
+		order = COMPARE(of_b->total, of_a->total) ?: COMPARE(of_b->self, of_a->self);
+	}
+	return order;
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
 	const struct op_row *a = *(struct op_row *const *)left, *b = *(struct op_row *const *)right;
 	const struct op_tally *tally = context;
 	const struct op_profile *profile = tally->profile;
+	int order =
+		COMPARE(a->key.interval, b->key.interval) ?: COMPARE(a->key.event, b->key.event);
 
-	for (size_t i = 0; i < tally->columns.count; i++) {
-		int order = COMPARE(b->cells[i].total, a->cells[i].total) ?:
-			COMPARE(b->cells[i].self, a->cells[i].self);
-
-		if (order)
-			return order;
-	}
+	order = order ?: compare_samples(a, b);
+	if (order)
+		return order;
 	return compare_text(profile->images.items[a->key.image].long_name, profile->images.items[b->key.image].long_name) ?:
 	       compare_text(profile->images.items[a->key.owner].long_name, profile->images.items[b->key.owner].long_name) ?:
 	       compare_text(profile->functions.items[a->key.function].name, profile->functions.items[b->key.function].name) ?:
@@ -149,17 +278,19 @@ static int compare_rows(const void *left, const void *right, void *context)
 struct op_error *op_tally_fill(struct op_tally *tally)
 {
 	_cleanup_table_ struct op_table columns = OP_TABLE(struct column_entry);
-	const struct op_session *session = &tally->profile->session;
+	const struct op_selection *selection = &tally->profile->selection;
 	bool whole = find_columns(tally, &columns);
 	u32 stamp = 0;
 
 	tally->table = OP_TABLE(struct op_row);
-	tally->table.entry_size += tally->columns.count * sizeof(struct op_cell);
-	op_array_for_each(sample, &session->samples)
+	tally->cells = OP_TABLE(struct op_cell);
+	find_differing_axes(tally);
+	op_array_for_each(sample, &selection->samples)
 		whole = whole && add_sample(tally, &columns, sample, ++stamp, false);
-	for (size_t i = 0; tally->with_arcs && i < session->arcs.count; i++)
+	for (size_t i = 0; tally->with_arcs && i < selection->arcs.count; i++)
 		whole = whole &&
-			add_sample(tally, &columns, &session->arcs.items[i], ++stamp, true);
+			add_sample(tally, &columns, &selection->arcs.items[i], ++stamp, true);
+	whole = whole && link_cells(tally);
 	for (u32 i = 0; whole && i < tally->table.count; i++)
 		whole = op_array_push(&tally->rows, op_table_at(&tally->table, i));
 	op_progress_clear();
@@ -172,6 +303,7 @@ struct op_error *op_tally_fill(struct op_tally *tally)
 void op_tally_deinit(struct op_tally *tally)
 {
 	op_table_clear(&tally->table);
+	op_table_clear(&tally->cells);
 	free(tally->columns.items);
 	free(tally->rows.items);
 }
@@ -183,13 +315,24 @@ static u64 group_of(const struct op_tally *tally, const struct op_row *row)
 	return (u64)row->key.function << 32 | row->key.owner;
 }
 
-static int compare_groups(const void *left, const void *right, void *tally)
+static u64 thread_of(const struct op_key *key)
+{
+	return (u64)key->tgid << 32 | key->tid;
+}
+
+static int compare_groups(const void *left, const void *right, void *context)
 {
 	const struct op_row *a = *(struct op_row *const *)left, *b = *(struct op_row *const *)right;
+	const struct op_tally *tally = context;
 	int order = COMPARE(group_of(tally, a), group_of(tally, b));
 
+	if (tally->grouping == OP_GROUP_OWNER)
+		return order ?: compare_rows(left, right, context);
+	order = order ?: COMPARE(thread_of(&a->key), thread_of(&b->key));
 	order = order ?: COMPARE(a->key.address, b->key.address);
-	return order ?: COMPARE(b->cells[0].total, a->cells[0].total) ?: COMPARE(a, b);
+	return order							    ?:
+		COMPARE(op_row_cell(b, 0)->total, op_row_cell(a, 0)->total) ?:
+									      COMPARE(a, b);
 }
 
 void op_tally_group(struct op_tally *tally, enum op_grouping grouping)
@@ -198,14 +341,18 @@ void op_tally_group(struct op_tally *tally, enum op_grouping grouping)
 	op_array_sort(&tally->rows, compare_groups, tally);
 }
 
-static struct op_row **first_from(const struct op_tally *tally, u64 group)
+/* The first row of this group and thread or, with @past, the first one after those. */
+static struct op_row **find_edge(const struct op_tally *tally, u64 group, u64 thread, bool past)
 {
 	size_t low = 0, high = tally->rows.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
+		const struct op_row *row = tally->rows.items[middle];
+		int order = COMPARE(group_of(tally, row), group) ?:
+			COMPARE(thread_of(&row->key), thread);
 
-		if (group_of(tally, tally->rows.items[middle]) < group)
+		if (order < 0 || (past && !order))
 			low = middle + 1;
 		else
 			high = middle;
@@ -217,7 +364,16 @@ struct op_group op_tally_find_group(const struct op_tally *tally, u32 function, 
 {
 	u64 group = (u64)function << 32 | owner;
 
-	return (struct op_group){ first_from(tally, group), first_from(tally, group + 1) };
+	return (struct op_group){ find_edge(tally, group, 0, false),
+				  find_edge(tally, group, UINT64_MAX, true) };
+}
+
+struct op_group op_tally_find_thread(const struct op_tally *tally, const struct op_key *key)
+{
+	u64 group = (u64)key->function << 32 | key->owner;
+
+	return (struct op_group){ find_edge(tally, group, thread_of(key), false),
+				  find_edge(tally, group, thread_of(key), true) };
 }
 
 unsigned int op_tally_class_axes(const struct op_profile *profile)
@@ -241,12 +397,7 @@ u32 op_key_class(const struct op_key *key, enum op_axis axis)
 
 bool op_tally_columns_differ(const struct op_tally *tally, enum op_axis axis)
 {
-	op_array_for_each(column, &tally->columns) {
-		if (op_key_class(&column->key, axis) !=
-		    op_key_class(&tally->columns.items[0].key, axis))
-			return true;
-	}
-	return false;
+	return tally->differing_axes & 1U << axis;
 }
 
 static const char *image_text(const struct op_profile *profile, u32 image, bool long_names)
@@ -255,18 +406,6 @@ static const char *image_text(const struct op_profile *profile, u32 image, bool 
 		return "[kernel thread]";
 	return long_names ? profile->images.items[image].long_name :
 			    profile->images.items[image].name;
-}
-
-static const char *event_text(struct op_profile *profile, const struct op_event_row *event)
-{
-	op_array_for_each(other, &profile->session.events) {
-		if (other->name == event->name &&
-		    (other->count != event->count || other->unit_mask != event->unit_mask))
-			return op_strings_format(&profile->session.strings,
-						 "%s:%" PRId64 ":%" PRId64, event->name,
-						 event->count, event->unit_mask);
-	}
-	return event->name;
 }
 
 static const char *key_text(struct op_profile *profile, const struct op_key *key, enum op_axis axis,
@@ -287,6 +426,24 @@ static const char *key_text(struct op_profile *profile, const struct op_key *key
 			"(no location information)";
 	case OP_BY_COMMAND:
 		return key->command;
+	case OP_BY_CGROUP:
+		return key->cgroup[0] ? key->cgroup : OP_UNKNOWN_NAME;
+	case OP_BY_ADDRESS:
+		return op_strings_format(
+			strings, "0x%" PRIx64,
+			op_function_shown_address(profile, key->function, key->address));
+	case OP_BY_STATE:
+		return op_state_names[key->state];
+	case OP_BY_ORIGIN:
+		return key->origin;
+	case OP_BY_WAKER:
+		return key->waker;
+	case OP_BY_TIME:
+		return op_strings_format(strings, "%.*f",
+					 profile->timeline.interval % NSEC_PER_MSEC ? 6 : 3,
+					 op_key_seconds(profile, key));
+	case OP_BY_LOCK:
+		return key->lock ?: "-";
 	case OP_BY_APPLICATION:
 		return image_text(profile, key->application, long_names);
 	case OP_BY_CONTEXT:
@@ -295,7 +452,7 @@ static const char *key_text(struct op_profile *profile, const struct op_key *key
 					 key->context & OP_SAMPLE_IRQS_OFF ? ",irqs-off" : "");
 	case OP_BY_EVENT:
 		return profile->session.events.count ?
-			event_text(profile, &profile->session.events.items[key->event]) :
+			profile->event_totals.items[key->event].label :
 			"";
 	default:
 		return op_key_class(key, axis) == OP_NONE ?

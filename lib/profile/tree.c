@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/profile/lock_time.h"
 #include "lib/profile/names.h"
 #include "lib/profile/tally.h"
 #include "lib/profile/tree.h"
@@ -14,8 +15,8 @@ static bool step(struct op_tree *tree, u32 *at, const char *label, u32 function,
 	if (!node)
 		return false;
 	*at = op_table_number(&tree->nodes, node);
-	node->total += sample->count;
-	node->irqs_off += sample->flags & OP_SAMPLE_IRQS_OFF ? sample->count : 0;
+	node->total += op_sample_weight(sample);
+	node->irqs_off += sample->flags & OP_SAMPLE_IRQS_OFF ? op_sample_weight(sample) : 0;
 	return true;
 }
 
@@ -24,6 +25,8 @@ static bool cut_stack(const struct op_tree *tree, const numbers *stack, size_t *
 {
 	*first = 0;
 	*end = stack->count;
+	if (!tree->chosen)
+		return stack->count;
 	while (tree->shape == OP_TREE_CALLERS && *first < *end &&
 	       !tree->chosen[stack->items[*first]])
 		++*first;
@@ -52,7 +55,10 @@ static bool add_sample(struct op_tree *tree, const struct op_sample_row *sample,
 		whole = whole &&
 			step(tree, &at, op_key_text(profile, &key, OP_BY_EVENT, false), OP_NONE,
 			     sample);
-	if (is_flame)
+	if (is_flame && op_sample_lock(profile, sample))
+		whole = whole &&
+			step(tree, &at, op_sample_lock(profile, sample)->label, OP_NONE, sample);
+	if (is_flame && !(profile->session.events.items[sample->event].sees & OP_SEES_ONLY_NAMES))
 		whole = whole &&
 			step(tree, &at, profile->session.tasks.items[sample->task].command, OP_NONE,
 			     sample);
@@ -61,7 +67,7 @@ static bool add_sample(struct op_tree *tree, const struct op_sample_row *sample,
 			     stack->items[tree->shape == OP_TREE_CALLERS ? first++ : --end],
 			     sample);
 	if (whole)
-		op_tree_node(tree, at)->self += sample->count;
+		op_tree_node(tree, at)->self += op_sample_weight(sample);
 	return whole;
 }
 
@@ -106,7 +112,7 @@ static bool link_children(struct op_tree *tree, numbers *order)
 struct op_error *op_tree_fill(struct op_tree *tree)
 {
 	const struct op_profile *profile = tree->profile;
-	const op_sample_rows *samples = &profile->session.samples;
+	const op_sample_rows *samples = &profile->selection.samples;
 	bool whole, several_events = false;
 	numbers scratch = {};
 	u32 root = OP_NONE;

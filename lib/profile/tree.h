@@ -8,7 +8,7 @@
 enum op_tree_shape {
 	OP_TREE_CALLERS, /* from the chosen functions outwards */
 	OP_TREE_CALLEES, /* from the chosen functions inwards */
-	OP_TREE_FLAME, /* from the command inwards; with several events, from the event */
+	OP_TREE_FLAME, /* from the command inwards. An event or a lock may come before it. */
 };
 
 struct op_node {
@@ -28,7 +28,7 @@ struct op_tree {
 	/* Set these, and zero the rest. */
 	struct op_profile *profile;
 	enum op_tree_shape shape;
-	const bool *chosen; /* by function */
+	const bool *chosen; /* by function; or NULL, for whole stacks */
 	u32 event; /* the class to count, unless the shape is OP_TREE_FLAME */
 
 	struct op_table nodes;
@@ -36,9 +36,13 @@ struct op_tree {
 
 #define _cleanup_tree_ _cleanup_(op_tree_deinit)
 
-/* Children are in the order of their names in a flame, else of their samples. */
+/*
+ * Builds the tree from the profile's selection. The root is the node 0. Children are in the order
+ * of their names in a flame, else of their samples. Deinit must follow in any case.
+ */
 struct op_error *op_tree_fill(struct op_tree *tree);
 void op_tree_deinit(struct op_tree *tree);
+/* Returns the name to show for @node, which lasts as long as the profile. */
 const char *op_node_name(const struct op_tree *tree, const struct op_node *node);
 
 static inline struct op_node *op_tree_node(const struct op_tree *tree, u32 number)

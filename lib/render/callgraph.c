@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The classic call graph: a block for each function, with its callers above and callees below. */
+#include "lib/profile/warnings.h"
 #include "lib/render/calls.h"
 #include "lib/render/columns.h"
 
@@ -19,8 +20,9 @@ static void print_line(const struct graph *graph, const struct op_row *row, bool
 	if (columns->view->show_address)
 		op_columns_print_address(columns, op_columns_address(columns, function));
 	for (size_t i = 0; i < columns->tally.columns.count; i++)
-		op_columns_print_count(columns, is_call ? row->cells[i].total : row->cells[i].self,
-				       graph->wholes[i], NULL, true);
+		op_columns_print_count(
+			columns, is_call ? op_row_cell(row, i)->total : op_row_cell(row, i)->self,
+			graph->wholes[i], NULL, true);
 	op_columns_print_names(columns, function, owner);
 }
 
@@ -41,12 +43,12 @@ static void set_wholes(const struct graph *graph, const struct op_tally *calls,
 
 	for (size_t i = 0; i < tally->columns.count; i++) {
 		graph->wholes[i] = global ? tally->columns.items[i].samples :
-			with_self	  ? block->cells[i].self :
+			with_self	  ? op_row_cell(block, i)->self :
 					    0;
 		if (global)
 			continue;
 		op_for_each_in_group(call, calls, block->key.function, block->key.owner)
-			graph->wholes[i] += (*call)->cells[i].total;
+			graph->wholes[i] += op_row_cell(*call, i)->total;
 	}
 }
 
@@ -66,7 +68,7 @@ static void print_block(const struct graph *graph, const struct op_row *block)
 	fputc('\n', graph->columns.view->out);
 	set_wholes(graph, &graph->calls.by_caller, block, true);
 	op_for_each_in_group(call, &graph->calls.by_caller, key->function, key->owner) {
-		if (!self_printed && block->cells[0].self > (*call)->cells[0].total) {
+		if (!self_printed && op_row_cell(block, 0)->self > op_row_cell(*call, 0)->total) {
 			print_neighbour(graph, block, false, key->function, key->owner);
 			self_printed = true;
 		}

@@ -19,8 +19,8 @@ static void print_name(FILE *out, const char *key, const char *name)
 static u32 print_function(struct op_profile *profile, u32 number, bool is_callee,
 			  const struct op_view *view)
 {
-	struct op_source source =
-		view->debug_info ? op_function_source(profile, number) : (struct op_source){};
+	struct op_source_position source = view->debug_info ? op_function_source(profile, number) :
+							      (struct op_source_position){};
 	const struct op_function *function = &profile->functions.items[number];
 	const struct op_profile_image *image = op_function_image(profile, function);
 
@@ -35,7 +35,8 @@ static void print_costs(const struct op_tally *tally, const struct op_row *row, 
 {
 	fprintf(out, "%u", line);
 	for (size_t i = 0; i < tally->columns.count; i++)
-		fprintf(out, " %" PRIu64, inclusive ? row->cells[i].total : row->cells[i].self);
+		fprintf(out, " %" PRIu64,
+			inclusive ? op_row_cell(row, i)->total : op_row_cell(row, i)->self);
 	fputc('\n', out);
 }
 
@@ -75,7 +76,8 @@ static void print_calls(const struct op_tally *calls, const struct op_view *view
 		u32 from = print_function(calls->profile, (*row)->key.caller, false, view);
 		u32 to = print_function(calls->profile, (*row)->key.function, true, view);
 
-		fprintf(view->out, "calls=%" PRIu64 " %u\n", MAX((*row)->cells[0].total, 1), to);
+		fprintf(view->out, "calls=%" PRIu64 " %u\n", MAX(op_row_cell(*row, 0)->total, 1),
+			to);
 		print_costs(calls, *row, from, true, view->out);
 	}
 }

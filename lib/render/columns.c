@@ -2,11 +2,13 @@
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
+#include "lib/render/amount.h"
 #include "lib/render/columns.h"
 #include "lib/render/header.h"
 
 enum {
 	COUNT_WIDTH = 9,
+	PERIOD_WIDTH = 15,
 	SUM_WIDTH = 14,
 	SUM_SHARE_WIDTH = 11,
 	DIFFERENCE_WIDTH = 10,
@@ -45,11 +47,11 @@ static int compare_by(const struct op_columns *columns, enum op_sort_key key,
 		      const struct op_row *a, const struct op_row *b)
 {
 	struct op_profile *profile = columns->tally.profile;
-	struct op_source first, second;
+	struct op_source_position first, second;
 
 	switch (key) {
 	case OP_SORT_SAMPLE:
-		return COMPARE(b->cells[0].self, a->cells[0].self);
+		return COMPARE(op_row_cell(b, 0)->self, op_row_cell(a, 0)->self);
 	case OP_SORT_IMAGE:
 		return strcmp(profile->images.items[a->key.image].long_name,
 			      profile->images.items[b->key.image].long_name);
@@ -126,8 +128,33 @@ void op_columns_deinit(struct op_columns *columns)
 
 bool op_columns_hide(const struct op_columns *columns, const struct op_row *row)
 {
-	return op_percent(row->cells[0].self, columns->tally.columns.items[0].samples) <
+	return op_percent(op_row_cell(row, 0)->self, columns->tally.columns.items[0].samples) <
 		columns->view->threshold;
+}
+
+static int count_width(const struct op_columns *columns)
+{
+	return columns->tally.profile->overview.has_periods ? PERIOD_WIDTH : COUNT_WIDTH;
+}
+
+/* The reports of old sessions stay as the original printed them. */
+static void print_event_names(const struct op_columns *columns)
+{
+	const struct op_view *view = columns->view;
+	struct op_profile *profile = columns->tally.profile;
+	size_t width = count_width(columns) + COUNT_WIDTH +
+		(view->accumulated ? SUM_WIDTH + SUM_SHARE_WIDTH : 0) +
+		(columns->show_difference ? DIFFERENCE_WIDTH : 0);
+
+	if (!op_tally_columns_differ(&columns->tally, OP_BY_EVENT) ||
+	    !(profile->overview.sees & OP_SEES_STACKS))
+		return;
+	if (view->show_address)
+		op_print_padded(view->out, "", columns->address_digits + 1);
+	op_array_for_each(column, &columns->tally.columns)
+		op_print_padded(view->out, op_key_text(profile, &column->key, OP_BY_EVENT, false),
+				width);
+	fputc('\n', view->out);
 }
 
 void op_columns_print_titles(const struct op_columns *columns)
@@ -138,10 +165,11 @@ void op_columns_print_titles(const struct op_columns *columns)
 	if (view->no_header)
 		return;
 	op_legacy_header_print(&columns->tally, "", out);
+	print_event_names(columns);
 	if (view->show_address)
 		op_print_padded(out, "vma", columns->address_digits + 1);
 	for (size_t i = 0; i < columns->tally.columns.count; i++) {
-		op_print_padded(out, "samples", COUNT_WIDTH);
+		op_print_padded(out, op_amount_title(columns->tally.profile), count_width(columns));
 		if (view->accumulated)
 			op_print_padded(out, "cum. samples", SUM_WIDTH);
 		op_print_padded(out, "%", COUNT_WIDTH);
@@ -181,7 +209,7 @@ void op_columns_print_count(const struct op_columns *columns, u64 count, u64 who
 	FILE *out = columns->view->out;
 	char text[16];
 
-	fprintf(out, "%-*" PRIu64 " ", COUNT_WIDTH - 1, count);
+	fprintf(out, "%-*" PRIu64 " ", count_width(columns) - 1, count);
 	if (accumulated)
 		fprintf(out, "%-*" PRIu64 " ", SUM_WIDTH - 1, so_far);
 	print_cell(out, op_legacy_percent(text, op_percent(count, whole)), COUNT_WIDTH,
@@ -191,7 +219,8 @@ void op_columns_print_count(const struct op_columns *columns, u64 count, u64 who
 			   more);
 }
 
-void op_columns_print_source(const struct op_columns *columns, struct op_source source, bool more)
+void op_columns_print_source(const struct op_columns *columns, struct op_source_position source,
+			     bool more)
 {
 	struct op_key key = { .file = source.file, .line = source.line };
 

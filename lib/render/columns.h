@@ -20,17 +20,21 @@ struct op_columns {
 struct op_error *op_columns_init(struct op_columns *columns, struct op_profile *profile,
 				 const struct op_view *view, bool callers_too);
 void op_columns_deinit(struct op_columns *columns);
+/* Prints the classic header and the titles of the columns, unless the view has no header. */
 void op_columns_print_titles(const struct op_columns *columns);
+/* Whether @row is below the view's threshold. */
 bool op_columns_hide(const struct op_columns *columns, const struct op_row *row);
 
-/* A line is printed by these, in this order. */
+/* The next four functions print the parts of a line, in this order. */
 void op_columns_print_address(const struct op_columns *columns, u64 address);
 /* @sum, which may be NULL, adds up the counts of a class. Without @more, no space follows. */
 void op_columns_print_count(const struct op_columns *columns, u64 count, u64 whole, u64 *sum,
 			    bool more);
-void op_columns_print_source(const struct op_columns *columns, struct op_source source, bool more);
+void op_columns_print_source(const struct op_columns *columns, struct op_source_position source,
+			     bool more);
 void op_columns_print_names(const struct op_columns *columns, u32 function, u32 owner);
 
+/* Returns the function's address as objdump shows it, or 0 for an unnamed or inlined function. */
 u64 op_columns_address(const struct op_columns *columns, u32 function);
 /* The classic name: all the unnamed code of an image is called by its path. */
 const char *op_legacy_symbol_name(const struct op_profile *profile, u32 function);

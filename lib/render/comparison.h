@@ -13,9 +13,9 @@ typedef struct op_error *op_comparison_renderer(const struct op_comparison *comp
 
 op_comparison_renderer op_render_comparison, op_render_comparison_json, op_render_comparison_html;
 
-/* Both headers, and what the intervals rest on. */
+/* Prints the headers and warnings of both profiles, and says what the intervals rest on. */
 void op_comparison_print_header(const struct op_comparison *comparison, FILE *out);
-/* NULL without memory. */
+/* Returns a new JSON object for @row, or NULL without memory. */
 json_t *op_comparison_row_json(const struct op_comparison *comparison,
 			       const struct op_compared *row);
 

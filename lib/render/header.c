@@ -3,6 +3,10 @@
 #include "lib/base/text.h"
 #include "lib/events/sources.h"
 #include "lib/profile/overview.h"
+#include "lib/profile/timeline.h"
+#include "lib/profile/wall_sample.h"
+#include "lib/profile/warnings.h"
+#include "lib/render/amount.h"
 #include "lib/render/header.h"
 
 #define MAX_SESSIONS_SHOWN 8
@@ -25,14 +29,29 @@ static void print_age(s64 seconds, FILE *out)
 	fputs("just now", out);
 }
 
-static void print_session(const struct op_run *run, size_t runs, const char *prefix, FILE *out)
+static void print_date(s64 seconds, FILE *out)
+{
+	time_t when = seconds;
+	char text[64] = "?";
+	struct tm parts;
+
+	if (localtime_r(&when, &parts))
+		strftime(text, sizeof(text), "%F %T %Z", &parts);
+	fputs(text, out);
+}
+
+static void print_session(const struct op_profile *profile, const struct op_run *run, size_t runs,
+			  const char *prefix, FILE *out)
 {
 	size_t length = strlen(run->command);
 
 	fprintf(out, "%sSession:  ", prefix);
 	op_print_text(out, run->path);
 	fputs(", recorded ", out);
-	print_age(time(NULL) - run->updated, out);
+	if (profile->query->is_kept)
+		print_date(run->updated, out);
+	else
+		print_age(time(NULL) - run->updated, out);
 	if (runs > 1)
 		fprintf(out, ", %zu runs", runs);
 	fprintf(out, "\n%sCommand:  ", prefix);
@@ -62,7 +81,7 @@ static void print_sessions(const struct op_profile *profile, const char *prefix,
 		if (run < last && run[1].path == run->path)
 			continue;
 		if (sessions++ < MAX_SESSIONS_SHOWN)
-			print_session(run, runs, prefix, out);
+			print_session(profile, run, runs, prefix, out);
 		runs = 0;
 	}
 	if (sessions > MAX_SESSIONS_SHOWN)
@@ -77,7 +96,7 @@ static void print_event(struct op_profile *profile, u32 event_class, const char 
 
 	fprintf(out, "%sSampler:  ", prefix);
 	op_print_text(out, run->sampler);
-	if (event->count || event->is_hardware || !run->frequency) {
+	if (event->count || event->is_hardware || event->is_weighted || !run->frequency) {
 		fputs(", ", out);
 		op_print_text(out, event->name);
 	}
@@ -103,15 +122,30 @@ static void print_event(struct op_profile *profile, u32 event_class, const char 
 	fputc('\n', out);
 }
 
+static void print_clock(const struct op_run *run, const char *prefix, FILE *out)
+{
+	if (!run->nmi_clock[0] && !run->fallback_reason[0])
+		return;
+	fprintf(out, "%sClock:    ", prefix);
+	op_print_text(out, run->nmi_clock[0] ? run->nmi_clock : "none for NMIs");
+	if (run->fallback_reason[0]) {
+		fputs(", as ", out);
+		op_print_text(out, run->fallback_reason);
+	}
+	fputc('\n', out);
+}
+
 static void print_contexts(const struct op_overview *overview, const char *prefix, FILE *out)
 {
+	bool sees_interrupts = overview->sees & OP_SEES_INTERRUPTS;
+
 	fprintf(out, "%sContext:  ", prefix);
 	for (int context = 0; context < OP_NR_CONTEXTS; context++) {
-		if (!overview->sees_interrupts &&
+		if (!sees_interrupts &&
 		    (context == OP_CONTEXT_SOFTIRQ || context == OP_CONTEXT_HARDIRQ))
 			continue;
 		fprintf(out, "%s%s %.1f%%", context ? ", " : "",
-			context || overview->sees_interrupts ? op_context_names[context] : "busy",
+			context || sees_interrupts ? op_context_names[context] : "busy",
 			op_percent(overview->contexts[context], overview->counted));
 		if (context == OP_CONTEXT_TASK)
 			fprintf(out, " (user %.1f%%)",
@@ -123,29 +157,72 @@ static void print_contexts(const struct op_overview *overview, const char *prefi
 	fputc('\n', out);
 }
 
+static void print_states(const struct op_profile *profile, const char *prefix, FILE *out)
+{
+	u64 ns[OP_NR_STATES] = {}, estimated = 0;
+	const char *between = "States:   ";
+	char text[OP_AMOUNT_SIZE];
+
+	op_array_for_each(sample, &profile->selection.samples) {
+		ns[op_sample_state(profile, sample)] += op_sample_weight(sample);
+		estimated += sample->flags & OP_WALL_ESTIMATED ? op_sample_weight(sample) : 0;
+	}
+	fputs(prefix, out);
+	for (int state = 0; state < OP_NR_STATES; state++) {
+		if (!(profile->query->states & 1U << state))
+			continue;
+		fprintf(out, "%s%s %s", between, op_state_names[state],
+			op_duration_text(text, ns[state]));
+		between = ", ";
+	}
+	if (estimated)
+		fprintf(out, "; %s of that is in short waits, which were sampled",
+			op_duration_text(text, estimated));
+	fputc('\n', out);
+}
+
 void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
 {
+	const struct op_selection *selection = &profile->selection;
 	const struct op_overview *overview = &profile->overview;
 
 	op_progress_clear();
 	print_sessions(profile, prefix, out);
 	for (u32 i = 0; i < profile->session.events.count; i++) {
-		if (profile->event_classes.items[i] == i)
+		if (profile->event_classes.items[i] == i &&
+		    !op_event_is_of_waits(&profile->session.events.items[i]))
 			print_event(profile, i, prefix, out);
 	}
+	print_clock(op_profile_last_run(profile), prefix, out);
+	if (op_query_has_slice(profile->query))
+		fprintf(out, "%sTime:     from %.3f to %.3f s, of %.3f s\n", prefix,
+			(double)op_timeline_slice(profile).from / NSEC_PER_SEC,
+			(double)op_timeline_slice(profile).to / NSEC_PER_SEC,
+			(double)profile->timeline.length / NSEC_PER_SEC);
 	fprintf(out, "%sSamples:  %" PRIu64 " stored, %" PRIu64 " lost", prefix, overview->stored,
 		overview->lost);
-	if (profile->selected != overview->stored)
-		fprintf(out, "; %" PRIu64 " selected (%.1f%%)", profile->selected,
-			op_percent(profile->selected, overview->stored));
+	if (profile->selection.count != overview->stored && !op_query_is_of_time(profile->query))
+		fprintf(out, "; %" PRIu64 " selected (%.1f%%)", profile->selection.count,
+			op_percent(profile->selection.count, overview->stored));
 	fputc('\n', out);
-	if (overview->has_contexts && overview->counted)
+	if (overview->has_periods)
+		fprintf(out,
+			"%sWeights:  the samples' periods vary, so shares and amounts are of events\n",
+			prefix);
+	if ((overview->sees & OP_SEES_IDLE) && overview->counted)
 		print_contexts(overview, prefix, out);
+	if (selection->user_stacks)
+		fprintf(out, "%sStacks:   %.1f%% of user stacks are whole%s\n", prefix,
+			100 - op_percent(selection->cut_user_stacks, selection->user_stacks),
+			selection->cut_user_stacks ? "; the others start with [cut]" : "");
+	if (profile->query->states)
+		print_states(profile, prefix, out);
 }
 
 void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out)
 {
 	op_progress_clear();
+	op_warnings_sum_up(profile);
 	while (profile->warnings_shown < profile->warnings.count) {
 		fprintf(out, "%swarning: ", prefix);
 		op_print_text(out, profile->warnings.items[profile->warnings_shown++]);
@@ -164,19 +241,22 @@ char *op_header_text(struct op_profile *profile)
 	return op_text_close(&text);
 }
 
+#define SET_OF_NUMBERS ((struct op_table){ .key_size = sizeof(u64), .entry_size = sizeof(u64) })
+
+/* Whether no column before this one has added its class on @axis to @seen. */
 static bool is_first_with(const struct op_tally *tally, const struct op_column *column,
-			  enum op_axis axis)
+			  enum op_axis axis, struct op_table *seen)
 {
-	for (const struct op_column *other = tally->columns.items; other < column; other++) {
-		if (op_key_class(&other->key, axis) == op_key_class(&column->key, axis))
-			return false;
-	}
-	return true;
+	u64 class = op_key_class(&column->key, axis);
+	u32 known = seen->count;
+
+	tally->profile->no_memory |= !op_table_get(seen, &class);
+	return seen->count > known;
 }
 
 static void print_legacy_event(const struct op_event_row *event, const char *prefix, FILE *out)
 {
-	if (!strcmp(event->name, "TIMER")) {
+	if (op_event_is_timer(event)) {
 		fprintf(out, "%sProfiling through timer interrupt\n", prefix);
 		return;
 	}
@@ -192,10 +272,12 @@ static void print_legacy_event(const struct op_event_row *event, const char *pre
 static void print_classes(const struct op_tally *tally, enum op_axis axis, const char *label,
 			  const char *prefix, FILE *out)
 {
+	_cleanup_table_ struct op_table seen = SET_OF_NUMBERS;
+
 	if (!op_tally_columns_differ(tally, axis))
 		return;
 	op_array_for_each(column, &tally->columns) {
-		if (is_first_with(tally, column, axis))
+		if (is_first_with(tally, column, axis, &seen))
 			fprintf(out, "%s%s %s\n", prefix, label,
 				op_key_text(tally->profile, &column->key, axis, false));
 	}
@@ -206,17 +288,18 @@ void op_legacy_header_print(const struct op_tally *tally, const char *prefix, FI
 	const struct op_session *session = &tally->profile->session;
 	const struct op_run *run = op_profile_last_run(tally->profile);
 	const struct op_event_row *events = session->events.items;
+	_cleanup_table_ struct op_table seen = SET_OF_NUMBERS;
 
 	fprintf(out, "%sCPU: ", prefix);
 	op_print_text(out,
-		      events && !strcmp(events[tally->columns.items[0].key.event].name, "TIMER") ?
+		      events && op_event_is_timer(&events[tally->columns.items[0].key.event]) ?
 			      "CPU with timer interrupt" :
 			      run->cpu_model);
 	if (run->cpu_khz)
 		fprintf(out, ", speed %g MHz (estimated)", (double)run->cpu_khz / 1000);
 	fputc('\n', out);
 	op_array_for_each(column, &tally->columns) {
-		if (events && is_first_with(tally, column, OP_BY_EVENT))
+		if (events && is_first_with(tally, column, OP_BY_EVENT, &seen))
 			print_legacy_event(&events[column->key.event], prefix, out);
 	}
 	print_classes(tally, OP_BY_CPU, "Samples on CPU", prefix, out);

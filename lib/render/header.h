@@ -5,15 +5,15 @@
 
 #include "lib/profile/tally.h"
 
-/* Lines of the form "Label: text", each after @prefix. */
+/* Prints lines of the form "Label: text", each after @prefix. */
 void op_header_print(struct op_profile *profile, const char *prefix, FILE *out);
-/* The warnings that have not been printed yet. */
+/* Prints the warnings that have not been printed yet, each after @prefix. */
 void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out);
-/* Both as allocated text, or NULL. */
+/* Returns the output of both as allocated text, or NULL. The warnings then count as printed. */
 char *op_header_text(struct op_profile *profile);
-/* The classic header, for the columns of @tally. */
+/* Prints the classic header, for the columns of @tally. */
 void op_legacy_header_print(const struct op_tally *tally, const char *prefix, FILE *out);
-/* Seven characters. */
+/* Returns @percent as the seven characters of the classic reports, which may be in @text. */
 const char *op_legacy_percent(char text[16], double percent);
 
 #endif

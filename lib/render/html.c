@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One page that works offline: the files in page/, and the samples as JSON. See page/model.js. */
+#include "lib/profile/lock_time.h"
 #include "lib/profile/names.h"
 #include "lib/profile/tally.h"
+#include "lib/profile/wall_sample.h"
 #include "lib/base/text.h"
 #include "lib/render/comparison.h"
 #include "lib/render/header.h"
+#include "lib/render/html_times.h"
 #include "lib/render/json.h"
 
 #define EMBED(name, files...)                                           \
@@ -14,7 +17,8 @@
 
 EMBED(op_page_style, page.css);
 EMBED(op_page_body, page.html);
-EMBED(op_page_script, model.js, flame.js, tables.js, main.js);
+EMBED(op_page_script, model.js, times.js, boxes.js, changes.js, address.js, elements.js, flame.js,
+      strips.js, functions.js, details.js, controls.js, main.js);
 
 struct page {
 	const struct op_comparison *comparison; /* or NULL */
@@ -23,7 +27,9 @@ struct page {
 	json_t *names; /* of the labels */
 	json_t *functions;
 	json_t *samples;
+	json_t *wakers;
 	bool failed;
+	size_t nr_rows;
 };
 
 static void add_number(struct page *page, json_t *list, s64 number)
@@ -39,15 +45,19 @@ static u32 number_in(struct page *page, struct op_table *table, const void *key)
 	return entry ? op_table_number(table, entry) : 0;
 }
 
-static void add_label(struct page *page, struct op_profile *profile, const struct op_key *key,
-		      enum op_axis axis)
+static u32 label_number(struct page *page, const char *text)
 {
-	const char *text = op_key_text(profile, key, axis, false);
 	u32 number = number_in(page, &page->labels, &text);
 
 	if (number == json_array_size(page->names))
 		page->failed |= json_array_append_new(page->names, op_json_text(text)) != 0;
-	add_number(page, page->samples, number);
+	return number;
+}
+
+static void add_label(struct page *page, struct op_profile *profile, const struct op_key *key,
+		      enum op_axis axis)
+{
+	add_number(page, page->samples, label_number(page, op_key_text(profile, key, axis, false)));
 }
 
 static void set_function(struct page *page, size_t number, const char *name, const char *image,
@@ -75,8 +85,8 @@ static void add_functions(struct page *page, struct op_profile *profile, int sid
 			page->comparison ? op_table_at(&page->comparison->table, number) : NULL;
 
 		set_function(page, number,
-			     row ? row->key.name : op_function_label(profile, function),
-			     row ? row->key.image : image->name, image->row.kind);
+			     row ? row->key[OP_BY_SYMBOL] : op_function_label(profile, function),
+			     row ? row->key[OP_BY_IMAGE] : image->name, image->row.kind);
 	}
 }
 
@@ -99,37 +109,87 @@ static s64 frame_number(struct page *page, const struct op_profile *profile, int
 	return known[frame] - 1;
 }
 
+/* Call this before the sample's own row is added. */
+static void add_waker(struct page *page, struct op_profile *profile, int side,
+		      const struct op_sample_row *sample, u32 *known)
+{
+	const struct op_detail_row *detail = op_sample_detail(profile, sample);
+
+	if (!detail || detail->state < OP_STATE_ASLEEP || op_sample_lock(profile, sample))
+		return;
+	add_number(page, page->wakers, (s64)page->nr_rows);
+	add_number(page, page->wakers, label_number(page, op_waker_text(profile, sample)));
+	add_number(page, page->wakers,
+		   frame_number(page, profile, side, detail->cause_frame, known));
+}
+
+static void add_amount(struct page *page, const struct op_sample_row *sample, int side,
+		       bool is_time)
+{
+	double scale = is_time ? 1.0 / NSEC_PER_MSEC : 0;
+
+	if (page->comparison)
+		scale = op_comparison_scale(page->comparison, side, sample->event);
+	if (scale > 0)
+		page->failed |= json_array_append_new(
+					page->samples,
+					json_real((double)op_sample_weight(sample) * scale)) != 0;
+	else
+		add_number(page, page->samples, (s64)op_sample_weight(sample));
+}
+
+/* An inlined function has no listing of its own, and is looked for in others by its raw name. */
+static void mark_inlined(struct page *page, struct op_profile *profile, u32 frame)
+{
+	for (; frame != OP_NONE && op_frame_function(profile, frame)->inlined;
+	     frame = op_frame_caller(profile, frame)) {
+		const struct op_site *site = op_frame_site(profile, frame);
+		json_t *function = json_array_get(page->functions, site->function);
+
+		if (!json_object_get(function, "inlined"))
+			json_object_set_new(
+				function, "inlined",
+				op_json_text(profile->functions.items[site->function].symbol.name ?:
+						     ""));
+	}
+}
+
+static void add_row(struct page *page, struct op_profile *profile, int side,
+		    const struct op_sample_row *sample, u32 *known)
+{
+	const struct op_task_row *task = &profile->session.tasks.items[sample->task];
+	const struct op_lock *lock = op_sample_lock(profile, sample);
+	struct op_key key = { .command = task->command,
+			      .cpu = sample->cpu,
+			      .context = sample->flags,
+			      .event = profile->event_classes.items[sample->event],
+			      .state = op_sample_state(profile, sample),
+			      .lock = lock ? lock->label : NULL };
+	bool is_time = op_event_is_of_waits(&profile->session.events.items[sample->event]);
+
+	if (!page->comparison)
+		mark_inlined(page, profile, sample->frame);
+	add_waker(page, profile, side, sample, known);
+	add_number(page, page->samples, frame_number(page, profile, side, sample->frame, known));
+	add_label(page, profile, &key, OP_BY_EVENT);
+	add_label(page, profile, &key, lock ? OP_BY_LOCK : is_time ? OP_BY_STATE : OP_BY_CONTEXT);
+	add_label(page, profile, &key, OP_BY_COMMAND);
+	add_label(page, profile, &key, OP_BY_CPU);
+	add_number(page, page->samples, side);
+	add_amount(page, sample, side, is_time);
+	add_number(page, page->samples, (s64)sample->count);
+	add_number(page, page->samples, task->tid == OP_NONE ? -1 : (s64)task->tid);
+	page->nr_rows++;
+}
+
 static void add_side(struct page *page, struct op_profile *profile, int side)
 {
-	_cleanup_free_ u32 *known = calloc(profile->session.frames.count + 1, sizeof(*known));
+	_cleanup_free_ u32 *known = calloc(profile->frames.count + 1, sizeof(*known));
 
 	page->failed |= !known;
 	add_functions(page, profile, side);
-	op_array_for_each(sample, &profile->session.samples) {
-		struct op_key key = { .command = profile->session.tasks.items[sample->task].command,
-				      .cpu = sample->cpu,
-				      .context = sample->flags,
-				      .event = profile->event_classes.items[sample->event] };
-
-		if (page->failed || !known)
-			return;
-		add_number(page, page->samples,
-			   frame_number(page, profile, side, sample->frame, known));
-		add_label(page, profile, &key, OP_BY_EVENT);
-		add_label(page, profile, &key, OP_BY_CONTEXT);
-		add_label(page, profile, &key, OP_BY_COMMAND);
-		add_label(page, profile, &key, OP_BY_CPU);
-		add_number(page, page->samples, side);
-		if (page->comparison)
-			page->failed |=
-				json_array_append_new(
-					page->samples,
-					json_real((double)sample->count *
-						  op_comparison_weight(page->comparison, side,
-								       sample->event))) != 0;
-		else
-			add_number(page, page->samples, (s64)sample->count);
-	}
+	for (size_t i = 0; known && !page->failed && i < profile->selection.samples.count; i++)
+		add_row(page, profile, side, &profile->selection.samples.items[i], known);
 }
 
 /* In JSON, "<" occurs only in strings. Without it, no text can end the script element. */
@@ -159,9 +219,8 @@ static struct op_error *render(json_t *data, struct op_profile *profiles,
 			       const struct op_comparison *comparison, FILE *out)
 {
 	const struct op_table keys = { .key_size = sizeof(u64), .entry_size = sizeof(u64) };
-	struct page page = {
-		comparison, keys, keys, json_array(), json_array(), json_array(), !data
-	};
+	struct page page = { comparison,   keys,  keys, json_array(), json_array(), json_array(),
+			     json_array(), !data, 0 };
 	json_t *frames = json_array();
 
 	for (int side = 0; side <= !!comparison; side++)
@@ -172,10 +231,11 @@ static struct op_error *render(json_t *data, struct op_profile *profiles,
 		add_number(&page, frames, key[0] == OP_NONE ? -1 : (s64)key[0]);
 		add_number(&page, frames, key[1]);
 	}
-	page.failed |= json_object_update_new(data,
-					      json_pack("{so so so so}", "labels", page.names,
-							"functions", page.functions, "frames",
-							frames, "samples", page.samples)) != 0;
+	page.failed |=
+		json_object_update_new(data,
+				       json_pack("{so so so so so}", "wakers", page.wakers,
+						 "labels", page.names, "functions", page.functions,
+						 "frames", frames, "samples", page.samples)) != 0;
 	if (!page.failed)
 		print_page(data, out);
 	json_decref(data);
@@ -188,11 +248,12 @@ struct op_error *op_render_html(struct op_profile *profile, const struct op_view
 {
 	_cleanup_free_ char *header = op_header_text(profile);
 
-	return render(json_pack("{ss so ss so}", "header", header, "command",
+	return render(json_pack("{ss so so so ss so}", "header", header, "filters",
+				op_json_text(view->filters ?: ""), "timeline",
+				op_page_timeline(profile), "command",
 				op_json_text(op_profile_last_run(profile)->command), "unit",
-				"samples", "listings",
-				(view->listings ? json_loads(view->listings, 0, NULL) : NULL) ?:
-					json_array()),
+				profile->overview.has_periods ? "events" : "samples", "listings",
+				json_incref(view->listings) ?: json_array()),
 		      profile, NULL, view->out);
 }
 
@@ -217,7 +278,8 @@ struct op_error *op_render_comparison_html(const struct op_comparison *compariso
 		comparison->profiles->no_memory |= json_array_append_new(changes, change) != 0;
 	}
 	return render(
-		json_pack("{ss so so s[] so}", "header", header, "command",
+		json_pack("{ss so sn so so s[] so}", "header", header, "filters",
+			  op_json_text(view->filters ?: ""), "timeline", "command",
 			  op_json_text(op_profile_last_run(&comparison->profiles[1])->command),
 			  "unit", op_json_text(comparison->unit), "listings", "changes", changes),
 		comparison->profiles, comparison, view->out);

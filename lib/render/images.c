@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The classic summary: one row for each application, and under it the images that it used. */
 #include "lib/base/text.h"
+#include "lib/render/amount.h"
 #include "lib/render/header.h"
 #include "lib/render/view.h"
 
@@ -45,7 +46,7 @@ static void print_titles(const struct op_tally *tally, const char *indent,
 		print_title(tally, column, view->out);
 	fprintf(view->out, "\n%s", indent);
 	for (size_t i = 0; i < tally->columns.count; i++)
-		fputs("  samples|      %|", view->out);
+		fprintf(view->out, "%9s|      %%|", op_amount_title(tally->profile));
 	fprintf(view->out, "\n%s", indent);
 	for (size_t i = 0; i < tally->columns.count; i++)
 		fputs("------------------", view->out);
@@ -56,13 +57,14 @@ static void print_titles(const struct op_tally *tally, const char *indent,
 static void print_row(const struct op_tally *tally, const struct op_row *row, u32 image,
 		      const struct op_row *whole, const struct op_view *view)
 {
-	char text[16];
+	char text[16], amount[OP_AMOUNT_SIZE];
 
 	for (size_t i = 0; i < tally->columns.count; i++)
-		fprintf(view->out, "%9" PRIu64 " %s ", row->cells[i].self,
+		fprintf(view->out, "%9s %s ",
+			op_amount_text(amount, tally->profile, op_row_cell(row, i)->self),
 			op_legacy_percent(text,
-					  op_percent(row->cells[i].self,
-						     whole ? whole->cells[i].self :
+					  op_percent(op_row_cell(row, i)->self,
+						     whole ? op_row_cell(whole, i)->self :
 							     tally->columns.items[i].samples)));
 	op_print_text(view->out,
 		      op_key_text(tally->profile, &(struct op_key){ .image = image }, OP_BY_IMAGE,
@@ -75,15 +77,12 @@ static void print_parts(const struct op_tally *parts, const struct op_row *appli
 {
 	bool has_others = false;
 
-	op_array_for_each(part, &parts->rows)
-		has_others |= (*part)->key.owner == application->key.owner &&
-			(*part)->key.image != application->key.owner;
+	op_for_each_in_group(part, parts, 0, application->key.owner)
+		has_others |= (*part)->key.image != application->key.owner;
 	if (!has_others)
 		return;
 	print_titles(parts, "\t", view);
-	op_array_for_each(part, &parts->rows) {
-		if ((*part)->key.owner != application->key.owner)
-			continue;
+	op_for_each_in_group(part, parts, 0, application->key.owner) {
 		fputc('\t', view->out);
 		print_row(parts, *part, (*part)->key.image,
 			  view->global_percent ? NULL : application, view);
@@ -102,6 +101,7 @@ struct op_error *op_render_images(struct op_profile *profile, const struct op_vi
 	err = op_tally_fill(&tally) ?: op_tally_fill(&parts);
 	if (err)
 		return err;
+	op_tally_group(&parts, OP_GROUP_OWNER);
 	if (!view->no_header)
 		op_legacy_header_print(&tally, "", view->out);
 	print_titles(&tally, "", view);
@@ -109,7 +109,7 @@ struct op_error *op_render_images(struct op_profile *profile, const struct op_vi
 		const struct op_row *row =
 			tally.rows.items[view->reverse ? tally.rows.count - 1 - i : i];
 
-		if (op_percent(row->cells[0].self, tally.columns.items[0].samples) <
+		if (op_percent(op_row_cell(row, 0)->self, tally.columns.items[0].samples) <
 		    view->threshold)
 			continue;
 		print_row(&tally, row, row->key.owner, NULL, view);

@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/names.h"
 #include "lib/profile/overview.h"
+#include "lib/profile/warnings.h"
 #include "lib/render/json.h"
 #include "lib/render/rows.h"
 
@@ -11,6 +13,24 @@ json_t *op_json_text(const char *text)
 	_cleanup_free_ char *escaped = op_escape(text);
 
 	return json_string(escaped);
+}
+
+json_t *op_json_stack(struct op_profile *profile, u32 frame)
+{
+	json_t *names = json_array();
+
+	for (; frame != OP_NONE; frame = op_frame_caller(profile, frame))
+		profile->no_memory |=
+			json_array_insert_new(
+				names, 0,
+				op_json_text(op_function_label(
+					profile, op_frame_function(profile, frame)))) != 0;
+	return names;
+}
+
+static json_t *text_or_null(const char *text)
+{
+	return text[0] ? op_json_text(text) : json_null();
 }
 
 static json_t *share(u64 part, u64 whole)
@@ -25,6 +45,8 @@ static json_t *losses(const struct op_session *session)
 	op_array_for_each(loss, &session->losses) {
 		_cleanup_free_ char *cause = op_escape(loss->cause);
 
+		if (op_starts_with(loss->cause, OP_WAIT_LOSS_PREFIX))
+			continue;
 		json_object_set_new(
 			lost, cause,
 			json_integer(json_integer_value(json_object_get(lost, cause ?: "")) +
@@ -39,29 +61,27 @@ static json_t *events(struct op_profile *profile)
 
 	for (u32 i = 0; i < profile->session.events.count; i++) {
 		const struct op_event_row *event = &profile->session.events.items[i];
-		double throttled = 0, starved = 0;
+		const struct op_event_total *total = &profile->event_totals.items[i];
 
-		if (profile->event_classes.items[i] != i)
+		if (profile->event_classes.items[i] != i || op_event_is_of_waits(event))
 			continue;
-		for (u32 j = i; j < profile->session.events.count; j++) {
-			throttled += profile->event_classes.items[j] == i ?
-				(double)event[j - i].throttled_ns :
-				0;
-			starved += profile->event_classes.items[j] == i ?
-				(double)event[j - i].starved_ns :
-				0;
-		}
 		json_array_append_new(
 			list,
-			json_pack("{so sI sf sf sf}", "name",
-				  op_json_text(op_key_text(profile, &(struct op_key){ .event = i },
-							   OP_BY_EVENT, false)),
-				  "period", (json_int_t)event->period, "rate",
-				  op_event_rate(profile, i), "throttled_seconds",
-				  throttled / NSEC_PER_SEC, "starved_seconds",
-				  starved / NSEC_PER_SEC));
+			json_pack("{so sI sf sf sf}", "name", op_json_text(total->label), "period",
+				  (json_int_t)event->period, "rate", op_event_rate(profile, i),
+				  "throttled_seconds", total->throttled_ns / NSEC_PER_SEC,
+				  "starved_seconds", total->starved_ns / NSEC_PER_SEC));
 	}
 	return list;
+}
+
+static json_t *user_stacks(const struct op_selection *selection)
+{
+	if (!selection->user_stacks)
+		return json_null();
+	return json_pack("{sI sI}", "whole",
+			 (json_int_t)(selection->user_stacks - selection->cut_user_stacks), "cut",
+			 (json_int_t)selection->cut_user_stacks);
 }
 
 json_t *op_json_header(struct op_profile *profile)
@@ -70,24 +90,28 @@ json_t *op_json_header(struct op_profile *profile)
 	const struct op_run *run = op_profile_last_run(profile);
 	json_t *warnings = json_array(), *contexts = json_object();
 
+	op_warnings_sum_up(profile);
 	op_array_for_each(warning, &profile->warnings)
 		json_array_append_new(warnings, op_json_text(*warning));
 	profile->warnings_shown = profile->warnings.count;
-	for (int i = 0; overview->has_contexts && i <= OP_NR_CONTEXTS; i++)
+	for (int i = 0; (overview->sees & OP_SEES_IDLE) && i <= OP_NR_CONTEXTS; i++)
 		json_object_set_new(
 			contexts, i < OP_NR_CONTEXTS ? op_context_names[i] : "irqs-off",
 			json_integer((json_int_t)(i < OP_NR_CONTEXTS ? overview->contexts[i] :
 								       overview->irqs_off)));
-	return json_pack("{so sI sI so so so so so sI sf sI so sI sI so sI so}", "session",
-			 op_json_text(run->path), "recorded", (json_int_t)run->updated, "age",
-			 (json_int_t)(time(NULL) - run->updated), "command",
-			 op_json_text(run->command), "kernel", op_json_text(run->kernel), "host",
-			 op_json_text(run->host), "sampler", op_json_text(run->sampler), "events",
-			 events(profile), "frequency", (json_int_t)run->frequency, "duration",
-			 overview->seconds, "taken", (json_int_t)overview->taken, "lost",
-			 losses(&profile->session), "stored", (json_int_t)overview->stored,
-			 "selected", (json_int_t)profile->selected, "contexts", contexts, "runs",
-			 (json_int_t)profile->session.runs.count, "warnings", warnings);
+	return json_pack(
+		"{so sI sI so so so so so so so so sI sf sI so sI sI so sI so so}", "session",
+		op_json_text(run->path), "recorded", (json_int_t)run->updated, "age",
+		(json_int_t)(time(NULL) - run->updated), "command", op_json_text(run->command),
+		"kernel", op_json_text(run->kernel), "host", op_json_text(run->host), "sampler",
+		op_json_text(run->sampler), "nmi_clock", text_or_null(run->nmi_clock),
+		"nmi_clock_fallback", text_or_null(run->fallback_reason), "uneven_percent",
+		share(overview->uneven_ticks, overview->ticks), "events", events(profile),
+		"frequency", (json_int_t)run->frequency, "duration", overview->seconds, "taken",
+		(json_int_t)overview->taken, "lost", losses(&profile->session), "stored",
+		(json_int_t)overview->stored, "selected", (json_int_t)profile->selection.count,
+		"contexts", contexts, "runs", (json_int_t)profile->session.runs.count,
+		"user_stacks", user_stacks(&profile->selection), "warnings", warnings);
 }
 
 static json_t *number_or_null(u32 number)
@@ -101,8 +125,11 @@ static int add_axis(json_t *object, struct op_profile *profile, const struct op_
 	switch (axis) {
 	case OP_BY_CPU:
 	case OP_BY_TID:
+	case OP_BY_TGID:
 		return json_object_set_new(object, op_axis_names[axis],
 					   number_or_null(op_key_class(key, axis)));
+	case OP_BY_TIME:
+		return json_object_set_new(object, "time", json_real(op_key_seconds(profile, key)));
 	case OP_BY_LINE:
 		return json_object_set_new(object, "file",
 					   key->file ? op_json_text(key->file) : json_null()) |
@@ -127,20 +154,34 @@ static int add_axis(json_t *object, struct op_profile *profile, const struct op_
 				   op_json_text(op_key_text(profile, key, axis, view->long_names)));
 }
 
+static int set_integer(json_t *object, const char *name, u64 value)
+{
+	return json_object_set_new(object, name, json_integer((json_int_t)value));
+}
+
 static json_t *make_row(const struct op_rows *rows, const struct op_row *row, size_t index,
 			const struct op_view *view)
 {
 	const struct op_column *column = &rows->tally.columns.items[index];
-	const struct op_cell *cell = &row->cells[index];
-	json_t *object = json_pack("{sI so}", "samples", (json_int_t)cell->self, "percent",
-				   share(cell->self, column->samples));
-	int failed = 0;
+	const struct op_cell *cell = op_row_cell(row, index);
+	const struct op_event_row *event = op_rows_event(rows, row, index);
+	u64 whole = op_rows_whole(rows, row, index);
+	bool has_periods = op_event_has_periods(event);
+	/* A timer's samples have no period that is exact. */
+	u64 period = has_periods ? 1 : event->count;
+	json_t *object = json_pack("{sI so}", "samples",
+				   (json_int_t)(has_periods ? cell->self_count : cell->self),
+				   "percent", share(cell->self, whole));
+	int failed = period && set_integer(object, "period", cell->self * period);
 
 	if (view->children)
-		failed = json_object_set_new(object, "inclusive",
-					     json_integer((json_int_t)cell->total)) |
+		failed |= set_integer(object, "inclusive",
+				      has_periods ? cell->total_count : cell->total) |
 			json_object_set_new(object, "inclusive_percent",
-					    share(cell->total, column->samples));
+					    share(cell->total, whole)) |
+			(period && set_integer(object, "inclusive_period", cell->total * period));
+	if (op_query_is_of_time(rows->tally.profile->query))
+		failed |= set_integer(object, "ns", cell->self);
 	for (const int *axis = rows->axes; *axis >= 0; axis++)
 		failed |= add_axis(object, rows->tally.profile, &row->key, *axis, view);
 	if (rows->tally.column_axes)

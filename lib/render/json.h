@@ -7,11 +7,13 @@
 
 #include "lib/profile/profile.h"
 
-/* Someone else's text, as op_print_text() would print it. */
+/* Returns a new JSON string of someone else's text, escaped as op_print_text() would print it. */
 json_t *op_json_text(const char *text);
-/* An object with all that the header of a report says. */
+/* Returns the names on the stack of @frame, outermost first. */
+json_t *op_json_stack(struct op_profile *profile, u32 frame);
+/* Returns a new object with all that a report's header says. The warnings then count as printed. */
 json_t *op_json_header(struct op_profile *profile);
-/* Prints and releases @root. */
+/* Prints and releases @root. A NULL @root gives the error for a lack of memory. */
 struct op_error *op_json_print(json_t *root, FILE *out);
 
 #endif

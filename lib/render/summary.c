@@ -1,17 +1,30 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
+#include "lib/profile/load.h"
 #include "lib/profile/names.h"
-#include "lib/profile/stacks.h"
+#include "lib/profile/overview.h"
+#include "lib/profile/select.h"
 #include "lib/render/calls.h"
 #include "lib/render/header.h"
+#include "lib/render/locks.h"
+#include "lib/render/stalls.h"
 #include "lib/render/summary.h"
-#include "libdb/layout.h"
+#include "lib/render/waits.h"
+#include "lib/symbols/lock_routines.h"
+#include "libdb/session_dir.h"
 
-#define TOP_FUNCTIONS 15
+#define TOP_FUNCTIONS 12
+#define TOP_COMMANDS 6
+#define TOP_WAITS 10
+#define TOP_LOCKS 10
 #define MAX_WIDTH 36
 #define MAX_IMAGE_WIDTH 24
 #define MIN_CALLER_PERCENT 5
 #define MIN_LOCK_PERCENT 10
+#define MIN_SPIN_PERCENT 5
+#define MIN_KERNEL_PERCENT 20
+#define MAX_WAITER_PERCENT 75
+#define STEP_WIDTH 47
 
 struct summary {
 	struct op_tally functions;
@@ -19,6 +32,10 @@ struct summary {
 	size_t shown;
 	size_t name_width;
 	size_t image_width;
+	size_t steps;
+	const char *where; /* what each step needs to name the session */
+	bool has_stalls;
+	const char *top_lock; /* or NULL */
 	FILE *out;
 };
 
@@ -35,17 +52,20 @@ static void print_main_caller(const struct summary *summary, const struct op_row
 	const struct op_row *best = NULL;
 
 	op_for_each_in_group(call, &summary->calls.by_callee, row->key.function, 0) {
-		if ((*call)->cells[0].self > (best ? best->cells[0].self : 0))
+		if (op_row_cell(*call, 0)->self > (best ? op_row_cell(best, 0)->self : 0))
 			best = *call;
 	}
 	/* Code without frame pointers has a caller in a few samples, by chance. */
-	if (!best || op_percent(best->cells[0].self, row->cells[0].self) < MIN_CALLER_PERCENT) {
+	if (!best ||
+	    op_percent(op_row_cell(best, 0)->self, op_row_cell(row, 0)->self) <
+		    MIN_CALLER_PERCENT) {
 		fputs("-\n", summary->out);
 		return;
 	}
 	op_print_text(summary->out,
 		      op_function_label(profile, &profile->functions.items[best->key.caller]));
-	fprintf(summary->out, " (%.0f%%)\n", op_percent(best->cells[0].self, row->cells[0].self));
+	fprintf(summary->out, " (%.0f%%)\n",
+		op_percent(op_row_cell(best, 0)->self, op_row_cell(row, 0)->self));
 }
 
 static void print_functions(struct summary *summary)
@@ -56,7 +76,7 @@ static void print_functions(struct summary *summary)
 	summary->name_width = strlen("function");
 	summary->image_width = strlen("image");
 	while (summary->shown < MIN(tally->rows.count, TOP_FUNCTIONS) &&
-	       tally->rows.items[summary->shown]->cells[0].self) {
+	       op_row_cell(tally->rows.items[summary->shown], 0)->self) {
 		const struct op_function *function = function_at(summary, summary->shown++);
 
 		summary->name_width =
@@ -71,7 +91,7 @@ static void print_functions(struct summary *summary)
 	fprintf(out, "\n  samples  %% busy  %-*s  %-*s  main caller\n", (int)summary->name_width,
 		"function", (int)summary->image_width, "image");
 	for (size_t i = 0; i < summary->shown; i++) {
-		u64 samples = tally->rows.items[i]->cells[0].self;
+		u64 samples = op_row_cell(tally->rows.items[i], 0)->self;
 
 		fprintf(out, "%9" PRIu64 "  %6.2f  ", samples,
 			op_percent(samples, tally->columns.items[0].samples));
@@ -83,54 +103,134 @@ static void print_functions(struct summary *summary)
 	}
 }
 
-static void print_step(const struct summary *summary, const char *label, const char *where,
-		       const char *option, const char *value)
+/* The purpose is a comment, so that the whole line can be pasted into a shell. */
+static void print_step(struct summary *summary, const char *option, const char *value,
+		       const char *purpose)
 {
 	_cleanup_free_ char *quoted =
 		value ? op_shell_quote((char *[]){ (char *)value, NULL }) : NULL;
+	_cleanup_free_ char *command =
+		op_format("opreport %s%s%s ", option, quoted ?: "", summary->where);
 
-	fprintf(summary->out, "%-10sopreport %s", label, option);
-	op_print_text(summary->out, quoted ?: "");
-	op_print_text(summary->out, where);
-	fputc('\n', summary->out);
+	fprintf(summary->out, "%-10s", summary->steps++ ? "" : "Next:");
+	op_print_padded(summary->out, command ?: "", STEP_WIDTH);
+	fprintf(summary->out, "# %s\n", purpose);
 }
 
-/* Their main caller is often just another lock routine. */
-static bool locks_stand_out(const struct summary *summary)
+/* Returns the percentage of the samples that are in shown functions with that op_lock_role. */
+static double share_of_role(const struct summary *summary, unsigned int role)
 {
 	const struct op_tally *tally = &summary->functions;
 	u64 samples = 0;
 
 	for (size_t i = 0; i < summary->shown; i++) {
-		if (op_is_lock_routine(function_at(summary, i)->symbol.name ?: ""))
-			samples += tally->rows.items[i]->cells[0].self;
+		if (op_lock_roles(function_at(summary, i)->symbol.name) & role)
+			samples += op_row_cell(tally->rows.items[i], 0)->self;
 	}
-	return samples && op_percent(samples, tally->columns.items[0].samples) >= MIN_LOCK_PERCENT;
+	return samples ? op_percent(samples, tally->columns.items[0].samples) : 0;
 }
 
-static void print_next_steps(const struct summary *summary, const char *session_dir,
-			     const char *session)
+/* The CPU time of the recorded command and its children. */
+struct workload_time {
+	double all;
+	double in_kernel;
+	bool is_in_nanoseconds;
+};
+
+static struct workload_time time_of_workload(const struct op_profile *profile)
+{
+	const struct op_session *session = &profile->session;
+	struct workload_time time = {};
+
+	op_array_for_each(sample, &session->samples) {
+		const struct op_event_row *event = &session->events.items[sample->event];
+		const struct op_function *function = op_frame_function(profile, sample->frame);
+		double amount = (double)op_sample_weight(sample) * op_event_scale(profile, event);
+
+		if (!session->tasks.items[sample->task].is_target || op_event_is_of_waits(event) ||
+		    profile->event_classes.items[sample->event] ||
+		    (sample->flags & OP_CONTEXT_MASK) != OP_CONTEXT_TASK)
+			continue;
+		time.is_in_nanoseconds = event->unit == OP_UNIT_NANOSECONDS;
+		time.all += amount;
+		if (op_image_kind_is_kernel(op_function_image(profile, function)->row.kind))
+			time.in_kernel += amount;
+	}
+	return time;
+}
+
+/* Says so if the answer needs another kind of recording. */
+static void print_advice(const struct summary *summary, const struct workload_time *workload)
 {
 	const struct op_profile *profile = summary->functions.profile;
+	const char *recorder =
+		strcmp(op_profile_last_run(profile)->sampler, "perf") ? "opcontrol --run" : "operf";
+	double duration = 0;
+
+	op_array_for_each(run, &profile->session.runs)
+		duration += (double)run->duration_ns;
+	if (share_of_role(summary, OP_ROLE_SPINS) >= MIN_SPIN_PERCENT)
+		fprintf(summary->out,
+			"%.0f%% of the busy time is spinning for locks. 'opcontrol --run --locks' shows which, and who holds them.\n",
+			share_of_role(summary, OP_ROLE_SPINS));
+	if (!profile->wall.is_recorded && workload->is_in_nanoseconds &&
+	    100 * workload->all < MAX_WAITER_PERCENT * duration)
+		fprintf(summary->out,
+			"The workload ran for only %.0f%% of the time. '%s --off-cpu' shows where it waits.\n",
+			100 * workload->all / duration, recorder);
+}
+
+static void print_steps_by_stacks(struct summary *summary, const struct workload_time *workload)
+{
+	size_t named = 0;
+
+	while (named < summary->shown && !function_at(summary, named)->symbol.name)
+		named++;
+	if (named < summary->shown)
+		print_step(summary, "--callers=", function_at(summary, named)->name,
+			   "the paths that lead there");
+	if (100 * workload->in_kernel > MIN_KERNEL_PERCENT * workload->all)
+		print_step(summary, "--workload --kernel-only --by=origin", NULL,
+			   "user functions behind the kernel time");
+	/* A lock routine's main caller is often just another one. */
+	if (share_of_role(summary, OP_ROLE_LOCKING) >= MIN_LOCK_PERCENT)
+		print_step(summary, "-l --fold-locks", NULL,
+			   "with lock routines charged to their callers");
+	if (summary->functions.profile->overview.irqs_off)
+		print_step(summary, "--context=irqs-off --children", NULL,
+			   "what runs with interrupts off");
+}
+
+static void print_next_steps(struct summary *summary, const char *session_dir, const char *session)
+{
+	const struct op_profile *profile = summary->functions.profile;
+	struct workload_time workload = time_of_workload(profile);
 	bool is_default =
 		!strcmp(session_dir, OP_LOCAL_SESSION_DIR) && !strcmp(session, OP_CURRENT);
 	_cleanup_free_ char *path = op_format("%s/samples/%s", session_dir, session);
 	_cleanup_free_ char *quoted = path ? op_shell_quote((char *[]){ path, NULL }) : NULL;
 	_cleanup_free_ char *where = op_format(" %s", quoted ?: "");
-	const char *suffix = is_default || !where ? "" : where;
-	size_t named = 0;
 
+	summary->where = is_default || !where ? "" : where;
 	fputc('\n', summary->out);
-	print_step(summary, "Next:", suffix, "-l", NULL);
-	while (named < summary->shown && !function_at(summary, named)->symbol.name)
-		named++;
-	if (named < summary->shown && op_profile_last_run(profile)->depth)
-		print_step(summary, "", suffix, "--callers=", function_at(summary, named)->name);
-	if (locks_stand_out(summary) && op_profile_last_run(profile)->depth)
-		print_step(summary, "", suffix, "-l --fold-locks", NULL);
-	if (profile->overview.irqs_off && op_profile_last_run(profile)->depth)
-		print_step(summary, "", suffix, "--context=irqs-off --children", NULL);
-	print_step(summary, "", suffix, "--format=html -o profile.html", NULL);
+	print_advice(summary, &workload);
+	if (summary->top_lock) {
+		print_step(summary, "--locks=", summary->top_lock, "its waiters and holders");
+		print_step(summary, "--locks --holders --children", NULL,
+			   "the code that held any lock");
+	}
+	if (profile->wall.is_recorded) {
+		print_step(summary, "--waits", NULL, "all waits, with their wakers");
+		print_step(summary, "--waits --children", NULL,
+			   "the functions that they are under");
+	}
+	if (summary->has_stalls)
+		print_step(summary, "--stalls", NULL, "when they came, and their stacks");
+	print_step(summary, "-l", NULL, "CPU samples of all functions");
+	if (op_profile_last_run(profile)->depth)
+		print_steps_by_stacks(summary, &workload);
+	print_step(summary, "--format=html -o profile.html", NULL, "flame graph and timeline");
+	summary->where = NULL;
 }
 
 static struct op_error *print_summary(struct op_profile *profile, const char *session_dir,
@@ -145,8 +245,9 @@ static struct op_error *print_summary(struct op_profile *profile, const char *se
 
 	if (!err) {
 		/* Leaving idle samples out is this screen's own doing, and its title says so. */
-		profile->selected = profile->overview.stored;
+		profile->selection.count = profile->overview.stored;
 		op_header_print(profile, "", out);
+		err = op_stalls_mention(profile, out, &summary.has_stalls);
 		op_warnings_print(profile, "", out);
 		print_functions(&summary);
 		print_next_steps(&summary, session_dir, session);
@@ -156,16 +257,74 @@ static struct op_error *print_summary(struct op_profile *profile, const char *se
 	return err;
 }
 
+/* In the next three, @query is the profile's. */
+static struct op_error *print_waits(struct op_profile *profile, struct op_query *query, FILE *out)
+{
+	struct op_error *err = op_states_print(profile, TOP_COMMANDS, out);
+
+	query->states = OP_WAITING_STATES;
+	err = err ?: op_profile_select(profile);
+	return err ?: op_waits_print(profile, &OP_VIEW(out), TOP_WAITS);
+}
+
+static struct op_error *print_locks(struct summary *summary, struct op_query *query)
+{
+	struct op_profile *profile = summary->functions.profile;
+
+	query->states = 0;
+	query->no_idle = false;
+	query->of_locks = true;
+	query->lock_sides = OP_LOCK_WAITERS | OP_LOCK_HOLDERS;
+	return op_profile_select(profile) ?:
+		op_locks_print(profile, &OP_VIEW(summary->out), TOP_LOCKS, &summary->top_lock);
+}
+
+static struct op_error *print_waiting(struct op_profile *profile, struct op_query *query,
+				      const char *session, FILE *out)
+{
+	struct summary summary = { .functions.profile = profile, .out = out };
+	_cleanup_free_ char *stalls = NULL;
+	struct op_text text;
+	/* Stalls are named by the CPU samples, which are selected only now. */
+	struct op_error *err = op_text_open(&text) ?
+		op_stalls_mention(profile, text.out, &summary.has_stalls) :
+		op_error_no_memory();
+
+	stalls = op_text_close(&text);
+	query->focus_on_workload = true;
+	query->states = profile->wall.is_recorded ? OP_ALL_STATES : 0;
+	query->of_locks = !query->states;
+	err = err ?: op_profile_select(profile);
+	if (err)
+		return err;
+	op_header_print(profile, "", out);
+	fputs(stalls ?: "", out);
+	op_warnings_print(profile, "", out);
+	if (profile->wall.is_recorded)
+		err = print_waits(profile, query, out);
+	if (!err && profile->locks.is_recorded)
+		err = print_locks(&summary, query);
+	if (!err)
+		print_next_steps(&summary, query->session_dir, session);
+	return err;
+}
+
 struct op_error *op_summary_print(const char *session_dir, const char *session, FILE *out)
 {
 	struct op_query query = { .session_dir = session_dir,
 				  .no_idle = true,
+				  .wall_time_too = true,
+				  .marks_idle = true,
+				  .wants_times = true,
 				  .may_be_empty = true };
 	_cleanup_(op_profile_deinit) struct op_profile profile = {};
 	struct op_error *err = op_spec_add_session(&query.spec, session);
 
 	err = err ?: op_profile_init(&profile, &query);
-	err = err ?: print_summary(&profile, session_dir, session, out);
+	if (!err)
+		err = profile.wall.is_recorded || profile.locks.is_recorded ?
+			print_waiting(&profile, &query, session, out) :
+			print_summary(&profile, session_dir, session, out);
 	op_spec_deinit(&query.spec);
 	return err;
 }

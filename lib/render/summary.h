@@ -5,6 +5,9 @@
 
 #include "lib/base/error.h"
 
+/*
+ * Loads @session from @session_dir. Prints its header, its hottest functions, and what to run next.
+ */
 struct op_error *op_summary_print(const char *session_dir, const char *session, FILE *out);
 
 #endif

@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/tree.h"
 #include "lib/profile/tally.h"
+#include "lib/render/amount.h"
 #include "lib/render/header.h"
 #include "lib/render/view.h"
 #include "lib/render/xml_writer.h"
@@ -93,7 +94,9 @@ static void draw(struct picture *picture, const struct op_node *node, double x, 
 		return;
 	op_xml_open(xml, "g");
 	op_xml_open(xml, "title");
-	op_xml_content(xml, "%s (%" PRIu64 " samples, %.2f%%)", name, node->total,
+	op_xml_content(xml, "%s (%s%s, %.2f%%)", name,
+		       op_amount_text((char[OP_AMOUNT_SIZE]){}, tree->profile, node->total),
+		       op_query_is_of_time(tree->profile->query) ? "" : " samples",
 		       op_percent(node->total, op_tree_node(tree, 0)->total));
 	op_xml_close(xml);
 	put_box(xml, x, y, fmax(width - 0.5, MIN_WIDTH), ROW - 1, colour_of(tree, node));

@@ -24,9 +24,9 @@ static void print_details(const struct op_columns *columns, const struct op_tall
 						  (*row)->key.address));
 		for (size_t i = 0; i < count; i++)
 			op_columns_print_count(
-				columns, (*row)->cells[i].self,
+				columns, op_row_cell(*row, i)->self,
 				view->global_percent ? details->columns.items[i].samples :
-						       function->cells[i].self,
+						       op_row_cell(function, i)->self,
 				sums ? &sums[i] : NULL, i + 1 < count || view->debug_info);
 		if (view->debug_info)
 			op_columns_print_source(
@@ -60,7 +60,7 @@ struct op_error *op_render_symbols(struct op_profile *profile, const struct op_v
 			op_columns_print_address(
 				&columns, op_columns_address(&columns, (*row)->key.function));
 		for (size_t i = 0; i < columns.tally.columns.count; i++)
-			op_columns_print_count(&columns, (*row)->cells[i].self,
+			op_columns_print_count(&columns, op_row_cell(*row, i)->self,
 					       columns.tally.columns.items[i].samples, &sums[i],
 					       true);
 		op_columns_print_names(&columns, (*row)->key.function, (*row)->key.owner);
@@ -74,7 +74,9 @@ struct op_error *op_render_symbols(struct op_profile *profile, const struct op_v
 struct pair {
 	struct {
 		const char *name;
+		u64 build; /* one session may have several builds of an image; they pair in order */
 	} key;
+	u32 builds[2]; /* in the pair of the first build: how many each side has had so far */
 	const struct op_row *rows[2]; /* before and after; either may be NULL */
 };
 
@@ -88,12 +90,12 @@ static bool pair_rows(struct op_table *pairs, struct op_strings *names,
 			names, "%s\n%s\n%s", profile->images.items[(*row)->key.owner].row.path,
 			profile->images.items[(*row)->key.image].row.path,
 			profile->functions.items[(*row)->key.function].name);
-		struct pair *pair = name ? op_table_get(pairs, &name) : NULL;
+		struct pair wanted = { .key.name = name };
+		struct pair *pair = name ? op_table_get(pairs, &wanted.key) : NULL;
 
-		/* One session may have two builds of an image. */
-		while (pair && pair->rows[side]) {
-			name = op_strings_format(names, "%s\n", name);
-			pair = name ? op_table_get(pairs, &name) : NULL;
+		if (pair) {
+			wanted.key.build = pair->builds[side]++;
+			pair = op_table_get(pairs, &wanted.key);
 		}
 		if (!pair)
 			return false;
@@ -105,8 +107,8 @@ static bool pair_rows(struct op_table *pairs, struct op_strings *names,
 static int compare_pairs(const void *left, const void *right, void *view)
 {
 	const struct pair *a = *(struct pair *const *)left, *b = *(struct pair *const *)right;
-	int order = COMPARE((b->rows[1] ?: b->rows[0])->cells[0].self,
-			    (a->rows[1] ?: a->rows[0])->cells[0].self);
+	int order = COMPARE(op_row_cell(b->rows[1] ?: b->rows[0], 0)->self,
+			    op_row_cell(a->rows[1] ?: a->rows[0], 0)->self);
 
 	/* Rows are paired in the order that was asked for, so only the default needs merging. */
 	if (((const struct op_view *)view)->sort[0] > OP_SORT_SAMPLE)
@@ -120,7 +122,7 @@ static double change_of(const struct op_columns *sides, const struct pair *pair,
 
 	for (int side = 0; side < 2; side++)
 		shares[side] = pair->rows[side] ?
-			op_percent(pair->rows[side]->cells[column].self,
+			op_percent(op_row_cell(pair->rows[side], column)->self,
 				   sides[side].tally.columns.items[column].samples) :
 			0;
 	return shares[0] > 0  ? 100 * (shares[1] - shares[0]) / shares[0] :
@@ -144,7 +146,7 @@ static void print_pair(const struct op_columns *sides, const struct pair *pair, 
 
 		snprintf(text, sizeof(text), "%+.4f", change);
 		if (pair->rows[1])
-			op_columns_print_count(columns, row->cells[i].self,
+			op_columns_print_count(columns, op_row_cell(row, i)->self,
 					       columns->tally.columns.items[i].samples, &sums[i],
 					       true);
 		else
@@ -152,7 +154,7 @@ static void print_pair(const struct op_columns *sides, const struct pair *pair, 
 				columns->view->accumulated ? "%-8" PRIu64
 							     " ---           ---      ---        " :
 							     "%-8" PRIu64 " ---      ",
-				row->cells[i].self);
+				op_row_cell(row, i)->self);
 		op_print_padded(out,
 				!pair->rows[1]	      ? "---" :
 					isinf(change) ? "+++" :

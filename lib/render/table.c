@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The table of --by and --children. */
 #include "lib/base/text.h"
+#include "lib/render/amount.h"
 #include "lib/render/header.h"
 #include "lib/render/rows.h"
 
@@ -60,24 +61,27 @@ static void print_titles(const struct table *table)
 		fputc('\n', out);
 	}
 	for (size_t i = 0; i < tally->columns.count; i++)
-		fputs(tally->children ? "inclusive       %      self       % " :
-					"  samples       % ",
-		      out);
+		fprintf(out, "%9s       %% %s",
+			tally->children ? "inclusive" : op_amount_title(tally->profile),
+			tally->children ? "     self       % " : "");
 	print_names(table, NULL);
 }
 
 static void print_row(const struct table *table, const struct op_row *row)
 {
 	const struct op_tally *tally = &table->rows.tally;
+	char text[OP_AMOUNT_SIZE];
 
 	for (size_t i = 0; i < tally->columns.count; i++) {
-		u64 whole = tally->columns.items[i].samples;
+		u64 whole = op_rows_whole(&table->rows, row, i);
 
 		if (tally->children)
-			fprintf(table->view->out, "%9" PRIu64 " %7.2f ", row->cells[i].total,
-				op_percent(row->cells[i].total, whole));
-		fprintf(table->view->out, "%9" PRIu64 " %7.2f ", row->cells[i].self,
-			op_percent(row->cells[i].self, whole));
+			fprintf(table->view->out, "%9s %7.2f ",
+				op_amount_text(text, tally->profile, op_row_cell(row, i)->total),
+				op_percent(op_row_cell(row, i)->total, whole));
+		fprintf(table->view->out, "%9s %7.2f ",
+			op_amount_text(text, tally->profile, op_row_cell(row, i)->self),
+			op_percent(op_row_cell(row, i)->self, whole));
 	}
 	print_names(table, row);
 }

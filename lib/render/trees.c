@@ -3,11 +3,11 @@
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
 #include "lib/profile/stacks.h"
-#include "lib/profile/tree.h"
+#include "lib/render/amount.h"
 #include "lib/render/header.h"
-#include "lib/render/view.h"
+#include "lib/render/trees.h"
 
-/* Of the tree's own samples, unless a threshold is given. */
+/* Unless a threshold is given, paths below this percentage of the tree's samples are hidden. */
 #define DEFAULT_THRESHOLD 1.0
 
 struct printer {
@@ -20,8 +20,11 @@ struct printer {
 
 static void start_line(const struct printer *printer, u64 samples)
 {
-	fprintf(printer->out, "%7.2f%% %8" PRIu64 "  %.*s", op_percent(samples, printer->whole),
-		samples, (int)printer->indent.count, printer->indent.items ?: "");
+	char text[OP_AMOUNT_SIZE];
+
+	fprintf(printer->out, "%7.2f%% %8s  %.*s", op_percent(samples, printer->whole),
+		op_amount_text(text, printer->tree->profile, samples), (int)printer->indent.count,
+		printer->indent.items ?: "");
 }
 
 static bool indent_by(struct printer *printer, const char *text)
@@ -74,37 +77,52 @@ static bool print_node(struct printer *printer, const struct op_node *node, cons
 	return whole;
 }
 
-static struct op_error *print_tree(struct op_profile *profile, const struct op_view *view,
-				   const struct op_column *event, const bool *chosen)
+struct op_error *op_tree_print(struct op_profile *profile, const struct op_view *view,
+			       const struct op_column *event, enum op_tree_shape shape,
+			       const bool *chosen)
 {
-	_cleanup_tree_ struct op_tree tree = { .profile = profile,
-					       .shape = view->callers ? OP_TREE_CALLERS :
-									OP_TREE_CALLEES,
-					       .chosen = chosen,
-					       .event = event->key.event };
+	_cleanup_tree_ struct op_tree tree = {
+		.profile = profile, .shape = shape, .chosen = chosen, .event = event->key.event
+	};
 	struct printer printer = { .tree = &tree, .out = view->out, .whole = event->samples };
 	struct op_error *err = op_tree_fill(&tree);
 	const struct op_node *root;
+	u64 hidden = 0;
 
 	if (err)
 		return err;
 	root = op_tree_node(&tree, 0);
-	printer.least = view->threshold > 0 ? view->threshold * (double)event->samples / 100 :
-					      DEFAULT_THRESHOLD * (double)root->total / 100;
-	if (!view->no_header) {
-		fprintf(view->out, "\n   share  samples  %s of ",
-			view->callers ? "callers" : "callees");
-		op_print_text(view->out, view->callers ?: view->callees);
-		fputs(", in ", view->out);
-		op_print_text(view->out, op_key_text(profile, &event->key, OP_BY_EVENT, false));
-		fputs(" samples\n", view->out);
-	}
+	printer.least = view->has_threshold || view->threshold > 0 ?
+		view->threshold * (double)event->samples / 100 :
+		DEFAULT_THRESHOLD * (double)root->total / 100;
 	op_for_each_child(child, &tree, root) {
-		if (!err && !print_node(&printer, op_tree_node(&tree, child), "", ""))
+		const struct op_node *node = op_tree_node(&tree, child);
+
+		/* A function that was asked for is shown, however small it is. */
+		if (!chosen && (double)node->total < printer.least)
+			hidden += node->total;
+		else if (!err && !print_node(&printer, node, "", ""))
 			err = op_error_no_memory();
+	}
+	if (hidden) {
+		start_line(&printer, hidden);
+		fputs("(smaller paths)\n", printer.out);
 	}
 	free(printer.indent.items);
 	return err;
+}
+
+static void print_title(struct op_profile *profile, const struct op_view *view,
+			const struct op_column *event)
+{
+	fprintf(view->out, "\n   share %8s  %s of ", op_amount_title(profile),
+		view->callers ? "callers" : "callees");
+	op_print_text(view->out, view->callers ?: view->callees);
+	fputs(", in ", view->out);
+	op_print_text(view->out, op_key_text(profile, &event->key, OP_BY_EVENT, false));
+	fputs(op_query_is_of_time(profile->query) || profile->overview.has_periods ? "\n" :
+										     " samples\n",
+	      view->out);
 }
 
 struct op_error *op_render_trees(struct op_profile *profile, const struct op_view *view)
@@ -121,7 +139,12 @@ struct op_error *op_render_trees(struct op_profile *profile, const struct op_vie
 		op_header_print(profile, "", view->out);
 		op_warnings_print(profile, "", view->out);
 	}
-	op_array_for_each(event, &events.columns)
-		err = err ?: print_tree(profile, view, event, chosen);
+	op_array_for_each(event, &events.columns) {
+		if (!err && !view->no_header)
+			print_title(profile, view, event);
+		err = err ?:
+			    op_tree_print(profile, view, event,
+					  view->callers ? OP_TREE_CALLERS : OP_TREE_CALLEES, chosen);
+	}
 	return err;
 }

@@ -49,8 +49,8 @@ static void write_counts(struct report *report, const struct op_row *const *rows
 		u64 sum = 0;
 
 		for (size_t i = 0; i < count; i++)
-			sum += of_calls ? rows[i]->cells[column].total :
-					  rows[i]->cells[column].self;
+			sum += of_calls ? op_row_cell(rows[i], column)->total :
+					  op_row_cell(rows[i], column)->self;
 		if (!sum)
 			continue;
 		op_xml_open(&report->xml, "count");
@@ -96,17 +96,15 @@ static void write_calls(struct report *report, const struct op_row *row)
 
 static void write_symbol(struct report *report, const struct op_row *row)
 {
+	struct op_group details = op_tally_find_thread(&report->details, &row->key);
 	struct symbol_entry *entry;
 	size_t first;
 
 	op_xml_open(&report->xml, "symbol");
 	entry = refer_to(report, row->key.function);
 	first = entry ? entry->details.count : 0;
-	op_for_each_in_group(detail, &report->details, row->key.function, row->key.owner) {
-		if (entry && (*detail)->key.tid == row->key.tid &&
-		    (*detail)->key.tgid == row->key.tgid)
-			report->xml.failed |= !op_array_push(&entry->details, *detail);
-	}
+	for (struct op_row **detail = details.first; entry && detail != details.end; detail++)
+		report->xml.failed |= !op_array_push(&entry->details, *detail);
 	if (entry && entry->details.count > first) {
 		op_xml_number(&report->xml, "detaillo", first);
 		op_xml_number(&report->xml, "detailhi", entry->details.count - 1);
@@ -169,7 +167,7 @@ static void write_level(struct report *report, struct op_row *const *rows, size_
 
 		end = first + 1;
 		if (level == SYMBOL) {
-			if (op_percent(rows[first]->cells[0].self,
+			if (op_percent(op_row_cell(rows[first], 0)->self,
 				       report->rows.columns.items[0].samples) >=
 			    report->view->threshold)
 				write_symbol(report, rows[first]);
@@ -191,7 +189,7 @@ static void write_machine(struct report *report)
 {
 	const struct op_run *run = op_profile_last_run(report->profile);
 	bool is_timer = report->profile->session.events.count &&
-		!strcmp(report->profile->session.events.items[0].name, "TIMER");
+		op_event_is_timer(&report->profile->session.events.items[0]);
 	const char *type = is_timer ? "timer" : run->machine, *slash = strchrnul(type, '/');
 	u32 cpus = 0;
 	char text[64];
@@ -239,9 +237,9 @@ static void write_setup(struct report *report)
 	op_xml_open(xml, "setup");
 	for (u32 i = 0; i < report->profile->session.events.count; i++) {
 		const struct op_event_row *event = &report->profile->session.events.items[i];
-		bool is_timer = !strcmp(event->name, "TIMER");
+		bool is_timer = op_event_is_timer(event);
 
-		if (report->profile->event_classes.items[i] != i)
+		if (report->profile->event_classes.items[i] != i || op_event_is_of_waits(event))
 			continue;
 		op_xml_open(xml, is_timer ? "timersetup" : "eventsetup");
 		op_xml_number(xml, is_timer ? "rtcinterrupts" : "id", is_timer ? 0 : i);
@@ -276,8 +274,8 @@ static void write_classes(struct report *report)
 	op_xml_close(&report->xml);
 }
 
-static void write_place(struct report *report, struct op_source source, const char *known_file,
-			const char *name, u64 address)
+static void write_place(struct report *report, struct op_source_position source,
+			const char *known_file, const char *name, u64 address)
 {
 	char text[24];
 
@@ -289,10 +287,10 @@ static void write_place(struct report *report, struct op_source source, const ch
 	op_xml_text(&report->xml, name, text);
 }
 
-static struct op_source start_of(struct report *report, u32 function)
+static struct op_source_position start_of(struct report *report, u32 function)
 {
 	return report->view->debug_info ? op_function_source(report->profile, function) :
-					  (struct op_source){};
+					  (struct op_source_position){};
 }
 
 static void write_symbol_data(struct report *report, const struct symbol_entry *entry)
@@ -316,7 +314,7 @@ static void write_details(struct report *report, const struct symbol_entry *entr
 		op_xml_number(&report->xml, "id", i);
 		write_place(report,
 			    report->view->debug_info ? op_site_source(report->profile, site) :
-						       (struct op_source){},
+						       (struct op_source_position){},
 			    start_of(report, (u32)entry->key).file, "vmaoffset",
 			    op_function_shown_address(report->profile, site->host, site->address));
 		write_counts(report, &entry->details.items[i], 1, false);
@@ -357,8 +355,8 @@ static struct op_error *write_report(struct report *report)
 	op_array_for_each(row, &report->rows.rows) {
 		(*row)->last_sample = 0;
 		for (size_t i = 0; i < report->rows.columns.count; i++)
-			(*row)->last_sample =
-				(u32)MIN((*row)->last_sample + (*row)->cells[i].self, UINT32_MAX);
+			(*row)->last_sample = (u32)MIN(
+				(*row)->last_sample + op_row_cell(*row, i)->self, UINT32_MAX);
 	}
 	op_array_sort(&report->rows.rows, compare_rows, report->profile);
 	op_tally_group(&report->details, OP_GROUP_FUNCTION);

@@ -2,19 +2,21 @@
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/symbols/binary.h"
+#include "lib/symbols/kernel_alias.h"
+#include "lib/symbols/plt.h"
 #include "lib/symbols/source.h"
 
-/* The finder has done all the searching. This leaves libdw to find the file that dwz shares. */
-static int find_shared_dwarf(Dwfl_Module *module _unused_, void **data _unused_,
-			     const char *name _unused_, Dwarf_Addr base _unused_,
-			     const char *file _unused_, const char *link _unused_,
-			     GElf_Word checksum _unused_, char **path _unused_)
+/* The finder has done all the searching. */
+static int find_nothing(Dwfl_Module *module _unused_, void **data _unused_,
+			const char *name _unused_, Dwarf_Addr base _unused_,
+			const char *file _unused_, const char *link _unused_,
+			GElf_Word checksum _unused_, char **path _unused_)
 {
 	return -1;
 }
 
 static const Dwfl_Callbacks callbacks = {
-	.find_debuginfo = find_shared_dwarf,
+	.find_debuginfo = find_nothing,
 	.section_address = dwfl_offline_section_address,
 };
 
@@ -45,29 +47,33 @@ bool op_binary_read_symbols(struct op_binary *binary)
 	if (binary->has_symbols || !binary->dwfl)
 		return true;
 	binary->has_symbols = true;
+	binary->symbols.is_of_kernel = binary->kind == OP_IMAGE_KERNEL;
 	count = dwfl_module_getsymtab(binary->module);
 	for (int i = 1; i < count; i++) {
 		GElf_Shdr section;
 		GElf_Sym symbol;
 		const char *name = code_symbol(binary, i, &symbol, &section);
 
+		if (name && binary->symbols.is_of_kernel)
+			name = op_kernel_usual_name(name);
 		if (name &&
 		    !op_elf_add_symbol(&binary->symbols, &symbol, name, &section, symbol.st_value))
 			return false;
 	}
 	op_symtab_sort(&binary->symbols);
-	return true;
+	return binary->kind != OP_IMAGE_FILE || !binary->files.code.elf.elf ||
+		op_plt_add_symbols(&binary->symbols, &binary->files.code.elf, NULL);
 }
 
 /* Global symbols come last. */
-static u64 find_kernel_start(const struct op_binary *binary)
+u64 op_binary_symbol_address(const struct op_binary *binary, const char *wanted)
 {
 	for (int i = dwfl_module_getsymtab(binary->module) - 1; i > 0; i--) {
 		GElf_Shdr section;
 		GElf_Sym symbol;
 		const char *name = code_symbol(binary, i, &symbol, &section);
 
-		if (name && !strcmp(name, "_stext"))
+		if (name && !strcmp(name, wanted))
 			return symbol.st_value;
 	}
 	return 0;
@@ -95,7 +101,7 @@ struct op_error *op_binary_init(struct op_binary *binary, const struct op_search
 	dwfl_report_end(binary->dwfl, NULL, NULL);
 	if (binary->module && module_elf(binary)) {
 		if (binary->kind == OP_IMAGE_KERNEL)
-			binary->kernel_start = find_kernel_start(binary);
+			binary->kernel_start = op_binary_symbol_address(binary, "_stext");
 		return NULL;
 	}
 	if (!binary->module)
@@ -109,6 +115,8 @@ void op_binary_deinit(struct op_binary *binary)
 {
 	op_source_forget(binary);
 	dwfl_end(binary->dwfl);
+	dwarf_end(binary->shared_dwarf);
+	free(binary->debug_trouble);
 	op_symtab_deinit(&binary->symbols);
 	op_found_deinit(&binary->files);
 }

@@ -8,10 +8,18 @@
 
 #define OP_DEBUG_ROOT "/usr/lib/debug"
 
-/* Opens the file under OP_DEBUG_ROOT that has this build ID. @found, if given, gets its path. */
+/*
+ * Opens the file under OP_DEBUG_ROOT that has this build ID, or returns false. @found, if given,
+ * gets its path. The caller closes @ret.
+ */
 bool op_debug_file_by_id(struct op_elf *ret, const char *build_id, char found[PATH_MAX]);
-/* The same, and then the places that the debuglink of @binary, found at @path, leads to. */
+/* Does the same, and then tries the places that the debuglink of @binary, at @path, leads to. */
 bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *path,
 			char found[PATH_MAX]);
+/*
+ * Returns the path of the entry for @build_id in perf's cache, ~/.debug, followed by @suffix. The
+ * caller frees it. Returns NULL if there can be none.
+ */
+char *op_perf_cache_path(const char *build_id, const char *suffix);
 
 #endif

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #define HAVE_DECL_BASENAME 1
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #undef ARRAY_SIZE
 
 #include "lib/base/text.h"
 #include "lib/symbols/demangle.h"
+#include "lib/symbols/plt.h"
 
 /* No replacement is longer than what it replaces. */
 static void shorten(char *name)
@@ -31,11 +32,17 @@ static void shorten(char *name)
 
 char *op_demangle(const char *symbol, enum op_demangling how)
 {
+	_cleanup_free_ char *function = NULL, *plain = NULL;
 	char *name;
 
 	if (how == OP_DEMANGLE_NONE ||
 	    !(op_starts_with(symbol, "_Z") || op_starts_with(symbol, "_R")))
 		return NULL;
+	if (op_ends_with(symbol, OP_PLT_SUFFIX)) {
+		function = strndup(symbol, strlen(symbol) - strlen(OP_PLT_SUFFIX));
+		plain = function ? op_demangle(function, how) : NULL;
+		return plain ? op_format("%s" OP_PLT_SUFFIX, plain) : NULL;
+	}
 	name = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
 	if (name && how == OP_DEMANGLE_SMART)
 		shorten(name);

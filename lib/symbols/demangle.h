@@ -10,7 +10,7 @@ enum op_demangling {
 	OP_DEMANGLE_SMART
 };
 
-/* An allocated name, or NULL if @symbol is to stay as it is. */
+/* Returns the demangled name as allocated text, or NULL if @symbol is to stay as it is. */
 char *op_demangle(const char *symbol, enum op_demangling how);
 /* The length of @name without what a compiler adds to copies and parts: ".isra.0", ".cold". */
 size_t op_name_stem_length(const char *name);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <elfutils/libdwelf.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "lib/base/file.h"
@@ -82,6 +84,27 @@ bool op_elf_open_memory(struct op_elf *file, void *bytes, size_t size)
 	return accept_elf(file);
 }
 
+bool op_elf_open_vdso(struct op_elf *file, void **copy)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	size_t size = header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0;
+
+	*file = (struct op_elf){};
+	*copy = header ? malloc(size) : NULL;
+	return *copy && op_elf_open_memory(file, memcpy(*copy, header, size), size);
+}
+
+bool op_elf_open_embedded(struct op_elf *file, const struct op_elf *outer, const char *name)
+{
+	GElf_Shdr header;
+	const Elf_Data *data = op_elf_section_data(outer, name, &header);
+	_cleanup_close_ int fd = data ? memfd_create(name, MFD_CLOEXEC) : -1;
+
+	*file = (struct op_elf){};
+	return fd >= 0 && op_write_all(fd, data->d_buf, data->d_size) == 0 &&
+		op_elf_open_packed(file, op_take_fd(&fd));
+}
+
 void op_elf_close(struct op_elf *file)
 {
 	if (!file->elf)
@@ -125,4 +148,21 @@ bool op_elf_has_section(const struct op_elf *file, const char *name)
 
 	return gelf_getshdr(op_elf_section_named(file, name), &header) &&
 		header.sh_type != SHT_NOBITS;
+}
+
+Elf_Data *op_elf_section_data(const struct op_elf *file, const char *name, GElf_Shdr *header)
+{
+	Elf_Scn *section = op_elf_section_named(file, name);
+	Elf_Data *data = gelf_getshdr(section, header) ? elf_rawdata(section, NULL) : NULL;
+
+	return data && data->d_buf ? data : NULL;
+}
+
+bool op_elf_have_same_text(const struct op_elf *a, const struct op_elf *b)
+{
+	GElf_Shdr of_a, of_b;
+
+	return !gelf_getshdr(op_elf_section_named(a, ".text"), &of_a) ||
+		!gelf_getshdr(op_elf_section_named(b, ".text"), &of_b) ||
+		(of_a.sh_addr == of_b.sh_addr && of_a.sh_size == of_b.sh_size);
 }

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/symbols/debug_file.h"
 #include "lib/symbols/elf_symbols.h"
+#include "lib/symbols/plt.h"
+#include "lib/symbols/stand_in.h"
+
+#define HIDDEN_VERSION 0x8000
 
 void op_segments_read(struct op_segments *segments, const struct op_elf *binary)
 {
@@ -42,17 +46,21 @@ bool op_segments_to_offset(const struct op_segments *segments, u64 address, u64 
 	return false;
 }
 
-bool op_elf_is_code_symbol(const struct op_elf *file, const GElf_Sym *symbol, const char *name,
-			   GElf_Shdr *section)
+static bool may_be_code(const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
 
-	if (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE)
-		return false;
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+		symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE;
+}
+
+bool op_elf_is_code_symbol(const struct op_elf *file, const GElf_Sym *symbol, const char *name,
+			   GElf_Shdr *section)
+{
 	/* "$x" and ".L1" are the assembler's marks. */
 	if (!name || !name[0] || name[0] == '$' || (name[0] == '.' && name[1] == 'L'))
 		return false;
-	return symbol->st_shndx != SHN_UNDEF && symbol->st_shndx < SHN_LORESERVE &&
+	return may_be_code(symbol) &&
 		gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), section) &&
 		(section->sh_flags & SHF_EXECINSTR) &&
 		symbol->st_value - section->sh_addr < section->sh_size;
@@ -68,7 +76,8 @@ bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const c
 	int binding = GELF_ST_BIND(symbol->st_info);
 	unsigned int flags = symbol->st_size ? 0 : OP_SYMBOL_OPEN_ENDED;
 
-	if (binding != STB_LOCAL)
+	/* With one "@", it is an old version, such as cfree beside free. */
+	if (binding != STB_LOCAL && (!version || version[1] == '@'))
 		flags |= OP_SYMBOL_GLOBAL;
 	if (binding == STB_WEAK)
 		flags |= OP_SYMBOL_WEAK;
@@ -76,11 +85,20 @@ bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const c
 			     plain ?: name, flags);
 }
 
+static bool is_old_version(Elf_Data *versions, int index)
+{
+	GElf_Versym version;
+
+	return versions && gelf_getversym(versions, index, &version) && (version & HIDDEN_VERSION);
+}
+
 struct op_error *op_elf_add_symbols(struct op_symtab *symtab, const struct op_elf *file,
 				    const struct op_segments *segments)
 {
 	Elf_Scn *full = op_elf_section_of_type(file, SHT_SYMTAB);
 	Elf_Scn *table = full ?: op_elf_section_of_type(file, SHT_DYNSYM);
+	Elf_Data *versions =
+		full ? NULL : elf_getdata(op_elf_section_of_type(file, SHT_GNU_versym), NULL);
 	GElf_Shdr header, section;
 	GElf_Sym symbol;
 	Elf_Data *data;
@@ -92,11 +110,17 @@ struct op_error *op_elf_add_symbols(struct op_symtab *symtab, const struct op_el
 	if (!data || !gelf_getshdr(table, &header) || !elf_strptr(file->elf, header.sh_link, 0))
 		return op_error_new("its symbol table is damaged (%s)", elf_errmsg(-1));
 	for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
-		const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		const char *name;
 
+		/* Most of the others are data, and finding a name is costly. */
+		if (!may_be_code(&symbol))
+			continue;
+		name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 		/* Where static functions are missing, a name without a size would cover them. */
 		if (!full && !symbol.st_size)
 			continue;
+		if (is_old_version(versions, i))
+			symbol.st_info = GELF_ST_INFO(STB_LOCAL, GELF_ST_TYPE(symbol.st_info));
 		if (op_elf_is_code_symbol(file, &symbol, name, &section) &&
 		    op_segments_to_offset(segments, symbol.st_value, &offset) &&
 		    !op_elf_add_symbol(symtab, &symbol, name, &section, offset))
@@ -114,20 +138,39 @@ static bool sections_are_missing(const struct op_elf *binary)
 		(elf_getshdrnum(binary->elf, &count) < 0 || !count);
 }
 
+/* MiniDebugInfo is a small ELF file with the functions that the dynamic symbols lack. */
+static struct op_error *add_mini_debug_info(struct op_symtab *symtab, const struct op_elf *binary,
+					    const struct op_segments *segments)
+{
+	_cleanup_elf_ struct op_elf inner = {};
+
+	if (!op_elf_has_section(binary, ".gnu_debugdata"))
+		return NULL;
+	if (!op_elf_open_embedded(&inner, binary, ".gnu_debugdata"))
+		return op_error_new("its MiniDebugInfo (.gnu_debugdata) cannot be unpacked");
+	return op_elf_add_symbols(symtab, &inner, segments);
+}
+
 struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_elf *binary,
 				     const char *path, const struct op_segments *segments)
 {
+	bool is_stripped = !op_elf_section_of_type(binary, SHT_SYMTAB);
 	_cleanup_elf_ struct op_elf debug = {};
 	const struct op_elf *source = binary;
 	struct op_error *err;
 
-	if (!op_elf_section_of_type(binary, SHT_SYMTAB) &&
-	    op_debug_file_find(&debug, binary, path, NULL) &&
+	if (is_stripped && op_debug_file_find(&debug, binary, path, NULL) &&
 	    op_elf_section_of_type(&debug, SHT_SYMTAB))
 		source = &debug;
 	else if (sections_are_missing(binary))
 		return op_error_new("it is truncated, or its section table is damaged");
+	is_stripped &= source == binary;
 	err = op_elf_add_symbols(symtab, source, segments);
+	err = err ?: is_stripped ? add_mini_debug_info(symtab, binary, segments) : NULL;
 	op_symtab_sort(symtab);
+	if (!err &&
+	    (!op_plt_add_symbols(symtab, binary, segments) ||
+	     (is_stripped && !op_stand_ins_add(symtab, binary, segments))))
+		return op_error_no_memory();
 	return err;
 }

@@ -13,7 +13,11 @@ struct op_segments {
 	struct op_segment items[16];
 };
 
+/* Replaces @segments with the executable segments of @binary. */
 void op_segments_read(struct op_segments *segments, const struct op_elf *binary);
+/*
+ * These two convert between file offsets and ELF addresses. They return false outside the segments.
+ */
 bool op_segments_to_address(const struct op_segments *segments, u64 offset, u64 *ret);
 bool op_segments_to_offset(const struct op_segments *segments, u64 address, u64 *ret);
 
@@ -30,7 +34,10 @@ bool op_elf_add_symbol(struct op_symtab *symtab, const GElf_Sym *symbol, const c
  */
 struct op_error *op_elf_add_symbols(struct op_symtab *symtab, const struct op_elf *file,
 				    const struct op_segments *segments);
-/* All that a binary at @path and its debug file can tell. */
+/*
+ * Adds the functions of @binary, which is at @path, and sorts @symtab. A stripped binary gets them
+ * from its debug file, if that is found. Otherwise some names may be empty; see stand_in.h.
+ */
 struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_elf *binary,
 				     const char *path, const struct op_segments *segments);
 

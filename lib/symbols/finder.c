@@ -17,6 +17,9 @@ struct finder {
 	const struct op_wanted *wanted;
 	const struct op_image_row *image;
 	const char *root;
+	bool is_unlisted_module;
+	bool wants_shared; /* the image stands for a file of dwz, which goes to ->debug */
+	struct op_found_file unstripped; /* a copy that has symbols, and no DWARF */
 };
 
 bool op_is_module_file(const char *file_name, const char *name)
@@ -30,7 +33,8 @@ bool op_is_module_file(const char *file_name, const char *name)
 
 static bool is_done(const struct finder *finder)
 {
-	return finder->found->debug.elf.elf && finder->found->code.elf.elf;
+	return finder->found->debug.elf.elf &&
+		(finder->found->code.elf.elf || finder->wants_shared);
 }
 
 static bool is_wanted_build(struct finder *finder, const struct op_elf *file, const char *path)
@@ -72,10 +76,19 @@ static void keep(struct op_found_file *kept, const struct op_elf *file, const ch
 
 static void consider(struct finder *finder, const struct op_elf *file, const char *path)
 {
+	struct op_found *found = finder->found;
+
+	/* Two programs may have been given one build ID. */
+	if (found->code.elf.elf && !op_elf_have_same_text(&found->code.elf, file))
+		return;
 	if (op_elf_has_section(file, ".text"))
-		keep(&finder->found->code, file, path);
-	if (op_elf_has_section(file, ".debug_info") || op_elf_has_section(file, ".zdebug_info"))
-		keep(&finder->found->debug, file, path);
+		keep(&found->code, file, path);
+	if (finder->wants_shared || op_elf_has_section(file, ".debug_info") ||
+	    op_elf_has_section(file, ".zdebug_info"))
+		keep(&found->debug, file, path);
+	else if (found->code.elf.elf && op_elf_section_of_type(file, SHT_SYMTAB) &&
+		 !op_elf_section_of_type(&found->code.elf, SHT_SYMTAB))
+		keep(&finder->unstripped, file, path);
 }
 
 static void try_fd(struct finder *finder, int fd, const char *path)
@@ -154,6 +167,30 @@ static bool try_listed_module(struct finder *finder, const char *modules)
 	return finder->found->code.elf.elf;
 }
 
+/* The walks take long in a kernel tree, so they come after the folders that the user has named. */
+static void try_module_trees(struct finder *finder)
+{
+	char modules[PATH_MAX];
+
+	snprintf(modules, sizeof(modules), "/lib/modules/%s", finder->wanted->release);
+	try_tree(finder, finder->root, OP_DEBUG_ROOT, modules);
+	try_tree(finder, finder->root, modules, "");
+	try_tree(finder, finder->root, modules, "/build");
+}
+
+/* Before Linux 4.8, an entry was the file itself. */
+static void try_perf_cache(struct finder *finder)
+{
+	static const char *const names[] = { "/elf", "/debug", "/vdso", "" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		_cleanup_free_ char *path = op_perf_cache_path(finder->image->build_id, names[i]);
+
+		if (path)
+			try_path(finder, "%s", path);
+	}
+}
+
 static void try_usual_places(struct finder *finder)
 {
 	const char *root = finder->root, *release = finder->wanted->release,
@@ -169,6 +206,7 @@ static void try_usual_places(struct finder *finder)
 		try_path(finder, "%s" OP_DEBUG_ROOT "/.build-id/%.2s/%s", root, id, id + 2);
 		try_path(finder, OP_DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2);
 	}
+	try_perf_cache(finder);
 	if (!release[0] || !finder->wanted->thorough)
 		return;
 	snprintf(modules, sizeof(modules), "/lib/modules/%s", release);
@@ -178,10 +216,8 @@ static void try_usual_places(struct finder *finder)
 		try_path(finder, "%s%s/build/vmlinux", root, modules);
 		try_path(finder, "%s/boot/vmlinux-%s", root, release);
 		try_path(finder, "vmlinux");
-	} else if (finder->image->kind == OP_IMAGE_MODULE && !try_listed_module(finder, modules)) {
-		try_tree(finder, root, OP_DEBUG_ROOT, modules);
-		try_tree(finder, root, modules, "");
-		try_tree(finder, root, modules, "/build");
+	} else if (finder->image->kind == OP_IMAGE_MODULE) {
+		finder->is_unlisted_module = !try_listed_module(finder, modules);
 	}
 }
 
@@ -193,8 +229,7 @@ static void try_debuglink(struct finder *finder)
 
 	if (!found->debug.elf.elf && found->code.path &&
 	    op_debug_file_find(&file, &found->code.elf, found->code.path, path)) {
-		/* Even one with no more than symbols is worth having. */
-		keep(&found->debug, &file, path);
+		consider(finder, &file, path);
 	}
 }
 
@@ -225,7 +260,7 @@ static void try_debuginfod(struct finder *finder)
 
 		if (!want_code && !finder->found->debug.elf.elf)
 			fd = CALL(debuginfod_find_debuginfo, client, id, 0, &path);
-		else if (want_code && !finder->found->code.elf.elf)
+		else if (want_code && !is_done(finder) && !finder->found->code.elf.elf)
 			fd = CALL(debuginfod_find_executable, client, id, 0, &path);
 		try_fd(finder, MAX(fd, -1), path);
 	}
@@ -233,31 +268,83 @@ static void try_debuginfod(struct finder *finder)
 #undef CALL
 }
 
+static void try_image_path(struct finder *finder, const char *list)
+{
+	_cleanup_free_ char *dirs = list ? strdup(list) : NULL;
+	char *rest = dirs, *dir;
+
+	while ((dir = strsep(&rest, ",")))
+		try_tree(finder, "", dir, "");
+}
+
+static void close_found_file(struct op_found_file *file)
+{
+	op_elf_close(&file->elf);
+	free(file->path);
+}
+
+/* The link is a path, which may be relative to the debug file, and then a build ID. */
+static void find_shared(struct op_found *found, const struct op_search *search, bool thorough)
+{
+	GElf_Shdr header;
+	const Elf_Data *link = op_elf_section_data(&found->debug.elf, ".gnu_debugaltlink", &header);
+	size_t length = link ? strnlen(link->d_buf, link->d_size) : 0;
+	_cleanup_free_ char *beside = found->debug.path ? realpath(found->debug.path, NULL) : NULL;
+	_cleanup_(op_found_deinit) struct op_found shared = {};
+	struct op_build_id id;
+	struct op_image_row image = { .kind = OP_IMAGE_FILE, .identity = "", .build_id = id.hex };
+	struct op_wanted wanted = { .image = &image, .release = "" };
+	struct finder finder = { &shared, &wanted, &image, search->root ?: "",
+				 .wants_shared = true };
+
+	if (!link || length + 1 >= link->d_size)
+		return;
+	image.path = link->d_buf;
+	op_build_id_set(&id, image.path + length + 1, link->d_size - length - 1);
+	if (beside && image.path[0] != '/')
+		try_path(&finder, "%.*s%s", (int)(op_base_name(beside) - beside), beside,
+			 image.path);
+	try_usual_places(&finder);
+	try_image_path(&finder, search->image_path);
+	if (thorough)
+		try_debuginfod(&finder);
+	found->shared_name = strdup(image.path);
+	found->shared = shared.debug;
+	shared.debug = (struct op_found_file){};
+}
+
 void op_find_files(struct op_found *found, const struct op_search *search,
 		   const struct op_wanted *wanted)
 {
-	struct finder finder = { found, wanted, wanted->image, search->root ?: "" };
-	_cleanup_free_ char *dirs = search->image_path ? strdup(search->image_path) : NULL;
-	char *rest = dirs, *dir;
+	struct finder finder = { found, wanted, wanted->image, .root = search->root ?: "" };
 
 	*found = (struct op_found){};
 	if (search->vmlinux && wanted->image->kind == OP_IMAGE_KERNEL)
 		try_path(&finder, "%s", search->vmlinux);
 	try_usual_places(&finder);
 	try_debuglink(&finder);
-	while ((dir = strsep(&rest, ",")))
-		try_tree(&finder, "", dir, "");
+	try_image_path(&finder, search->image_path);
 	try_debuglink(&finder);
+	if (finder.is_unlisted_module) {
+		try_module_trees(&finder);
+		try_debuglink(&finder);
+	}
 	if (wanted->thorough)
 		try_debuginfod(&finder);
+	if (!found->debug.elf.elf) {
+		found->debug = finder.unstripped;
+		return;
+	}
+	close_found_file(&finder.unstripped);
+	find_shared(found, search, wanted->thorough);
 }
 
 void op_found_deinit(struct op_found *found)
 {
-	op_elf_close(&found->code.elf);
-	op_elf_close(&found->debug.elf);
-	free(found->code.path);
-	free(found->debug.path);
+	close_found_file(&found->code);
+	close_found_file(&found->debug);
+	close_found_file(&found->shared);
+	free(found->shared_name);
 	free(found->mismatch);
 	*found = (struct op_found){};
 }

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/text.h"
 #include "lib/symbols/kallsyms_file.h"
+#include "lib/symbols/kernel_alias.h"
 
 bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 {
@@ -16,7 +18,7 @@ bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 		file->name = at + 3;
 		module = strchr(at, '[');
 		file->module = module ? strsep(&module, "]") + 1 : "";
-		at[3 + strcspn(file->name, "\t\n ")] = '\0';
+		at[3 + strcspn(file->name, "\t\r\n ")] = '\0';
 		return true;
 	}
 	op_fclose_at(&file->file);
@@ -24,19 +26,27 @@ bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 	return false;
 }
 
+/* Of several names for one address, the kernel prints the first in this file. So do we. */
 bool op_kallsyms_file_read_kernel(struct op_kallsyms_file *file, struct op_symtab *symtab)
 {
-	u64 start = 0, end = 0;
+	u64 start = 0, end = 0, last = 0;
 	bool whole = true;
 	size_t kept = 0;
 
 	while (op_kallsyms_file_next(file)) {
+		if (!strcmp(file->name, "_text"))
+			file->image_start = file->address;
 		if (!strcmp(file->name, "_stext"))
 			start = file->address;
 		else if (!strcmp(file->name, "_etext"))
 			end = file->address;
-		else if (!file->module[0])
-			whole &= op_symtab_add(symtab, file->address, 0, file->name, file->flags);
+		else if (file->bpf && !strcmp(file->module, "bpf"))
+			whole &= op_symtab_add(file->bpf, file->address, 0, file->name, 0);
+		else if (file->trampolines && op_starts_with(file->module, "__builtin__"))
+			whole &= op_symtab_add(file->trampolines, file->address, 0, file->name, 0);
+		else if (!file->module[0] && file->address != last)
+			whole &= op_symtab_add(symtab, last = file->address, 0,
+					       op_kernel_usual_name(file->name), file->flags);
 	}
 	op_array_for_each(symbol, &symtab->symbols) {
 		if (symbol->address < start || symbol->address >= end)

@@ -5,22 +5,30 @@
 
 #include "lib/symbols/symtab.h"
 
-/* Set @path, and zero the rest. */
+/* Set @path and perhaps the two tables, and zero the rest. */
 struct op_kallsyms_file {
 	const char *path;
+	/* op_kallsyms_file_read_kernel() adds the code that was made at run time, without sizes. */
+	struct op_symtab *bpf;
+	struct op_symtab *trampolines;
 	FILE *file;
 	u64 address;
 	const char *name;
 	const char *module; /* empty for the kernel itself */
 	unsigned int flags; /* enum op_symbol_flags */
-	u64 text_start; /* these two are set by op_kallsyms_file_read_kernel() */
+	/* op_kallsyms_file_read_kernel() sets these to _text, _stext and _etext. */
+	u64 image_start;
+	u64 text_start;
 	u64 text_end;
 	char line[1024];
 };
 
 /* Steps to the next function. Returns false, and closes the file, at the end. */
 bool op_kallsyms_file_next(struct op_kallsyms_file *file);
-/* The kernel's own functions, by their distance from _stext. Returns false if they are hidden. */
+/*
+ * Fills @symtab with the kernel's own functions, by their distance from _stext. Returns false if
+ * their addresses are hidden, or without memory.
+ */
 bool op_kallsyms_file_read_kernel(struct op_kallsyms_file *file, struct op_symtab *symtab);
 
 #endif

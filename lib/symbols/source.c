@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <dwarf.h>
 
+#include "lib/symbols/dwarf_file.h"
 #include "lib/symbols/source.h"
 
 #define MAX_NESTING 256
@@ -17,7 +18,7 @@ struct range {
  */
 struct unit {
 	u64 key;
-	bool indexed;
+	const struct op_binary *binary; /* set once it has been indexed */
 	OP_ARRAY(struct range) ranges;
 };
 
@@ -26,16 +27,9 @@ struct path {
 	const char *full;
 };
 
-static Dwarf *dwarf_of(const struct op_binary *binary)
+bool op_source_available(struct op_binary *binary)
 {
-	Dwarf_Addr bias;
-
-	return binary->dwfl ? dwfl_module_getdwarf(binary->module, &bias) : NULL;
-}
-
-bool op_source_available(const struct op_binary *binary)
-{
-	return dwarf_of(binary);
+	return op_binary_dwarf(binary);
 }
 
 void op_source_forget(struct op_binary *binary)
@@ -53,7 +47,8 @@ static int add_ranges(Dwarf_Die *die, void *context)
 	Dwarf_Addr base;
 
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;) {
-		if (range.start < range.end && !op_array_push(&unit->ranges, range))
+		if (range.start < range.end && !op_dwarf_is_dropped(unit->binary, range.start) &&
+		    !op_array_push(&unit->ranges, range))
 			return DWARF_CB_ABORT;
 	}
 	return DWARF_CB_OK;
@@ -66,34 +61,33 @@ static int compare_ranges(const void *left, const void *right, void *context _un
 	return COMPARE(a->start, b->start) ?: COMPARE(a->end, b->end);
 }
 
-static void index_ranges(struct unit *unit, Dwarf *dwarf, Dwarf_Die *parent)
+static void index_ranges(struct unit *unit, struct op_binary *binary, Dwarf_Die *parent)
 {
 	Dwarf_CU *cu = NULL;
 	Dwarf_Die die;
 
-	if (parent)
-		dwarf_getfuncs(parent, add_ranges, unit, 0);
-	while (!parent && dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0)
+	unit->binary = binary;
+	if (parent && op_dwarf_unit_contents(binary, parent, &die))
+		dwarf_getfuncs(&die, add_ranges, unit, 0);
+	while (!parent && dwarf_get_units(binary->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0)
 		add_ranges(&die, unit);
 	op_array_sort(&unit->ranges, compare_ranges, NULL);
-	unit->indexed = true;
 }
 
 /* Finds the function of @parent at @vma or, with no @parent, the unit. */
 static bool find_die(struct op_binary *binary, Dwarf_Die *parent, u64 vma, Dwarf_Die *ret)
 {
 	u64 key = parent ? dwarf_dieoffset(parent) : 0;
-	Dwarf *dwarf = dwarf_of(binary);
 	size_t low;
 	struct unit *unit;
 
 	if (!binary->units.entry_size)
 		binary->units = OP_TABLE(struct unit);
-	unit = dwarf ? op_table_get(&binary->units, &key) : NULL;
+	unit = op_binary_dwarf(binary) ? op_table_get(&binary->units, &key) : NULL;
 	if (!unit)
 		return false;
-	if (!unit->indexed)
-		index_ranges(unit, dwarf, parent);
+	if (!unit->binary)
+		index_ranges(unit, binary, parent);
 	low = op_array_rank(&unit->ranges, start, vma);
 	if (!low || vma >= unit->ranges.items[low - 1].end)
 		return false;
@@ -128,7 +122,8 @@ static const char *path_of_line(struct op_binary *binary, Dwarf_Die *unit, Dwarf
 	return path ? path->full : NULL;
 }
 
-struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_strings *strings)
+struct op_source_position op_source_line(struct op_binary *binary, u64 vma,
+					 struct op_strings *strings)
 {
 	Dwarf_Line *line;
 	Dwarf_Die unit;
@@ -136,8 +131,8 @@ struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_str
 
 	line = find_die(binary, NULL, vma, &unit) ? dwarf_getsrc_die(&unit, vma) : NULL;
 	if (!line || dwarf_lineno(line, &number) < 0)
-		return (struct op_source){};
-	return (struct op_source){ path_of_line(binary, &unit, line, strings), number };
+		return (struct op_source_position){};
+	return (struct op_source_position){ path_of_line(binary, &unit, line, strings), number };
 }
 
 static bool descend(Dwarf_Die *scope, u64 vma)
@@ -156,21 +151,37 @@ static bool descend(Dwarf_Die *scope, u64 vma)
 	return false;
 }
 
-static struct op_inline describe(Dwarf_Die *unit, Dwarf_Die *scope, struct op_strings *strings)
+/* The file is an index into those of the unit that has the attribute. */
+static struct op_source_position position_of(Dwarf_Die *unit, Dwarf_Die *scope, int file_attribute,
+					     int line_attribute, struct op_strings *strings)
 {
-	const char *name, *file = NULL;
 	Dwarf_Word index, line = 0;
 	Dwarf_Attribute attribute;
+	const char *file = NULL;
 	Dwarf_Files *files;
+	Dwarf_Die owner;
+	u8 type;
 
-	name = dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)) ?:
-		dwarf_diename(scope);
-	if (dwarf_formudata(dwarf_attr(scope, DW_AT_call_file, &attribute), &index) == 0 &&
-	    dwarf_getsrcfiles(unit, &files, NULL) == 0)
+	if (dwarf_formudata(dwarf_attr_integrate(scope, file_attribute, &attribute), &index) == 0 &&
+	    dwarf_cu_info(attribute.cu, NULL, &type, &owner, NULL, NULL, NULL, NULL) == 0 &&
+	    dwarf_getsrcfiles(type == DW_UT_split_compile ? unit : &owner, &files, NULL) == 0)
 		file = dwarf_filesrc(files, index, NULL, NULL);
-	dwarf_formudata(dwarf_attr(scope, DW_AT_call_line, &attribute), &line);
-	return (struct op_inline){ name ? op_strings_add(strings, name) : NULL,
-				   { full_path(unit, file, strings), (u32)line } };
+	dwarf_formudata(dwarf_attr_integrate(scope, line_attribute, &attribute), &line);
+	return (struct op_source_position){ full_path(unit, file, strings), (u32)line };
+}
+
+static struct op_inline describe(Dwarf_Die *unit, Dwarf_Die *scope, struct op_strings *strings)
+{
+	Dwarf_Attribute attribute;
+	const char *name =
+		dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)) ?:
+		dwarf_diename(scope);
+
+	return (struct op_inline){
+		.name = name ? op_strings_add(strings, name) : NULL,
+		.call = position_of(unit, scope, DW_AT_call_file, DW_AT_call_line, strings),
+		.start = position_of(unit, scope, DW_AT_decl_file, DW_AT_decl_line, strings),
+	};
 }
 
 size_t op_source_inlines(struct op_binary *binary, u64 vma, struct op_strings *strings,

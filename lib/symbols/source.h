@@ -7,7 +7,7 @@
 
 #define OP_MAX_INLINES 64
 
-struct op_source {
+struct op_source_position {
 	const char *file; /* NULL if unknown */
 	u32 line;
 };
@@ -15,13 +15,19 @@ struct op_source {
 /* A function that was inlined, and where it was called. */
 struct op_inline {
 	const char *name;
-	struct op_source call;
+	struct op_source_position call;
+	struct op_source_position start; /* where it is defined */
 };
 
-bool op_source_available(const struct op_binary *binary);
-/* The innermost line. File names are absolute where the build said so, and come from @strings. */
-struct op_source op_source_line(struct op_binary *binary, u64 vma, struct op_strings *strings);
-/* Outermost first. Returns their number. */
+/* Whether the binary's files have DWARF. */
+bool op_source_available(struct op_binary *binary);
+/*
+ * Returns the line at @vma, which for inlined code is the innermost one. File names are absolute
+ * where the build said so, and come from @strings.
+ */
+struct op_source_position op_source_line(struct op_binary *binary, u64 vma,
+					 struct op_strings *strings);
+/* Fills @ret with the functions that are inlined at @vma, outermost first. Returns their number. */
 size_t op_source_inlines(struct op_binary *binary, u64 vma, struct op_strings *strings,
 			 struct op_inline ret[OP_MAX_INLINES]);
 /* Frees what the two above have cached. */

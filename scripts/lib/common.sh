@@ -4,7 +4,9 @@
 
 top=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${OPROFILE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/oprofile-ng}
-export top cache
+# As the installed opguest, this has no sources of the programs, and must not change the machine.
+installed=$([ -d "$top/tools" ] || echo yes)
+export top cache installed
 
 say() {
 	printf '%s: %s\n' "${0##*/}" "$*" >&2

@@ -3,24 +3,36 @@
 # Unpack Debian packages into the cache. Apt gets a private state, so this needs
 # no root rights and installs nothing on the host.
 
-# The host's own Debian sources, as one-line entries.
+# The host's own sources of Debian 12 or 13, as one-line entries.
 debian_host_sources() {
+	command -v apt-get >/dev/null || return 0
 	# shellcheck disable=SC2016
 	apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' \
 		'Created-By: Packages' | sort -u |
-		awk '$2 ~ /^bookworm(-updates|-security)?$/ && $3 == "main" { print "deb", $0 }'
+		awk -v suites="^$(debian_release)(-updates|-security)?\$" '$2 ~ suites && $3 == "main" { print "deb", $0 }'
 }
 
-# debian_select ARCH [SUITE]: choose what the functions below work on.
+# Prints bookworm or trixie, or nothing on any other system.
+debian_release() {
+	sed -nE 's/^VERSION_CODENAME=(bookworm|trixie)$/\1/p' /etc/os-release 2>/dev/null || true
+}
+
+# Whether Debian's kernels can be fetched here, and fit this machine's compiler.
+debian_is_at_hand() {
+	[ -n "$(debian_release)" ] && [ -n "$(debian_host_sources)" ]
+}
+
+# debian_select ARCH [SUITE]: choose what the functions below work on. It keeps apt's state locked
+# until the shell ends, so call it under "once".
 debian_select() {
 	local arch=$1 suite=${2:-} state sources
 	state=$cache/apt/$arch${suite:+-$suite}
 	mkdir -p "$state/lists/partial" "$state/archives/partial" "$state/none"
+	exec 6>"$cache/apt/lock"
+	flock 6
 	sources=$(debian_host_sources)
-	[ -n "$sources" ] ||
-		die "apt has no Debian 12 source; give --kernel a kernel build tree instead"
 	[ -z "$suite" ] ||
-		sources=$(awk -v suite="$suite" '$3 == "bookworm" { $3 = suite; print; exit }' \
+		sources=$(awk -v own="$(debian_release)" -v suite="$suite" '$3 == own { $3 = suite; print; exit }' \
 			<<<"$sources")
 	echo "${sources//deb /deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] }" \
 		>"$state/sources.list"

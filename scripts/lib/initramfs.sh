@@ -2,9 +2,8 @@
 # shellcheck shell=bash disable=SC2154
 # Build our programs and modules for the selected kernel, and pack a guest's first files.
 
-# As the installed opguest, this has no sources of the programs, and no place of its own to build in.
-installed='' build_dir=$top/build
-[ -d "$top/tools" ] || installed=yes build_dir=$cache/build
+build_dir=$top/build
+[ -z "$installed" ] || build_dir=$cache/build
 
 guest_programs=(oprofiled op{annotate,archive,control,erf,gprof,help,import,report,top} ocount)
 # What the guest needs to reach the host, in the order of loading.
@@ -20,6 +19,8 @@ check_kernel_options() {
 	for option in "${boot_options[@]}"; do
 		grep -q "^CONFIG_$option=[ym]" "$kernel_build/.config" || missing+=("-e $option")
 	done
+	[[ ${#missing[@]} = 0 || $kernel_root != / ]] ||
+		die "the running kernel lacks ${missing[*]#-e }; give --kernel the folder of a kernel that you have built"
 	[ ${#missing[@]} = 0 ] || die "this kernel lacks options that the guest needs; in its tree," \
 		"run 'scripts/config -e VIRTIO_MENU -e NET_9P ${missing[*]}' and build it again"
 }
@@ -42,7 +43,8 @@ arm64_root_unpack() {
 
 # select_root: set guest_root and programs_dir, and the make arguments for the architecture.
 select_root() {
-	guest_root=/
+	guest_root=/ busybox=$(command -v busybox)
+	! ldd "$busybox" >/dev/null 2>&1 || die "$busybox needs libraries; install a static one, such as busybox-static"
 	programs_dir=$build_dir
 	[ -z "$installed" ] || programs_dir=$(dirname "$(dirname "$(realpath -s "$0")")")
 	program_arguments=()
@@ -52,7 +54,8 @@ select_root() {
 	packages_install "${arm64_packages[@]}"
 	guest_root=$(realpath "$cache")/arm64-root-$(sha256sum <<<"${arm64_root_packages[*]}" | cut -c1-8)
 	once "$guest_root" arm64_root_unpack "$guest_root"
-	programs_dir=$top/build/arm64
+	programs_dir=$top/build/arm64 busybox=$guest_root/bin/busybox
+	[ -e "$busybox" ] || busybox=$guest_root/usr/bin/busybox
 	program_arguments=(O=build/arm64 "CC=aarch64-linux-gnu-gcc --sysroot=$guest_root"
 		AR=aarch64-linux-gnu-ar "TOOLS=oprofiled opcontrol opreport ocount")
 	module_arguments=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
@@ -60,13 +63,14 @@ select_root() {
 
 # build_module SOURCE NAME: build in a copy, which keeps one kernel's objects from the next one.
 build_module() {
-	local source=$1 output=$build_dir/modules/$kernel_name-extra/$2
+	local source=$1 output=$build_dir/modules/$kernel_name-extra/$2 tools
+	mapfile -t tools < <("$top/scripts/lib/kernel-tools" "$kernel_build")
 	mkdir -p "$output"
 	find "$output" \( -type l -o -name '*.ko' \) -delete
 	(cd "$source" && find . -xtype f \( -name '*.[chS]' -o -name Kbuild -o -name Makefile \) \
 		! -name '*.mod.c' -print0 | xargs -0r cp -p --parents -t "$output")
 	quietly "build the module in $source" \
-		make -C "$kernel_build" "-j$(nproc)" "M=$output" "${module_arguments[@]}" modules
+		make -C "$kernel_build" "-j$(nproc)" "M=$output" "${module_arguments[@]}" "${tools[@]}" modules
 	# Two folders may build modules of one name, so each also has a folder of its own.
 	mkdir -p "$stage/modules/$release/${source##*/}"
 	find "$output" -name '*.ko' -exec cp -t "$stage/modules/$release" {} + \
@@ -87,7 +91,7 @@ stage_programs() {
 		for name in "${guest_programs[@]}"; do
 			[ ! -e "$programs_dir/bin/$name" ] || cp "$programs_dir/bin/$name" "$stage/bin"
 		done
-		cp "$guest_root/bin/busybox" "$stage/bin"
+		cp "$busybox" "$stage/bin/busybox"
 		cp "$output/oprofile.ko" "$stage/modules/$release"
 		for dir; do
 			build_module "$dir" "$(sha256sum <<<"$dir" | cut -c1-8)"
@@ -98,11 +102,15 @@ stage_programs() {
 copy_boot_modules() {
 	local dir=$1 tree=$kernel_build number=10 name file all
 	[ ! -d "$kernel_root/lib/modules/$release" ] || tree=$kernel_root/lib/modules/$release/kernel
-	all=$(find "$tree"/{drivers,fs,net} -name '*.ko' -o -name '*.ko.xz')
+	all=$(find "$tree"/{drivers,fs,net} -name '*.ko' -o -name '*.ko.*')
 	for name in "${boot_modules[@]}"; do
-		file=$(grep -m1 -E "/$name\.ko(\.xz)?\$" <<<"$all") || continue
+		file=$(grep -m1 -E "/$name\.ko(\.xz|\.zst|\.gz)?\$" <<<"$all") || continue
 		number=$((number + 1))
-		xz -dcf "$file" >"$dir/$number-$name.ko"
+		case $file in
+		*.zst) zstd -dc "$file" ;;
+		*.gz) gzip -dc "$file" ;;
+		*) xz -dcf "$file" ;;
+		esac >"$dir/$number-$name.ko"
 	done
 }
 

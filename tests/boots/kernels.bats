@@ -17,9 +17,9 @@ one_sample_each() {
 	sqlite3 $SESSION "DELETE FROM sample; DELETE FROM frame; DELETE FROM task;
 		INSERT INTO frame SELECT NULL, NULL, l.id FROM location l JOIN image i ON i.id = l.image
 			WHERE i.kind = 'kernel' AND l.symbol;
-		INSERT INTO task SELECT f.id, l.address, NULL, 1, f.id, 0 FROM frame f
+		INSERT INTO task SELECT f.id, l.address, NULL, 1, f.id, 0, NULL FROM frame f
 			JOIN location l ON l.id = f.location;
-		INSERT INTO sample SELECT id, id, 1, 0, 0, 1 FROM frame;
+		INSERT INTO sample SELECT id, id, id, 1, 0, 0, 1 FROM frame;
 		UPDATE run SET taken = (SELECT count(*) FROM sample); DELETE FROM loss"
 }
 

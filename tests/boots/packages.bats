@@ -61,17 +61,25 @@ on_plain_system() {
 	has "$output" "does not support PREEMPT_RT"
 }
 
-@test "the README's two commands need nothing but a fresh Debian 12" {
+# in_fresh_debian SUITE COMMANDS: in the clone.
+in_fresh_debian() {
 	[ "$(id -u)" = 0 ] || skip "debootstrap needs root"
-	debootstrap --variant=minbase bookworm root \
+	debootstrap --variant=minbase "$1" root \
 		"$(in_library debian_host_sources | awk '$3 == "bookworm" { print $2; exit }')" >log
-	in_library debian_host_sources >root/etc/apt/sources.list
+	in_library debian_host_sources | sed "s/ bookworm/ $1/" >root/etc/apt/sources.list
 	cp -r /etc/apt/apt.conf.d root/etc/apt
 	echo "127.0.0.1 localhost" >root/etc/hosts
 	mv clone root/clone
 	unshare --mount --pid --fork sh -c 'mount -t proc proc root/proc && mount --rbind /dev root/dev &&
-		mount --rbind /sys root/sys && env -i PATH=/usr/sbin:/usr/bin HOME=/root chroot root sh -ec "
-		cd clone && scripts/demo && scripts/test unit tests/cli/*.bats tests/guest/user_names.bats"' \
-		>log 2>&1 || fail "$(grep -A8 '^not ok' log; tail -n 20 log)"
+		mount --rbind /sys root/sys && env -i PATH=/usr/sbin:/usr/bin HOME=/root chroot root sh -ec "$0"' \
+		"cd clone && $2" >log 2>&1 || fail "$(grep -A8 '^not ok' log; tail -n 20 log)"
 	[ -s root/clone/oprofile_data/profile.html ]
+}
+
+@test "the README's two commands need nothing but a fresh Debian 12" {
+	in_fresh_debian bookworm "scripts/demo && scripts/test unit tests/cli/*.bats tests/guest/user_names.bats"
+}
+
+@test "the demo and the installed opguest work on a fresh Debian 13" {
+	in_fresh_debian trixie "WERROR=1 scripts/demo && make install && /usr/local/bin/opguest -- opcontrol --run -- true"
 }

@@ -4,6 +4,10 @@
 
 load helpers
 
+teardown() {
+	[ ! -S tmux ] || tmux -S tmux kill-server 2>/dev/null || true
+}
+
 @test "it passes on output and status, and brings sessions back" {
 	run -3 --separate-stderr guest --cpus 3 -- sh -c "nproc; echo trouble >&2
 		opcontrol --run -- $workloads/burn 0.5 >/dev/null; exit 3"
@@ -14,11 +18,16 @@ load helpers
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 }
 
-@test "it fails on a crash and on a hang" {
+@test "it fails on a crash and on a hang, which costs no session" {
 	run -125 guest -- sh -c 'echo c >/proc/sysrq-trigger'
 	has "$output" "printed a warning or crashed"
-	run -125 guest --timeout 25 -- sleep 1000
+	run -125 guest --timeout 40 -- sh -c "opcontrol --run --save=early -- $workloads/burn 0.3
+		opcontrol --start; $workloads/other 0.3; sleep 1000"
 	has "$output" "the guest hung"
+	report session:early
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+	report session:system-current
+	[ "$(count ,other_sixty,)" -gt 0 ]
 }
 
 @test "it refuses what it cannot boot" {
@@ -26,6 +35,36 @@ load helpers
 	has "$output" "no kernel name"
 	run -125 guest --cpus 0 -- true
 	has "$output" "needs a number"
+}
+
+on_screen() {
+	tmux -S tmux capture-pane -p | grep -q "$1"
+}
+
+@test "without a command, it gives a terminal a shell" {
+	run -125 guest </dev/null
+	has "$output" "no command given, and no terminal"
+	tmux -S tmux new-session -d -x 100 -y 30 "$top/scripts/guest; echo \$? >status" 3>&-
+	# That takes a boot, and whatever root's .bashrc does.
+	patience=600 await on_screen 'root@guest'
+	tmux -S tmux send-keys 'sleep 1000' Enter
+	sleep 1
+	tmux -S tmux send-keys C-c 'stty size' Enter
+	await on_screen '^30 100$'
+	tmux -S tmux send-keys 'exit 5' Enter
+	await test -s status
+	[ "$(<status)" = 5 ]
+}
+
+@test "it follows a kernel tree that clang has built" {
+	only_with_all
+	local source
+	source=$(in_library 'kernel_source 6.1-debug')
+	make -s -C "$source" O="$PWD/tree" LLVM=-14 tinyconfig
+	env -C tree "$source/scripts/kconfig/merge_config.sh" -m .config "$top/scripts/lib/kernel.config" >/dev/null
+	make -s -C tree "-j$(nproc)" LLVM=-14 olddefconfig bzImage modules
+	has "$(guest --kernel tree --module "$top/tests/modules/before" -- \
+		opcontrol --run -- "$workloads/burn" 0.5)" burn_sixty
 }
 
 @test "it boots a kernel's build tree" {

@@ -18,13 +18,30 @@ if [ "$1" != inside ]; then
 fi
 # Only the console still works after a suspend.
 exec >/dev/console 2>&1
-for option in --sampler=nmi-timer --sampler=timer --event=cpu-clock:1000000; do
-	opcontrol --start --sampler=auto --separate=cpu $option
+busybox insmod "$GUEST_MODULES/optest.ko"
+
+sleep_and_wake() {
 	echo 0 >/sys/class/rtc/rtc0/wakealarm
 	echo +8 >/sys/class/rtc/rtc0/wakealarm
 	echo mem >/sys/power/state
-	busybox taskset 2 /burn 1
+}
+
+# What nmi-timer borrows. A suspend alone changes the PIT's mode, and the CPU that a pin aims at.
+registers() {
+	busybox grep -E '^(pin 17|comparator 2|last|pit)|NMI' /proc/optest_registers
+}
+
+last_cpu=$(($(busybox nproc --all) - 1))
+sleep_and_wake
+before=$(registers)
+for option in --sampler=nmi-timer --nmi-clock=pacer --sampler=timer --event=cpu-clock:1000000; do
+	[ $last_cpu -gt 0 ] || [ $option != --nmi-clock=pacer ] || continue
+	opcontrol --start --sampler=auto --nmi-clock=auto --separate=cpu $option
+	sleep_and_wake
+	busybox taskset $((1 << last_cpu)) /burn 1
+	[ $option != --sampler=nmi-timer ] || opcontrol --status | busybox grep -E 'clock in use: (hpet|pit)$'
 	opcontrol --deinit
-	opreport -l cpu:1 | busybox grep burn_sixty
+	[ "$(registers)" = "$before" ]
+	opreport -l cpu:$last_cpu | busybox grep burn_sixty
 	opcontrol --reset
 done

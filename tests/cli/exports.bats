@@ -74,6 +74,7 @@ expect_totals() {
 		# shellcheck disable=SC2086
 		opreport $option odd.db >text 2>&1
 		iconv -f UTF-8 -t UTF-8 text >/dev/null
-		lacks "$(<text)" $'\e|new\nline'
+		text=$(<text)
+		lacks "$text" $'\e|new\nline'
 	done
 }

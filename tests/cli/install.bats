@@ -39,8 +39,8 @@ completed() {
 	[ "$(completed 'opreport --diff be$')" = 'be\$\(x\)' ]
 }
 
-@test "systemd accepts the unit" {
-	[ -z "$(systemd-analyze verify --man=no "$staged/lib/systemd/system/oprofile.service" 2>&1)" ]
+@test "systemd accepts the units" {
+	[ -z "$(systemd-analyze verify --man=no "$staged"/lib/systemd/system/oprofile{.service,-push.service,-push.timer} 2>&1)" ]
 }
 
 @test "uninstall removes all that install put under DESTDIR" {
@@ -56,4 +56,23 @@ completed() {
 	while read -r message; do
 		grep -rqF -- "${message#holds }" "$top"/{lib,libdb,tools,daemon,kmod,scripts} || fail "no '$message'"
 	done <messages
+}
+
+@test "the installed opguest names missing packages, and installs none" {
+	mkdir bin
+	printf '#!/bin/sh\n' >bin/dpkg-query
+	printf '#!/bin/sh\n[ "$1" = indextargets ] || touch "%s/installed"\n' "$PWD" >bin/apt-get
+	mkdir tree && touch tree/.config
+	chmod +x bin/*
+	PATH=$PWD/bin:$PATH run -125 "$staged/bin/opguest" --kernel tree -- true
+	has "$output" 'run: sudo apt install .*qemu-system-x86'
+	PATH=$PWD/bin:$PATH run -125 "$staged/bin/opguest" --kernel 6.12 -- true
+	has "$output" 'needs the apt sources of Debian 12 or 13; give --kernel=running'
+	[ ! -e installed ]
+}
+
+@test "make names all the headers that it lacks" {
+	mkdir empty
+	run -1 "$top/packaging/check-libraries" gcc -nostdinc -Iempty
+	has "$output" 'lacks: sqlite3.h .* demangle.h dis-asm.h'
 }

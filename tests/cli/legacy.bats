@@ -65,3 +65,18 @@ compare() {
 	opreport -l old.db /opt/demo/burn | diff - "$expected/symbols-burn.txt"
 	opreport -c old.db /opt/demo/burn | diff - "$expected/callgraph.txt"
 }
+
+@test "-x with -m all gives the applications' own samples" {
+	unpack 0.9.9
+	report -x -m all archive:case session:split
+	[ "$(count ,burn) $(count .)" = "10333 10333" ]
+	refused 'exclude-dependent' opreport -x -m lib archive:case session:split
+}
+
+@test "-c shows calls into anonymous memory" {
+	unpack 0.9.9
+	local calls="case/var/lib/oprofile/samples/current/{root}/opt/demo/burn/{dep}/{root}/opt/demo/burn/{cg}"
+	mkdir -p "$calls/{anon:anon}"
+	cp -r "$calls/{root}/opt/demo/burn" "$calls/{anon:anon}/7.0x1000.0x9000"
+	has "$(opreport -c archive:case)" 'anon \(tgid:7 range:0x1000-0x9000\)'
+}

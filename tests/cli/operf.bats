@@ -41,6 +41,7 @@ setup() {
 	cp "$workloads/burn" "$top/build/bin/operf" .
 	chmod a+x "$BATS_RUN_TMPDIR"
 	has "$("${as_user[@]}" ./operf ./burn 0.5 2>&1)" "burn_sixty"
+	has "$("${as_user[@]}" ./operf -g ./burn 0.2 2>&1)" "burn_sixty +burn +shares"
 }
 
 @test "ocount counts what happened" {
@@ -77,9 +78,9 @@ setup() {
 	gcc -D_GNU_SOURCE -O1 -g -o mine burn.c
 	operf ./mine 0.3
 	opannotate --source image:mine 2>warnings | grep SPINNER >expected
-	lacks "$(<warnings)" "newer than"
+	run -1 grep "newer than" warnings
 	touch -d "1 minute" burn.c
-	has "$(opannotate --source image:mine 2>&1 >/dev/null)" "burn.c is newer than the profile"
+	has "$(opannotate --source image:mine 2>&1 >/dev/null)" "burn.c is newer than the build of mine"
 	oparchive -o archive
 	rm -r mine burn.c spin.h oprofile_data
 	opannotate --source archive:archive image:mine | grep SPINNER | diff - expected
@@ -142,7 +143,8 @@ setup() {
 	operf --separate-cpu sh -c "$on_both"
 	has "$(opreport 2>/dev/null)" 'cpu:0\| +cpu:1\|'
 	operf sh -c "$on_both"
-	lacks "$(opreport 2>/dev/null)" cpu:0
+	run -0 --separate-stderr opreport
+	lacks "$output" cpu:0
 	refused "does not seem to be valid" operf --vmlinux /etc/passwd true
 }
 

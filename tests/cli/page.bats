@@ -17,6 +17,42 @@ in_browser() {
 	END
 	opreport --format=html -o page.html known.db
 	in_browser controls
+	in_browser address
+	in_browser keeping_the_zoom
+}
+
+@test "search and the table find any box, and neither a deep stack nor a long table is in the way" {
+	{
+		echo "x;main;left 30000"$'\n'"x;main;right 20000"$'\n'"x;main;tiny 1"
+		echo "x;outside;walk;walk;walk 9000"$'\n'"x$(printf ';level%d' {1..120}) 9000"
+	} | make_session odd.db
+	opreport --format=html -o page.html odd.db
+	in_browser finding
+}
+
+@test "the strips show each CPU and its stalls, and dragging over them filters" {
+	make_stalling_session known.db
+	opreport --format=html --time=0-3.9 -o page.html known.db
+	in_browser strips
+}
+
+@test "the strips have a million samples of 64 CPUs" {
+	awk 'BEGIN { for (cpu = 0; cpu < 64; cpu++) for (at = 0; at < 16000; at += 40)
+		print "x;main;f" (at / 40 + cpu) % 50 ";g" at / 40 % 7, at, at + 40, (at / 40 + cpu) % 3, cpu }' |
+		make_timed_session large.db
+	opreport --format=html -o page.html large.db
+	in_browser many_cpus >&3
+}
+
+@test "code has the chosen event's samples, also where it is inlined, and its warnings" {
+	need_perf_events
+	printf '%s\n' 'static inline __attribute__((always_inline)) void inner(volatile long n) {' \
+		$'\twhile (n--);' '}' 'int main(void) { inner(200000000); return 0; }' >load.c
+	gcc -g -O1 -o load load.c
+	operf -e cpu-clock:1000000,task-clock:3000000 ./load
+	touch -d tomorrow load.c
+	opreport --format=html --inline -o page.html
+	in_browser two_events
 }
 
 @test "names stay text on the page" {
@@ -34,8 +70,8 @@ in_browser() {
 }
 
 @test "a comparison colours only what changed" {
-	printf 'x;up 1000\nx;same 1000\nx;way_down 3000\n' | make_session before.db
-	printf 'x;up 2000\nx;same 1020\nx;way_down 1000\n' | make_session after.db
+	printf 'x;up 600\nsteady;up 400\nx;same 1000\nx;way_down 3000\n' | make_session before.db
+	printf 'x;up 1600\nsteady;up 400\nx;same 1020\nx;way_down 1000\n' | make_session after.db
 	opreport --diff --format=html -o page.html before.db after.db
 	in_browser comparison
 }

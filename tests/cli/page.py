@@ -1,76 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""page.py CHECK FILE: open a report in Chromium, and do what the function CHECK does."""
-import json
+"""page.py CHECK FILE: open a report in Chromium, and do what the function CHECK does.
+
+If OPROFILE_SCREENSHOTS names a folder, a picture of the page at the end is left there.
+"""
+import os
 import pathlib
+import re
 import sys
 
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.support.select import Select
+
+from browser import Page
 
 
-class Page:
-    def __init__(self, path):
-        options = webdriver.ChromeOptions()
-        for argument in ("--headless", "--no-sandbox", "--disable-dev-shm-usage",
-                         "--window-size=1400,1000", "--disable-background-networking"):
-            options.add_argument(argument)
-        options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
-        self.browser = webdriver.Chrome(service=Service("/usr/bin/chromedriver"), options=options)
-        self.browser.get(pathlib.Path(path).resolve().as_uri())
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def value(self, expression):
-        return self.browser.execute_script(f"return {expression}")
-
-    def text(self, selector):
-        return self.find(selector).get_attribute("textContent")
-
-    def rows(self):
-        return self.value("[...document.querySelectorAll('#functions tbody tr')]"
-                          ".map(row => [...row.cells].map(cell => cell.textContent))")
-
-    def boxes(self, depth):
-        return self.value(f"flame.rows[{depth}].map(({{box}}) => [box.name, box.amount])")
-
-    def middle_of(self, name):
-        return self.value(f"flame.rows.flat().filter(({{box}}) => box.name === {json.dumps(name)})"
-                          ".map(({box, x, width}) => [x + width / 2, box.depth * 18 + 2])[0]")
-
-    def click_box(self, name):
-        (x, y), canvas = self.middle_of(name), self.find("#flame")
-        ActionChains(self.browser).move_to_element_with_offset(
-            canvas, x - canvas.size["width"] / 2, y + 6 - canvas.size["height"] / 2
-        ).click().perform()
-
-    def colour(self, name):
-        x, y = self.middle_of(name)
-        pixel = self.value(f"[...flame.canvas.getContext('2d').getImageData({x}, {y}, 1, 1).data]")
-        return "#%02x%02x%02x" % tuple(pixel[:3])
-
-    def theme(self, name):
-        return self.value(f"getComputedStyle(document.body).getPropertyValue('--{name}')").strip()
-
-    def choose(self, selector, text):
-        Select(self.find(selector)).select_by_visible_text(text)
-
-    def set_scheme(self, scheme):
-        self.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {
-            "features": [{"name": "prefers-color-scheme", "value": scheme}]})
-        self.browser.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
-
-    def expect_quiet(self):
-        # Reading pixels, as colour() does, draws advice on speed.
-        assert [entry for entry in self.browser.get_log("browser")
-                if "willReadFrequently" not in entry["message"]] == []
-        for entry in self.browser.get_log("performance"):
-            message = json.loads(entry["message"])["message"]
-            if message["method"] == "Network.requestWillBeSent":
-                assert message["params"]["request"]["url"].startswith(("file:", "data:"))
+def wall_time(page):
+    assert page.text("#selection").endswith("samples")
+    page.choose("#event", "wall-time")
+    assert page.text("#context-title") == "State"
+    page.choose("#command", "client")
+    page.choose("#context", "asleep")
+    assert [name for name, _ in page.boxes(2)] == ["asleep"]
+    assert 500 < page.boxes(1)[0][1] < 700 and page.text("#selection").endswith(" ms")
+    assert page.value("strips.lanes.map(({name}) => name.split(' ')[0])") == ["client"]
+    assert page.strip_colour(page.value("data.timeline.to") / 4e6, 0) == page.theme("asleep")
+    page.click_box("pipe_read")
+    assert page.text(".waker").endswith(" ms, woken by server: pipe_write")
+    assert page.text(".stack li") == "pipe_write" and "vfs_write" in page.text(".stack")
 
 
 def controls(page):
@@ -99,11 +54,106 @@ def controls(page):
     assert page.rows()[0][2] == "70.00%"
     page.find("#invert").click()
     assert page.boxes(1) == [["copy", 600], ["lock", 200], ["poll", 200]]
-    for selector, choice, left in (("#context", "irqs-off", ["lock", 200]),
-                                   ("#command", "dd", ["copy", 100]), ("#cpu", "1", ["lock", 200])):
+    for selector, choice, left in (("#command", "dd", ["copy", 100]), ("#cpu", "1", ["lock", 200])):
         page.choose(selector, choice)
         assert page.boxes(1) == [left]
         page.choose(selector, "all")
+    page.choose("#context", "task")
+    page.find("#irqs").click()
+    assert page.boxes(1) == [["lock", 200]]
+    page.find("#clear").click()
+    assert len(page.boxes(1)) == 3
+
+
+def address(page):
+    def view():
+        return [page.boxes(3), page.rows(), page.text("#details"), page.value(
+            "[...document.querySelectorAll('input, select')].map(one => [one.value, one.checked])")]
+
+    views = [view()]
+    for step in (lambda: page.choose("#command", "cat"), lambda: page.click_box("vfs_read"),
+                 lambda: page.search("lock"), page.find("#irqs").click):
+        step()
+        assert view() not in views
+        views.append(view())
+    page.browser.refresh()
+    assert view() == views[-1]
+    for earlier in reversed(views[:-1]):
+        page.browser.back()
+        assert view() == earlier
+    page.browser.forward()
+    assert view() == views[1]
+    page.browser.get(page.browser.current_url.split("#")[0] + "#command=no&zoom=9.x&from=a&sort=9")
+    assert view() == views[0]
+
+
+def keeping_the_zoom(page):
+    page.click_box("vfs_read")
+    page.choose("#cpu", "0")
+    assert page.value("flame.zoomed.name") == "vfs_read" and page.boxes(4) == [["copy", 500]]
+    page.find("#invert").click()
+    assert page.boxes(0) == [["all through vfs_read", 500]]
+    page.point_at_box("copy").perform()
+    assert page.find("#tooltip").text.startswith("copy (vmlinux)\n500 samples")
+
+
+def finding(page):
+    assert page.value("document.getElementById('functions').getBoundingClientRect().top") < 1000
+    page.search("  tiny ")
+    assert page.value("flame.marks.map(({colour}) => colour)") == ["match"]
+    page.find("#clear").click()
+    page.search("^(left|right)$")
+    assert [row[3] for row in page.rows()] == ["left", "right"]
+    for name in ("left", "right", "left"):
+        page.search(Keys.ENTER)
+        assert page.value("flame.zoomed.name") == name
+    page.find("#clear").click()
+    page.click_function("walk")
+    assert page.colour("walk") == page.theme("lit")
+    assert re.search(r"Callers.*100.00%outside.*Callees", page.text("#details"))
+
+    page.find("#search").click()
+    for _ in range(12):
+        ActionChains(page.browser).send_keys(Keys.TAB).perform()
+        if page.value("document.getElementById('details').contains(document.activeElement)"):
+            return
+    raise AssertionError("Tab does not reach the callers")
+
+
+def strips(page):
+    assert re.search(r"recorded \d{4}-\d\d-\d\d", page.text("#header"))
+    assert "Filters:  --time=0-3.9" in page.text("#header")
+    assert [page.strip_colour(*place) for place in ((0.2, 0), (0.7, 0), (2.7, 0), (2.7, 1))] == [
+        page.theme(name) for name in ("kernel", "idle", "kernel", "idle")]
+    page.drag(2.5, 2.75)
+    (own, _, _, name, _), *others = page.rows()
+    assert name == "reclaim" and abs(int(own) - 250) < 10
+    assert [row[3] for row in others if row[0] != "0"] == ["flush"]
+    page.find("#magnify").click()
+    assert abs(page.value("strips.view.shown.from") - 2.5) < 0.01
+    page.find("#whole").click()
+    page.point_at_time(1.52, 1).perform()
+    assert page.find("#tooltip").text.startswith("40 ms with interrupts off\nworker: flush")
+    page.point_at_time(1.52, 1).click().perform()
+    assert page.boxes(1) == [["worker", 40]]
+
+
+def many_cpus(page):
+    assert page.boxes(0) == [["all", 1024000]] and page.value("strips.lanes.length") == 64
+    print("# milliseconds to draw the strips:", page.milliseconds("strips.draw()"),
+          "and to choose a period:", page.milliseconds("change({from: '4', to: '6'})"))
+    assert page.boxes(0) == [["all", 128000]]
+
+
+def locks(page):
+    page.choose("#event", "lock-waiters")
+    page.choose("#context", "table_mutex mutex")
+    waited = page.boxes(0)
+    assert page.rows()[0][3] == "victim" and page.text("#context-title") == "Lock"
+    page.choose("#event", "lock-holders")
+    page.search("hog")
+    assert float(page.rows()[0][2].rstrip("%")) > 90
+    assert abs(page.boxes(0)[0][1] - waited[0][1]) < 0.01
 
 
 def odd_names(page):
@@ -122,23 +172,48 @@ def code(page):
                       ".map(row => Number(row.cells[0].textContent))")
     assert sum(heat) == 2 * int(own)
     assert "SPINNER(NAME(sixty))" in page.text("#details")
+    assert "/tests/workloads/burn.c" in page.value("document.getElementById('sources').textContent")
+    assert "Source files quoted in this page" in page.text("#sources")
+    assert page.value("[...document.querySelectorAll('#details .hottest')].every(row => "
+                      "Math.abs(row.offsetTop - row.closest('.scroll').scrollTop) < 400)")
+    assert page.value("document.querySelectorAll('#details .origin').length") > 0
+
+
+def two_events(page):
+    counts = set()
+    for event in ("cpu-clock", "task-clock"):
+        page.choose("#event", event)
+        own, _, _, name, _ = page.rows()[0]
+        heat = page.value("[...document.querySelectorAll('#details .hot')]"
+                          ".map(row => Number(row.cells[0].textContent.replace(',', '')))")
+        assert name == "inner [inlined]" and sum(heat) == 2 * int(own.replace(",", ""))
+        assert "as inlined in main" in page.text("#details")
+        assert "load.c:2        while (n--)" in page.text("#details")
+        counts.add(own)
+    assert len(counts) == 2
+    assert "load.c is newer" in page.text("#warnings")
 
 
 def comparison(page):
     assert [page.colour(name) for name in ("up", "same", "way_down")] == [
         page.theme(name) for name in ("grew", "label", "shrank")]
-    assert [(row[0], row[5]) for row in page.rows()] == [
-        ("less", "way_down"), ("MORE", "up"), ("", "same")]
+    assert [(row[0], row[3], row[5], row[6]) for row in page.rows() if row[1] != "0"] == [
+        ("less", "-2,000", "-66.7%", "way_down"), ("MORE", "+1,000", "+100.0%", "up"),
+        ("", "+20", "+2.0%", "same")]
+    assert page.value("[...document.querySelectorAll('.scroll')]"
+                      ".every(one => one.scrollWidth <= one.clientWidth)")
     page.choose("#side", "before")
     assert page.boxes(0) == [["all", 5000]]
+    page.choose("#command", "steady")
+    assert page.colour("up") == page.theme("label") and "changed by 0 " in page.text("#selection")
+    assert [row[:4] for row in page.rows()] == [["", "400", "400", "0"]]
 
 
 def large(page):
     assert page.boxes(0) == [["all", 100000]]
     assert page.value("flame.rows.flat().length") < 5000
-    time = "(start => (%s, Math.round(performance.now() - start)))(performance.now())"
-    print("# milliseconds to filter:", page.value(time % "filter()"),
-          "and to zoom:", page.value(time % "flame.zoom(flame.rows[3][4].box)"))
+    print("# milliseconds to filter:", page.milliseconds("state.view = null, render()"),
+          "and to zoom:", page.milliseconds("zoomTo(flame.rows[3][4].box)"))
     assert sum(amount for _, amount in page.boxes(4)) == 1000
 
 
@@ -148,6 +223,8 @@ def main(check, path):
         globals()[check](page)
         page.expect_quiet()
     finally:
+        if "OPROFILE_SCREENSHOTS" in os.environ:
+            page.browser.save_screenshot(f"{os.environ['OPROFILE_SCREENSHOTS']}/{check}.png")
         page.browser.quit()
 
 

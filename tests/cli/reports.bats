@@ -62,6 +62,24 @@ rows_are() {
 	has "$(opreport known.db --callers=copy)" "500 .*copy.*400 .*vfs_read.*100 .*sys_write"
 }
 
+@test "the origin of kernel time is the first user function outside the C library" {
+	make_session origins.db <<-END
+		db;main@/bin/db;commit@/lib/libstore.so;fsync@/lib/libc.so.6;sys_fsync;submit 40
+		db;main@/bin/db;commit@/lib/libstore.so;memcpy@/lib/libc.so.6;page_fault 20
+		db;main@/bin/db;page_fault 8
+		db;main@/bin/db;commit@/lib/libstore.so;libstore+0x40@/lib/libstore.so;page_fault 10
+		db;main@/bin/db;libstore+0x80@/lib/libstore.so;page_fault 6
+		db;main@/bin/db;commit@/lib/libstore.so 100
+		db;fwrite@/lib/libc.so.6;write@/lib/libc.so.6;sys_write 4
+		db;main@/bin/db;tick 2 2
+		kworker;worker_thread 1
+	END
+	report origins.db --kernel-only --by=origin
+	rows_are "70,commit 8,main 6,libstore+0x80 4,write 2,[hardirq] 1,[kernel]"
+	report origins.db --by=origin,symbol
+	[ "$(count ,commit,submit,) $(count ,commit,page_fault,) $(count ,commit,commit,)" = "40 30 100" ]
+}
+
 @test "sessions of several machines merge in one report" {
 	make_session second.db <<<"dd;sys_write;copy 11"
 	report known.db second.db
@@ -88,8 +106,8 @@ rows_are() {
 	refused '^Unknown option "--bogus"' opcontrol --bogus
 	head -c 5000 known.db >cut.db
 	refused "is damaged" opreport cut.db
-	sqlite3 known.db 'PRAGMA user_version = 2'
-	refused "format 2, which is newer" opreport known.db
+	sqlite3 known.db 'PRAGMA user_version = 3'
+	refused "format 3, which is newer" opreport known.db
 }
 
 @test "every program has --help with examples, and --version" {
@@ -125,4 +143,101 @@ rows_are() {
 	for word in event:cycles count:5 unit-mask:1 tid:9; do
 		refused . opreport $word
 	done
+}
+
+@test "a report warns when our own processes took over 5% of the busy time" {
+	warnings_of() {
+		printf '%s\n' "$@" | make_session own.db
+		sqlite3 own.db "${change:-SELECT 1}" >/dev/null
+		json=$(opreport --format=json own.db)
+		warnings=$(jq -r '.warnings[]' <<<"$json")
+	}
+	ours=("oprofiled;read 10" "opinspect;read 30" "operf;read 10" "optop;read 10")
+
+	warnings_of "${ours[@]}" "cat;copy 940" "swapper;do_idle 9000 3"
+	has "$warnings" "^the profiler's own processes took 6.0% of the busy time, above all opinspect"
+	change="UPDATE event SET name = 'CPU_CLK_UNHALTED', is_hardware = 1" warnings_of "${ours[@]}"
+	has "$warnings" "took 100.0%"
+
+	warnings_of "${ours[@]}" "cat;copy 1140"
+	[ "$warnings" = "" ]
+	# Interrupts that came while we ran, a name like ours, and an idle machine.
+	warnings_of "oprofiled;net_rx_action 500 1" "operf2;copy 500"
+	[ "$warnings" = "" ]
+	warnings_of "oprofiled;read 3" "swapper;do_idle 9000 3"
+	[ "$warnings" = "" ]
+	change="UPDATE task SET is_target = 1" warnings_of "${ours[@]}"
+	[ "$warnings" = "" ]
+	change="UPDATE event SET name = 'page-faults'" warnings_of "${ours[@]}"
+	[ "$warnings" = "" ]
+}
+
+@test "many warnings of one kind are summed up, and hide none of another kind" {
+	seq 1339 | sed 's|.*|x;work@/nowhere/program-& 1|' | make_session many.db
+	sqlite3 many.db "INSERT INTO note SELECT path || ' and co has no function names: it is cut' FROM image;
+		INSERT INTO note VALUES('zebras were lost')"
+	run -0 --separate-stderr opreport -l -g many.db known.db
+	[ "$(grep -c ^warning: <<<"$stderr")" = 9 ] || fail "$stderr"
+	has "$stderr" "it is cut.warning: and 1337 more of that kind; .*--verbose.*warning: zebras"
+	has "$stderr" "no source lines for vmlinux"
+	has "$stderr" "warning: and 1338 more of that kind"
+	opreport --format=json many.db | jq -e '.warnings | length == 4'
+	opreport --format=json --verbose many.db | jq -e '.warnings | length == 1340'
+
+	sqlite3 many.db "DELETE FROM note; INSERT INTO note SELECT 'module ' || char(0x4e00 + id) || ' was not saved: no room' FROM image"
+	opreport --format=json many.db | jq -e '.warnings | length == 3'
+
+	# Notes that have nothing in common.
+	sqlite3 many.db "DELETE FROM note; INSERT INTO note SELECT char(0x4e00 + id) FROM image"
+	opreport --format=json many.db | jq -e '.warnings | length == 15 and (.[14] | test("and 1325 more notes"))'
+}
+
+@test "each thread's column has its own samples, also in rows that most threads lack" {
+	make_session threads.db <<-'END'
+		c;all 5
+		a;all 1
+		b;all 3
+		c;ends 4
+		a;ends 2
+		b;middle 7
+	END
+	sqlite3 threads.db "UPDATE run SET separate = 4; UPDATE task SET tid = unicode(command)"
+	opreport -l -n threads.db | awk '{ print $1, $3, $5, $7 }' >rows
+	[ "$(xargs <rows)" = "2 0 4 ends 1 3 5 all 0 7 0 middle" ]
+}
+
+@test "-i and -e take C++ names with their commas, and globs" {
+	make_session cxx.db <<-END
+		load;_Z3twoii@/bin/load 1
+		load;_Z3twoPc@/bin/load 2
+		load;_Z3twoPKc@/bin/load 4
+		load;_ZN1AltERKS_@/bin/load 8
+		load;walk@/bin/load 16
+		load;walk.cold@/bin/load 32
+	END
+	chosen() {
+		report cxx.db "${@:2}"
+		[ "$(count .)" = "$1" ] || fail "$(<rows)"
+	}
+	chosen 1 -i 'two(int, int)'
+	chosen 62 -e 'two(int, int)'
+	chosen 2 -i 'two(char*)'
+	chosen 25 -i 'A::operator<(A const&),two(int, int), walk'
+	chosen 7 -i two
+	chosen 49 -i 'two(*, *),wa?k*'
+	chosen 6 -i 'two*' -e _Z3twoii
+}
+
+@test "with callees, -i and -e choose rows, and leave the inclusive counts whole" {
+	make_session calls.db <<-END
+		cat;sys_read;vfs_read 1
+		cat;sys_read;vfs_read;copy 577
+		cat;sys_write;copy 422
+	END
+	report calls.db --children -i vfs_read
+	has "$(<rows)" '^1,[0-9.]+,578,57.8[0-9]*,vfs_read,[[:print:]]*$'
+	report calls.db --children -e copy
+	[ "$(count ,copy, 3) $(count ,sys_write, 3)" = "0 422" ]
+	has "$(opreport calls.db -c -i vfs_read 2>&1)" $'  578 +100.000 +sys_read\n1 [^\n]*vfs_read\n  577 [^\n]*copy'
+	refused "too strict" opreport calls.db --children -i nothing
 }

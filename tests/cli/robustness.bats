@@ -4,11 +4,6 @@
 
 load helpers
 
-# fuzz NAME RUNS: from the seeds in the folder "seeds".
-fuzz() {
-	"$top/build/checked/tests/fuzz_$1" -seed=1 -runs="$(amount "$2" $((20 * $2)))" -close_fd_mask=3 seeds
-}
-
 @test "the ring agrees with a model, with threads under TSan" {
 	setarch -R ring_model
 }
@@ -34,4 +29,23 @@ fuzz() {
 	done)
 	[ -e seeds/2 ]
 	fuzz legacy 30000
+}
+
+@test "the builder of unwind tables survives the fuzzer" {
+	mkdir seeds
+	# Small files, so that the fuzzer's changes hit the parts that matter.
+	cat >small.c <<-END
+		void other(void *, void *);
+		void work(int n) { _Alignas(64) char room[64]; if (n) other(room, __builtin_alloca(n)); }
+	END
+	for compiler in gcc aarch64-linux-gnu-gcc; do
+		$compiler -O2 -s -shared -fPIC -nostdlib -Wl,-z,max-page-size=16,-z,noseparate-code,-z,norelro \
+			-o seeds/$compiler small.c
+	done
+	fuzz unwind_table 30000
+}
+
+@test "the walker of unwind tables survives the fuzzer" {
+	mkdir seeds
+	fuzz unwind_step 300000
 }

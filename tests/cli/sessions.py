@@ -3,16 +3,15 @@
 
 A line is "COMMAND;FRAME;... COUNT [FLAGS [CPU]]", or "run" to begin another run. A frame is a
 function of the kernel, or FUNCTION@IMAGE. Any byte can be written as \\xNN. A sample is 1 ms.
+"program PATH" adds a sample at the start of each global function of a real program.
 """
 import os
 import re
 import shutil
 import sqlite3
+import subprocess
 import sys
 import zlib
-
-TEMPLATE = os.path.join(os.path.dirname(__file__), "../fixtures/format-1.db")
-TABLES = "run event loss note image segment symbol location frame task sample arc file".split()
 
 
 def unescape(text):
@@ -20,17 +19,22 @@ def unescape(text):
 
 
 class Session:
+    template = os.path.join(os.path.dirname(__file__), "../fixtures/format-1.db")
+    tables = "run event loss note image segment symbol location frame task sample arc file".split()
+    more_columns = {}
+
     def __init__(self, path):
-        shutil.copyfile(TEMPLATE, path)
+        shutil.copyfile(self.template, path)
         self.db = sqlite3.connect(path)
         self.db.execute("PRAGMA synchronous = OFF")
         self.known = {}
         self.run = 0
-        for table in TABLES:
+        for table in self.tables:
             self.db.execute(f"DELETE FROM {table}")
         self.begin_run()
 
     def row(self, table, *values):
+        values += self.more_columns.get(table, ())
         if (table, values) not in self.known:
             marks = "".join(",CAST(? AS TEXT)" if isinstance(v, bytes) else ",?" for v in values)
             cursor = self.db.execute(f"INSERT INTO {table} VALUES(NULL{marks})", values)
@@ -58,9 +62,26 @@ class Session:
         for frame in frames:
             caller = self.row("frame", caller, self.location(frame))
         task = self.row("task", unescape(command), None, 1, 1, 0)
+        self.count(caller, task, count, flags, cpu)
+
+    def add_program(self, path):
+        def run(*words):
+            return subprocess.check_output([*words, path], text=True)
+
+        path = os.path.abspath(path)
+        build_id = re.search(r"Build ID: (\w+)", run("readelf", "--notes"))[1]
+        image = self.row("image", "file", path, f"test:{build_id}", build_id, 0, 0)
+        task = self.row("task", os.path.basename(path), image, 1, 1, 0)
+        # In a position-independent program from GNU ld, the address of code is its offset.
+        for address, size, name in re.findall(r"(\w+) (\w+) T ([a-z]\w*)", run("nm", "-S")):
+            symbol = self.row("symbol", image, int(address, 16), int(size, 16), name)
+            location = self.row("location", image, int(address, 16), symbol)
+            self.count(self.row("frame", None, location), task, 1)
+
+    def count(self, frame, task, count, flags=0, cpu=0):
         self.db.execute("INSERT INTO sample VALUES(?, ?, ?, ?, ?, ?)"
                         " ON CONFLICT DO UPDATE SET count = count + excluded.count",
-                        (caller, task, self.run, cpu, flags, count))
+                        (frame, task, self.run, cpu, flags, count))
         self.db.execute("UPDATE run SET taken = taken + ? WHERE id = ?", (count, self.run))
 
     def close(self):
@@ -74,6 +95,8 @@ def main():
         stack, *numbers = line.split()
         if stack == "run":
             session.begin_run()
+        elif stack == "program":
+            session.add_program(*numbers)
         else:
             session.add(stack, *map(int, numbers))
     session.close()

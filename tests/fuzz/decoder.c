@@ -1,15 +1,42 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "daemon/decoder.h"
+#include "lib/driver/decoder.h"
 #include "tests/fuzz/fuzz.h"
 
-static struct op_error *on_sample(void *context _unused_, const struct op_raw_sample *sample)
+/* The sanitizer stops the run if a frame lies outside the words. */
+static struct op_error *on_sample(void *context _unused_, const struct op_sample_record *sample)
 {
-	if (!sample->nr_frames || sample->nr_frames > ARRAY_SIZE(sample->frames))
+	const volatile __u64 *words = sample->frames;
+	size_t used = sample->nr_kernel;
+
+	if (!op_sample_record_is_whole(sample))
+		return NULL;
+	for (unsigned int i = 0; i < sample->nr_groups; i++)
+		used += 1 + OP_GROUP_COUNT(words[used]);
+	if (!used || used - sample->nr_groups > OP_MAX_DEPTH + 1)
 		abort();
+	(void)words[used - 1];
 	return NULL;
 }
 
-static struct op_error *on_image(void *context _unused_, u64 cookie _unused_)
+static struct op_error *on_wait(void *context, const struct op_wait_record *wait,
+				const struct op_sample_record *sleeper,
+				const struct op_sample_record *waker)
+{
+	if (wait->state >= OP_NR_STATES)
+		abort();
+	return on_sample(context, sleeper) ?: waker ? on_sample(context, waker) : NULL;
+}
+
+static struct op_error *on_lock(void *context, const struct op_lock_record *lock,
+				const struct op_sample_record *sample)
+{
+	if (lock->type >= OP_NR_LOCK_TYPES || lock->home >= OP_NR_LOCK_HOMES)
+		abort();
+	return on_sample(context, sample);
+}
+
+static struct op_error *on_image(void *context _unused_,
+				 const struct op_image_record *record _unused_)
 {
 	return NULL;
 }
@@ -29,15 +56,21 @@ static void on_malformed(void *context _unused_)
 {
 }
 
-/* Each byte is a word, which gives the fuzzer a fair chance of an escape and a code. */
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
-	static const struct op_decoder_handlers handlers = { on_sample, on_image, on_module,
-							     on_loss, on_malformed };
-	_cleanup_free_ u64 *words = malloc(MAX(size * sizeof(u64), 1));
+	static const struct op_decoder_handlers handlers = {
+		.sample = on_sample,
+		.wait = on_wait,
+		.lock = on_lock,
+		.image = on_image,
+		.module = on_module,
+		.loss = on_loss,
+		.malformed = on_malformed,
+	};
+	size_t count = size / sizeof(u64);
+	_cleanup_free_ u64 *words = malloc(MAX(count * sizeof(u64), 1));
 
-	for (size_t i = 0; i < size; i++)
-		words[i] = bytes[i] == UINT8_MAX ? OP_ESCAPE : bytes[i];
-	op_error_destroy(op_decode(words, size, &handlers, NULL));
+	memcpy(words, bytes, count * sizeof(u64));
+	op_error_destroy(op_decode(words, count, &handlers, NULL));
 	return 0;
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Whatever opens must also make a report. */
+#include "lib/profile/load.h"
 #include "lib/profile/query.h"
 #include "lib/render/view.h"
 #include "tests/fuzz/fuzz.h"

@@ -38,6 +38,7 @@ next_step() {
 }
 
 @test "several counters sample at once, beside another user who still counts all the time" {
+	only_with_all
 	pin 2
 	next_step enabled
 	opcontrol --run -e cycles:2000000 -e CPU_CYCLES:4000000 -- burn 2
@@ -62,6 +63,7 @@ next_step() {
 }
 
 @test "a counter that is taken away in mid-run shows in the report, and is won back" {
+	only_with_all
 	pin 7
 	opcontrol --start --event=cycles:2000000
 	next_step enabled
@@ -76,6 +78,7 @@ next_step() {
 }
 
 @test "ocount scales its counts when counters are shared" {
+	only_with_all
 	ocount -b -f alone -e cycles burn 1
 	pin 6
 	next_step enabled

@@ -86,3 +86,11 @@ put() {
 	has "$header" "A newer session is in /var/lib/oprofile"
 	[ "$(count ,other_sixty,)" -gt 0 ]
 }
+
+@test "a daemonrc is read with any line ends" {
+	mkdir /root/.oprofile
+	for end in '\n' '\r\n' '\r'; do
+		printf '%b' "# by hand${end}CALLGRAPH=6${end}SEPARATE_CPU=1" >/root/.oprofile/daemonrc
+		has "$(opcontrol --status)" "Separate options: cpu.*depth: 6"
+	done
+}

@@ -6,11 +6,19 @@
 . "${BASH_SOURCE[0]%/*}/../helpers.bash"
 
 setup() {
+	begin_test
+}
+
+begin_test() {
 	cd "$BATS_TEST_TMPDIR" || return
 	started=()
 }
 
 teardown() {
+	end_test
+}
+
+end_test() {
 	local pid
 	cd / || return
 	for pid in "${started[@]}"; do
@@ -43,19 +51,36 @@ is_gone() {
 	[[ ! -e /sys/module/oprofile && ! -e /dev/oprofile ]] || fail "the module is still there"
 }
 
-# With KASAN and lockdep, the checks take most of the time.
-judges_shares() {
-	[ "$GUEST_KERNEL" != debug ]
-}
-
 load_optest() {
 	[ -e /proc/optest ] || insmod "$GUEST_MODULES/optest.ko"
 	cat /proc/optest >/dev/null
 }
 
+# The clock that nmi-timer is to choose in this guest.
+platform_timer() {
+	[ -e /sys/firmware/acpi/tables/HPET ] && echo hpet || echo pit
+}
+
 # kernel_load CPU LOAD MILLISECONDS
 kernel_load() {
 	taskset -c "$1" sh -c "echo $2 $3 >/proc/optest"
+}
+
+set_online() {
+	echo "$2" >"/sys/devices/system/cpu/cpu$1/online"
+}
+
+# start_and_replug TIMES OPTION: start at 500 Hz without CPU 2, and let CPUs 1 and 2 come and go.
+start_and_replug() {
+	set_online 2 0
+	opcontrol --start --sampler=auto --frequency=500 --separate=cpu "$2"
+	for _ in $(seq "$1"); do
+		set_online 2 1
+		set_online 1 0
+		set_online 1 1
+		set_online 2 0
+	done
+	set_online 2 1
 }
 
 # Samples taken since the last start, by the module's own count.

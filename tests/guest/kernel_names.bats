@@ -20,6 +20,7 @@ load helpers
 }
 
 @test "a module at the address of one that has gone, or loaded before the start, is itself" {
+	only_with_all
 	insmod "$GUEST_MODULES/after/edited.ko"
 	opcontrol --start --callgraph=8
 	rmmod edited
@@ -46,6 +47,7 @@ load helpers
 }
 
 @test "sections and static twins keep their shares, under kptr_restrict=2" {
+	only_with_all
 	load_optest
 	echo 2 >/proc/sys/kernel/kptr_restrict
 	opcontrol --run -- sh -c 'echo sections 3000 >/proc/optest; cat /proc/optest >sections
@@ -64,6 +66,7 @@ load helpers
 }
 
 @test "compressed and split modules annotate like plain ones" {
+	only_with_all
 	opcontrol --run -- sh -c "insmod $GUEST_MODULES/before/edited.ko rounds=30 && rmmod edited"
 	mkdir plain gzip xz zstd split
 	for dir in plain gzip xz zstd; do
@@ -93,12 +96,14 @@ load helpers
 }
 
 @test "a BPF trampoline has a name" {
+	only_with_all
 	[ -e /sys/kernel/btf/vmlinux ] || skip "this kernel has no BTF, which trampolines need"
 	opcontrol --run -- bpf_load traced 0.5 fentry
 	has "$(opreport --format=folded 2>&1)" "bpf_trampoline_[0-9]+;bpf_prog_[0-9a-f]+_traced"
 }
 
 @test "an ftrace trampoline has a name" {
+	only_with_all
 	echo __task_pid_nr_ns >/sys/kernel/tracing/set_ftrace_filter
 	opcontrol --run -- sh -c 'echo function >/sys/kernel/tracing/current_tracer
 		burn 1 syscalls; echo nop >/sys/kernel/tracing/current_tracer'
@@ -109,6 +114,7 @@ load helpers
 
 @test "a module of the distribution is found where it is installed" {
 	[ -e /sys/module/9pnet/initstate ] || skip "this kernel has no modules of its own"
-	opcontrol --run -- sh -c 'ls -lR /usr/share/doc | head -n 2000 >/dev/null'
-	has "$(opannotate --assembly --threshold=5 image:9pnet)" "9pnet.ko.*<p9_[a-z_]*>:"
+	# As it loads, it times its functions for a fixed number of ticks.
+	opcontrol --run -- modprobe raid6_pq
+	has "$(opannotate --assembly --threshold=5 image:raid6_pq)" "raid6_pq.ko.*<raid6_[a-z0-9_]*>:"
 }

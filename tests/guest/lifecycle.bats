@@ -49,6 +49,7 @@ stop_daemon() {
 }
 
 @test "--deinit takes at most three times a bare umount and rmmod, plus the last flush" {
+	only_with_all
 	bare=$(milliseconds_of "opcontrol --shutdown" by_hand)
 	flush=$(milliseconds_of : "opcontrol --shutdown")
 	for before in : kill_daemon stop_daemon; do
@@ -95,6 +96,7 @@ stop_daemon() {
 }
 
 @test "opcontrol can be killed at any step" {
+	only_with_all
 	for call in finit_module mkdir mount wait4 rename connect umount2 rmdir delete_module; do
 		for action in "--start --callgraph=1" --deinit; do
 			# shellcheck disable=SC2086
@@ -109,6 +111,7 @@ stop_daemon() {
 }
 
 @test "two opcontrols can race" {
+	only_with_all
 	cycle() {
 		for _ in $(seq "$(amount 4 20)"); do
 			opcontrol --start && opcontrol "$1" || return

@@ -10,7 +10,6 @@ prepare() {
 	mkdir bin
 	printf '#!/bin/sh\nexec "$@"\n' >bin/sudo
 	printf '#!/bin/sh\nexec ./server 0.3\n' | tee load >bin/make
-	printf '#!/bin/sh\ngzip -t "${3#@}"\n' >bin/curl
 	chmod +x bin/* load
 	cp "$workloads/burn" server
 	cp "$GUEST_MODULES/edited.ko" .
@@ -25,7 +24,7 @@ run_examples() {
 
 @test "everyday tasks" {
 	prepare
-	sed -n '/^```sh$/,/^```$/{/^```/d; s/^# .*oprofile-push$/opcontrol --start/; p}' "$top/docs/tasks.md" |
+	sed -n '/^```sh$/,/^```$/{/^```/d; p}' "$top"/docs/{tasks,stacks}.md |
 		run_examples
 }
 

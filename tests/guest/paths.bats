@@ -14,7 +14,7 @@ folded() {
 	opcontrol --run -- sh -c 'echo chain 1500 >/proc/optest; burn 0.5 chain; burn 0.5 syscalls'
 	has "$(folded)" "write;entry_SYSCALL_64[^ ]*;vfs_write;[^ ]*;optest_a;optest_b;optest_c "
 	# With frame pointers, a sample in a function's first instructions skips its caller.
-	[ "$GUEST_KERNEL" = debug ] || lacks "$(folded)" "optest_(a|chain);optest_c"
+	[ "$GUEST_KERNEL" = debug ] || omits "optest_(a|chain);optest_c" folded
 	has "$(folded)" "main;chain;burn_b;burn_c "
 	has "$(folded)" "main;[^ ]*syscall;entry_SYSCALL_64[^ ]*getppid"
 	has "$(opreport --callees=optest_a)" "optest_a.*optest_b.*optest_c"
@@ -59,6 +59,7 @@ folded() {
 }
 
 @test "a loopback TCP stream shows its softirqs, and no frame outside code" {
+	only_with_all
 	background iperf3 --server --bind 127.0.0.1 --forceflush >server
 	await grep listening server
 	opcontrol --run -- iperf3 --client 127.0.0.1 --time 3 --bitrate 200M --length 8K
@@ -82,6 +83,7 @@ folded() {
 }
 
 @test "a tracepoint with a count of 1 shows the path that contends" {
+	only_with_all
 	load_optest
 	opcontrol --run -e lock:contention_begin:1 -- sh -c 'for cpu in 0 1; do
 		taskset -c $cpu sh -c "echo mutex 700 >/proc/optest" & done; wait'

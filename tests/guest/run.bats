@@ -4,6 +4,7 @@
 # guest: (6.1) 6.12 -- --cpus 2 --icount 2
 
 load helpers
+load ../mishaps
 
 @test "--run shows one screen, returns the command's status and leaves nothing behind" {
 	run -7 opcontrol --run -- sh -c 'burn 1 >/dev/null; exit 7'
@@ -31,12 +32,84 @@ load helpers
 	report --by=cpu,tid
 	has "$header" "Command: +other 0.3.*1000 Hz asked"
 	[ "$(count '^[^,]*,[^,]*,1,[0-9]')" -gt 0 ]
-	lacks "$(opreport 2>&1)" "cpu:|tid:"
+	run -0 opreport
+	lacks "$output" "cpu:|tid:"
 	refused "already exists" opcontrol --run --save=first -- touch ran
 	[ ! -e ran ]
 }
 
+@test "a --run that comes to nothing leaves both sessions as they were" {
+	only_with_all
+	opcontrol --init
+	opcontrol --run -- true
+	opcontrol --run -- true
+	describe_sessions >before
+	make_bad_commands
+	for bad in "${bad_commands[@]}"; do
+		run "-${bad%:*}" opcontrol --run -- "${bad#*:}"
+	done
+	run -143 env --block-signal=TERM sh -c 'kill $$; exec opcontrol --run -- touch ran'
+	[ ! -e ran ]
+	run -0 opcontrol --run --delay=100 --save=early -- true
+	has "$output" "no samples were taken"
+	lacks "$output" Samples:
+	describe_sessions | diff before -
+}
+
+@test "--run --save copies the whole session while a reader has it open" {
+	only_with_all
+	background opcontrol --run --save=copy -- sh -c 'until [ -e go ]; do sleep 0.1; done; burn 0.2'
+	recorder=$!
+	await test -e oprofile_data/samples/current
+	hold_lock oprofile_data/samples/current/profile.db 'BEGIN; SELECT * FROM run'
+	touch go
+	wait $recorder
+	release_lock
+	report session:copy
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+}
+
+# outlast_lock DIR SQL: the buffers hold far less than is sampled while the daemon is locked out.
+outlast_lock() {
+	opcontrol --start --session-dir="$1" --frequency=200 --buffer-size=2048 --cpu-buffer-size=1024
+	hold_lock "$1/samples/current/profile.db" "$2"
+	burn 0.2
+	refused "another program holds a lock.*keeps the samples" opcontrol --dump
+	rm -f "$1/complete_dump"
+	release_lock
+	await test -e "$1/complete_dump"
+	opcontrol --shutdown
+	expect_all_accounted --session-dir="$1"
+	[ "$lost" = 0 ]
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+}
+
+@test "the daemon goes on reading samples while another program holds the write lock" {
+	only_with_all
+	outlast_lock "$PWD/session" 'BEGIN IMMEDIATE'
+}
+
+@test "it also does on 9p, where a reader locks the writer out" {
+	only_with_all
+	dir=$(mktemp -d "$top/build/locks.XXXXXX")
+	outlast_lock "$dir" 'BEGIN; SELECT * FROM run'
+	rm -r "$dir"
+}
+
+@test "a lock that outlasts the daemon leaves the samples in a copy" {
+	only_with_all
+	opcontrol --start --frequency=200
+	hold_lock /var/lib/oprofile/samples/current/profile.db 'BEGIN IMMEDIATE'
+	burn 0.2
+	refused "another program holds a lock" opcontrol --save=refused
+	refused "lacks the last [1-9][0-9]* samples.*session:rescued-1" opcontrol --shutdown
+	release_lock
+	expect_all_accounted session:rescued-1
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+}
+
 @test "--run takes a duration, a delay, a process and a user" {
+	only_with_all
 	background burn 60 >/dev/null
 	watched=$!
 	background other 60 >/dev/null
@@ -73,6 +146,7 @@ load helpers
 }
 
 @test "sessions are for root and whoever ran sudo" {
+	only_with_all
 	mkdir -m 777 /run/open
 	cd /run/open
 	SUDO_UID=65534 SUDO_GID=65534 opcontrol --run -- true
@@ -100,6 +174,7 @@ load helpers
 }
 
 @test "several events are sampled at once, side by side" {
+	only_with_all
 	opcontrol --run -e cpu-clock:1000000 -e page-faults:1 -e context-switches:1 -- \
 		sh -c 'burn 0.5; burn 0.5 nap >naps'
 	has "$(opreport 2>/dev/null)" "cpu-clock.*\|.*page-faults:1\|.*context-switch"
@@ -113,11 +188,11 @@ load helpers
 	grep -q "no hardware counters" /var/lib/oprofile/samples/oprofiled.log
 	refused "timer mode" opcontrol --start --event=cycles:100000
 	refused "Cannot find event cylces.*cycles" opcontrol --start --event=cylces:100000
-	refused "needs two sampled CPUs" opcontrol --start --sampler=nmi-timer --cpu=0
+	refused "needs two sampled CPUs" opcontrol --start --nmi-clock=pacer --cpu=0
 	refused "does not have" opcontrol --run --cpu=9 -- true
 	is_gone
 	[ ! -e /root/.oprofile/daemonrc ]
-	has "$(opcontrol --start --cpu=0 2>&1)" "sampler is timer"
+	has "$(opcontrol --start --cpu=0 2>&1)" "sampler is nmi-timer"
 }
 
 @test "without a module, it says so, points to operf, and changes nothing" {
@@ -158,4 +233,21 @@ load helpers
 		fi
 		[ "$(<victim)" = precious ] && [ -z "$(ls target)" ] || fail "followed $planted"
 	done
+}
+
+@test "nor does the daemon write through a hard link" {
+	only_with_all
+	cp "$top/tests/fixtures/format-1.db" victim
+	before=$(stat -c '%u %a' victim && cksum victim)
+	mkdir -p dir/samples/current
+	opcontrol --init
+	for planted in oprofiled.log current/profile.db{,-wal}; do
+		ln -f victim "dir/samples/$planted"
+		refused "not a regular file with one name" opcontrol --start --session-dir="$PWD/dir"
+		rm "dir/samples/$planted"
+	done
+	opcontrol --start --session-dir="$PWD/dir"
+	ln -f victim dir/complete_dump
+	opcontrol --dump
+	[ "$(stat -c '%u %a' victim && cksum victim)" = "$before" ]
 }

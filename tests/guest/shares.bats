@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Loads whose answer is known. The guest's clock counts instructions, so that a busy host does not
 # bend the answer, and each run is long enough for its limit to be four standard deviations.
-# guest: 6.1 6.12 -- --cpus 2 --icount 2 --module tests/modules/optest
+# guest: (6.1) 6.12 -- --cpus 2 --icount 2 --module tests/modules/optest
 
 load helpers
 
@@ -25,6 +25,7 @@ load helpers
 }
 
 @test "60/30/10 in a shared library, with the timer" {
+	only_with_all
 	opcontrol --run --sampler=timer -- sh -c "burn 4 library $workloads/libburn.so >truth"
 	report
 	expect_60_30_10 truth library
@@ -32,6 +33,7 @@ load helpers
 }
 
 @test "60/30/10 while another thread loops on mmap" {
+	only_with_all
 	opcontrol --run -- sh -c 'burn 5 mmap >truth'
 	report --comm=burn
 	expect_60_30_10 truth burn
@@ -55,7 +57,8 @@ load helpers
 @test "nmi-timer names the code under spin_lock_irqsave, on each CPU" {
 	load_optest
 	for cpu in 0 1; do
-		screen=$(opcontrol --run -- taskset -c $cpu sh -c 'echo irqs-off 5000 >/proc/optest')
+		screen=$(opcontrol --run --image-path="$GUEST_MODULES" -- \
+			taskset -c $cpu sh -c 'echo irqs-off 5000 >/proc/optest')
 		has "$screen" "Sampler: +nmi-timer"
 		has "$screen" "optest_inside +optest +optest_critical"
 		! judges_shares || lacks "$screen" warning
@@ -76,21 +79,53 @@ load helpers
 	has "$(opreport --callers='*spin_unlock_irqrestore')" optest_critical
 }
 
-@test "with no CPU free, nmi-timer warns" {
+@test "with no CPU free, the pacer warns" {
 	load_optest
-	opcontrol --run -- sh -c 'for cpu in 0 1; do
+	opcontrol --run --nmi-clock=pacer -- sh -c 'for cpu in 0 1; do
 		taskset -c $cpu sh -c "echo contend 3000 >/proc/optest" & done; wait'
 	report
 	has "$header" "warning: the pacer"
 }
 
 @test "work that repeats at the sampling period gets its true share" {
+	only_with_all
 	load_optest
 	for sampler in nmi-timer timer; do
 		opcontrol --run --sampler=$sampler -- sh -c 'echo periodic 5000 >/proc/optest'
 		report --children
 		expect_shares 3 /proc/optest "$(count ,optest_early, 3)" "$(count ,optest_late, 3)"
 	done
+}
+
+@test "a rate that is too high is lowered, and the report gives the rate that was reached" {
+	limit=$(</proc/sys/kernel/perf_event_max_sample_rate)
+	echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
+	opcontrol --run --event=cpu-clock:50000 -- burn 0.5
+	echo "$limit" >/proc/sys/kernel/perf_event_max_sample_rate
+	report
+	has "$header" "every 50000, [0-9]+ Hz reached.*throttled cpu-clock for [0-9.]+ s"
+
+	opcontrol --run --sampler=timer --frequency=100000 --cpu=1 -- sh -c 'taskset -c 1 burn 1 >truth'
+	report --children
+	has "$header" "100000 Hz asked, ([0-9]+) Hz reached"
+	[ "${BASH_REMATCH[1]}" -lt 100000 ]
+	judges_shares || return 0
+	by_samples=$(($(count ,shares,burn, 3) * 1000000 / BASH_REMATCH[1]))
+	timed=$(awk '{ n += $1 } END { print n }' truth)
+	at_least 70 $by_samples "$timed"
+	at_least 70 "$timed" $by_samples
+}
+
+# At this rate, the limit on a sample's cost lowers the rate more for a deep stack than for others.
+@test "a rate that sags for a part of the run draws a warning" {
+	only_with_all
+	load_optest
+	opcontrol --run --sampler=timer --frequency=100000 --cpu=1 -- \
+		taskset -c 1 sh -c 'echo deep 400 >/proc/optest; burn 0.4'
+	report
+	! judges_shares || has "$header" "warning: the sampling rate was uneven"
+	opcontrol --run --sampler=timer --cpu=1 --callgraph=0 -- taskset -c 1 sh -c 'echo deep 700 >/proc/optest; burn 0.7'
+	! judges_shares || opreport --format=json | jq -e '.uneven_percent < 1'
 }
 
 # With counted instructions, a sample can land on any of them.
@@ -101,11 +136,11 @@ load helpers
 	echo vfs_write >/sys/kernel/tracing/set_ftrace_filter
 	! grep -qw function_graph /sys/kernel/tracing/available_tracers ||
 		echo function_graph >/sys/kernel/tracing/current_tracer
-	opcontrol --run --frequency=4000 -- stress-ng -q --temp-path /dev/shm \
+	opcontrol --run --locks --frequency=4000 --nmi-clock=pacer -- stress-ng -q --temp-path /dev/shm \
 		--timeout "$(amount 2 15)" --fork 1 --mmap 1 --sock 1 --dir 1 --pipe 1
 	echo nop >/sys/kernel/tracing/current_tracer
 	echo "# $(</sys/module/oprofile/parameters/checked_steps) steps" >&3
 	[ "$(</sys/module/oprofile/parameters/checked_steps)" -gt 50000 ]
 	# The unwinder has a notice of its own for a sample in the tracer's return trampoline.
-	lacks "$(dmesg)" orc_cache
+	omits orc_cache dmesg
 }

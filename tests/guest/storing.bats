@@ -20,7 +20,8 @@ load helpers
 	[ "$(count ',burn_sixty,program#')" -gt 0 ]
 	[ "$(count ',other_sixty,program#')" -gt 0 ]
 	[ "$(opreport 2>/dev/null | grep -c ' program#')" = 2 ]
-	lacks "$(opreport -lf 2>&1)" deleted
+	run -0 opreport -lf
+	lacks "$output" deleted
 }
 
 @test "a file that is overwritten in place is never read as the old one" {
@@ -185,4 +186,20 @@ load helpers
 	opcontrol --shutdown
 	agree "$before"
 	[ "$(sqlite3 /var/lib/oprofile/samples/current/profile.db 'SELECT count(*) FROM recent')" = 0 ]
+}
+
+@test "operf's rings grow with kernel.perf_event_mlock_kb, and shrink together to fit a user's limit" {
+	rings_of_nobody() {
+		as_nobody prlimit --memlock=0 operf -d /run/rings sh -c 'cat /proc/$PPID/smaps' |
+			awk '/perf_event/ { getline; printf "%s ", $2 }'
+	}
+	install -d -o 65534 /run/rings
+	settings=$(sysctl kernel.perf_event_{paranoid,mlock_kb})
+	sysctl kernel.perf_event_paranoid=2 kernel.perf_event_mlock_kb=4100
+	large=$(rings_of_nobody)
+	sysctl kernel.perf_event_mlock_kb=258
+	small=$(rings_of_nobody)
+	sysctl -p - <<<"$settings"
+	[ "$large" = "4100 4100 " ]
+	[ "$small" = "132 132 " ]
 }

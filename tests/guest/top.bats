@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # optop, and a comparison of two builds of a module.
-# guest: 6.12 -- --cpus 2 --icount 2 --module tests/modules/before --module tests/modules/after
+# guest: (6.12) -- --cpus 2 --icount 2 --module tests/modules/before --module tests/modules/after
 
 load helpers
 
@@ -54,11 +54,23 @@ press() {
 	done
 	opcontrol --start
 	background burn 3600
-	has "$(optop --batch --iterations=1 --rows=3)" "samples shown.*burn_sixty"
+	has "$(optop --batch --iterations=1 --rows=3)" "^[0-9]{4}-[0-9-]{5} [0-9:]{8}[.][0-9]{3} .*samples shown.*burn_sixty"
 	has "$(opcontrol --status)" "^Daemon running"
 }
 
+@test "optop leaves no scratch session when it is stopped as it starts" {
+	# One that SIGKILL left would end the wait below too soon.
+	rm -rf /run/oprofile/top
+	background optop --batch >pages
+	timeout 60 sh -c 'until [ -d /run/oprofile/top ]; do :; done'
+	kill -TERM $!
+	wait $!
+	is_gone
+	[ ! -e /run/oprofile/top ]
+}
+
 @test "--diff marks the function that a rebuild made slower, and not its neighbour" {
+	only_with_all
 	judges_shares || skip "without --icount, runs differ too much"
 	# Under --icount on Linux 7, a timer on the idle CPU, be it perf's or the pacer's, can stall that
 	# CPU for as long as the other is busy. The drain there would then be late for runs this long.

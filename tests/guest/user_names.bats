@@ -1,9 +1,15 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Programs get their own names, however they were built and wherever they ran.
-# guest: 6.12 -- --cpus 2 --icount 2
+# guest: 6.12 (6.1) -- --cpus 2 --icount 2
 
 load helpers
+load ../stacks
+
+# shellcheck disable=SC2317 # The tests of stacks.bash call it.
+record() {
+	opcontrol --run -- "$@" >/dev/null
+}
 
 # named PREFIX IMAGE: the first spinner is the top one, and the three have nearly all its samples.
 named() {
@@ -12,6 +18,7 @@ named() {
 }
 
 @test "bfd, lld and mold, each as PIE, fixed program and library" {
+	only_with_all
 	opcontrol --run -- sh -c "for linker in bfd lld mold; do
 		burn-\$linker-pie 0.3; burn-\$linker-no-pie 0.3
 		burn 0.3 library $workloads/libburn-\$linker.so; done"
@@ -37,6 +44,7 @@ named() {
 }
 
 @test "libraries that take turns at one address keep their own samples" {
+	only_with_all
 	cp "$workloads/libburn.so" first.so
 	objcopy --remove-section=.note.gnu.build-id first.so second.so
 	# Samples without stacks take a shorter way, in the module and in the daemon.
@@ -62,6 +70,7 @@ named() {
 }
 
 @test "a stripped program is named by its debug link, or by its build ID" {
+	only_with_all
 	for name in burn other; do
 		objcopy --only-keep-debug "$workloads/$name" $name.symbols
 		objcopy --strip-all "$workloads/$name" $name
@@ -80,6 +89,7 @@ named() {
 }
 
 @test "short-lived programs land in their own images, with process IDs reused" {
+	only_with_all
 	limit=$(</proc/sys/kernel/pid_max)
 	echo 400 >/proc/sys/kernel/pid_max
 	opcontrol --run -- sh -c "for i in \$(seq $(amount 100 2500)); do
@@ -91,12 +101,51 @@ named() {
 	at_least 99 "$(count ',(burn|other)_')" "$(count ',(burn|other)_|,.unknown.,[a-z]*,.(unknown|anon)')"
 }
 
-@test "JIT code is named, marked ambiguous, or left anonymous" {
-	opcontrol --run -- toy_jit
-	report --comm=toy_jit 'lib-image:anon*'
-	at_least 20 "$(count ,jit_alone,)" "$(count .)"
-	at_least 20 "$(count ',.ambiguous: jit_a or jit_b.,')" "$(count .)"
-	at_least 20 "$(count ',.unknown.,anon')" "$(count .)"
+@test "JIT code is named, marked ambiguous, or left unknown, in any kind of memory" {
+	expect_names_in_any_memory
+}
+
+@test "a JIT has names in a container" {
+	only_with_all
+	expect_names_in_container
+}
+
+@test "programs that share a build ID keep their own names" {
+	make_twins
+	expect_twins
+}
+
+@test "a system call has one name, with the module and with operf" {
+	expect_usual_aliases
+	record() { operf -g "$@" >/dev/null; }
+	expect_usual_aliases
+}
+
+@test "a running program on an overlay has names and stacks, with the module and with operf" {
+	only_with_all
+	mkdir lower upper merged
+	mount -t tmpfs tmpfs lower
+	mount -t tmpfs tmpfs upper
+	mkdir upper/files upper/work
+	cp "$workloads/odd_frames" lower
+	mount -t overlay overlay -o lowerdir=lower,upperdir=upper/files,workdir=upper/work,xino=on merged
+	background merged/odd_frames prologues 600
+	await grep -q merged "/proc/$!/maps"
+	umount --lazy lower upper merged
+	opcontrol --run --pid=$! --duration=0.2 >/dev/null
+	expect_stacks ';(prologues|saves_registers|tiny)[ ;]' ';main;outer;prologues[ ;]'
+	background operf -g --pid=$! >/dev/null 2>messages
+	await grep -q 'Profiler started' messages
+	sleep 1
+	kill $!
+	wait $!
+	expect_stacks ';(prologues|saves_registers|tiny)[ ;]' ';main;outer;prologues[ ;]'
+}
+
+@test "in a PID namespace, operf still knows idle time" {
+	unshare --pid --fork --mount-proc timeout --preserve-status -s INT 6 operf -s >/dev/null
+	report --by=context
+	at_least 50 "$(count ,idle)" "$(count .)"
 }
 
 @test "a malformed file costs only its own names, with one warning" {
@@ -111,6 +160,7 @@ named() {
 }
 
 @test "on a compile beside fio, 99.5% of samples have a name or an image" {
+	only_with_all
 	opcontrol --run -- sh -c "
 		fio --name=mix --directory=/dev/shm --size=32m --rw=randrw --time_based --runtime=8 &
 		make -s -j3 -C $top O=$PWD $(echo "$PWD"/obj/lib/base/{array,strings,table}.o); wait"

@@ -1,23 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <criterion/criterion.h>
 
-#include "daemon/decoder.h"
-
-#define CODE(name) OP_ESCAPE, OP_CODE_##name
+#include "lib/driver/decoder.h"
 
 struct seen {
-	struct op_raw_sample samples[4];
-	int count;
-	int malformed;
+	const struct op_sample_record *last_sample;
+	int samples, modules, malformed;
+	u64 cookie;
 	u64 lost;
 };
 
-static struct op_error *on_sample(void *context, const struct op_raw_sample *sample)
+static u64 words[1024];
+static size_t nr_words;
+
+/* Appends a zeroed record. */
+static void *put(u16 type, size_t size)
+{
+	struct op_record_header *header = (void *)&words[nr_words];
+
+	*header = (struct op_record_header){ type, size };
+	nr_words += size / sizeof(u64);
+	return header;
+}
+
+static struct op_sample_record *put_sample(u8 nr_kernel, u8 nr_user, size_t frame_words)
+{
+	struct op_sample_record *sample =
+		put(OP_RECORD_SAMPLE, sizeof(*sample) + frame_words * sizeof(u64));
+
+	sample->nr_kernel = nr_kernel;
+	sample->nr_groups = nr_user > 0;
+	if (nr_user)
+		sample->frames[nr_kernel] = OP_GROUP_WORD(17, nr_user);
+	return sample;
+}
+
+static struct op_error *on_sample(void *context, const struct op_sample_record *sample)
 {
 	struct seen *seen = context;
 
-	cr_assert_lt(seen->count, 4);
-	seen->samples[seen->count++] = *sample;
+	if (!op_sample_record_is_whole(sample)) {
+		seen->malformed++;
+		return NULL;
+	}
+	seen->last_sample = sample;
+	seen->samples++;
+	return NULL;
+}
+
+static struct op_error *on_image(void *context, const struct op_image_record *record)
+{
+	((struct seen *)context)->cookie = record->cookie;
+	return NULL;
+}
+
+static struct op_error *on_module(void *context)
+{
+	((struct seen *)context)->modules++;
 	return NULL;
 }
 
@@ -31,80 +70,76 @@ static void on_malformed(void *context)
 	((struct seen *)context)->malformed++;
 }
 
-static const struct op_decoder_handlers handlers = { .sample = on_sample,
-						     .loss = on_loss,
-						     .malformed = on_malformed };
-
-Test(decoder, a_stack_runs_from_the_kernel_into_a_file)
+static struct seen decode(void)
 {
-	const u64 words[] = { CODE(CPU),
-			      3,
-			      CODE(TASK),
-			      41,
-			      16,
-			      CODE(TGID),
-			      40,
-			      CODE(KERNEL_ENTER),
-			      CODE(TRACE_BEGIN),
-			      0xa0,
-			      1,
-			      CODE(KERNEL_EXIT),
-			      CODE(COOKIE),
-			      17,
-			      0x20,
-			      0,
-			      CODE(LOSS),
-			      OP_LOSS_CPU_BUFFER,
-			      9 };
+	static const struct op_decoder_handlers handlers = {
+		.sample = on_sample,
+		.image = on_image,
+		.module = on_module,
+		.loss = on_loss,
+		.malformed = on_malformed,
+	};
 	struct seen seen = {};
-	const struct op_raw_sample *sample = &seen.samples[0];
 
-	cr_assert_null(op_decode(words, ARRAY_SIZE(words), &handlers, &seen));
-	cr_assert(seen.count == 1 && seen.lost == 9 && !seen.malformed);
-	cr_assert(sample->task.cpu == 3 && sample->task.tid == 41 && sample->task.tgid == 40);
-	cr_assert(sample->counter == 1 && sample->nr_frames == 2);
-	cr_assert(sample->frames[0].in_kernel && sample->frames[0].address == 0xa0);
-	cr_assert(!sample->frames[1].in_kernel && sample->frames[1].cookie == 17);
+	cr_assert_null(op_decode(words, nr_words, &handlers, &seen));
+	return seen;
 }
 
-Test(decoder, an_unknown_code_costs_its_batch_and_no_state_crosses_over)
+Test(decoder, each_type_reaches_its_handler)
 {
-	const u64 words[] = { CODE(CPU), 0,	    CODE(TASK), 41,   16, CODE(COOKIE),
-			      17,	 OP_ESCAPE, 99,		0x10, 0,  CODE(CPU),
-			      1,	 0x30,	    0 };
-	struct seen seen = {};
+	struct op_image_record *image = put(OP_RECORD_IMAGE, sizeof(*image));
+	struct op_sample_record *sample = put_sample(2, 1, 4);
+	struct op_loss_record *loss = put(OP_RECORD_LOSS, sizeof(*loss));
+	struct seen seen;
 
-	cr_assert_null(op_decode(words, ARRAY_SIZE(words), &handlers, &seen));
-	cr_assert(seen.count == 1 && seen.malformed == 1);
-	cr_assert_eq(seen.samples[0].task.tid, 0);
-	cr_assert_eq(seen.samples[0].frames[0].cookie, OP_COOKIE_INVALID);
+	put(OP_RECORD_MODULE, sizeof(struct op_module_record));
+	image->cookie = 17;
+	loss->samples = 9;
+	seen = decode();
+	cr_assert(seen.samples == 1 && seen.last_sample == sample);
+	cr_assert(seen.cookie == 17 && seen.lost == 9 && seen.modules == 1 && !seen.malformed);
 }
 
-Test(decoder, samples_without_stacks_keep_their_own_time_address_and_counter)
+Test(decoder, new_types_and_new_fields_are_skipped)
 {
-	const u64 words[] = { CODE(CPU), 0, CODE(TIME), 100, 0xa0, 0, CODE(TIME), 200,
-			      0xb0,	 0, CODE(TIME), 300, 0xc0, 1, CODE(TIME), 400,
-			      0xd0,	 1, CODE(TIME), 500, 0xe0 };
-	struct seen seen = {};
+	struct seen seen;
 
-	cr_assert_null(op_decode(words, ARRAY_SIZE(words), &handlers, &seen));
-	cr_assert(seen.count == 4 && seen.malformed == 1);
-	for (u64 i = 0; i < 4; i++) {
-		const struct op_raw_sample *sample = &seen.samples[i];
+	put(99, 3 * sizeof(u64));
+	put_sample(1, 0, 5);
+	put_sample(0, 1, 2);
+	seen = decode();
+	cr_assert(seen.samples == 2 && !seen.malformed);
+}
 
-		cr_assert(sample->nr_frames == 1 && sample->frames[0].address == 0xa0 + 0x10 * i);
-		cr_assert(sample->task.time == 100 * (i + 1) && sample->counter == i / 2);
-		cr_assert_eq(sample->like_the_last, i % 2);
+Test(decoder, a_sample_that_makes_no_sense_costs_only_itself)
+{
+	struct op_sample_record *deepest;
+	struct seen seen;
+
+	put_sample(0, 0, 0);
+	put_sample(1, 1, 2);
+	put_sample(1, 0, 3)->nr_groups = 1;
+	put(OP_RECORD_SAMPLE, sizeof(u64));
+	put_sample(1, 0, 1)->counter = OP_MAX_COUNTERS;
+	put_sample(OP_MAX_DEPTH + 1, 1, OP_MAX_DEPTH + 3);
+	deepest = put_sample(OP_MAX_DEPTH, 1, OP_MAX_DEPTH + 2);
+	seen = decode();
+	cr_assert(seen.malformed == 6 && seen.samples == 1 && seen.last_sample == deepest);
+}
+
+Test(decoder, a_wrong_size_ends_the_read)
+{
+	static const u16 sizes[] = { 0, 12, 4096 };
+	struct op_sample_record *second;
+
+	put_sample(1, 0, 1);
+	second = put_sample(1, 0, 1);
+	put_sample(1, 0, 1);
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		struct seen seen;
+
+		second->header.size = sizes[i];
+		seen = decode();
+		cr_assert(seen.samples == 1 && seen.malformed == 1);
 	}
-}
-
-Test(decoder, a_stack_beyond_the_deepest_is_malformed)
-{
-	u64 words[5 + 2 * (OP_MAX_DEPTH + 2)] = { CODE(CPU), 0, CODE(TRACE_BEGIN) };
-	struct seen deepest = {}, beyond = {};
-
-	cr_assert_null(op_decode(words, ARRAY_SIZE(words) - 2, &handlers, &deepest));
-	cr_assert(!deepest.malformed && deepest.samples[0].nr_frames == OP_MAX_DEPTH + 1);
-	cr_assert_null(op_decode(words, ARRAY_SIZE(words), &handlers, &beyond));
-	cr_assert_eq(beyond.malformed, 1);
 }

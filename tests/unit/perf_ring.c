@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <criterion/criterion.h>
 
-#include "lib/collect/perf_ring.h"
+#include "lib/perf/ring.h"
 
 #define RINGS 3
 #define RING_WORDS 256

@@ -52,3 +52,17 @@ Test(sysfs_events, an_event_of_one_kind_of_core_names_its_cpus, .init = make_pmu
 	cr_assert_str_eq(event.cpus, "8-11");
 	cr_assert_not(op_sysfs_event_find(&event, root, "cpu_atom/slots/"));
 }
+
+Test(sysfs_events, a_raw_code_can_name_its_kind_of_core, .init = make_pmus, .fini = remove_pmus)
+{
+	struct op_event event = {};
+
+	cr_assert_eq(op_sysfs_kinds_of_core(root), 2);
+	cr_assert(op_sysfs_event_find(&event, root, "cpu_atom/r1c4/"));
+	cr_assert(event.type == 10 && event.config[0] == 0x1c4);
+	cr_assert_str_eq(event.name, "cpu_atom/r1c4/");
+	cr_assert_str_eq(event.cpus, "8-11");
+	cr_assert_not(op_sysfs_event_find(&event, root, "cpu_atom/cycles/"));
+	cr_assert_not(op_sysfs_event_find(&event, root, "cpu_atom/r1c4/x"));
+	cr_assert_not(op_sysfs_event_find(&event, root, "cpu_other/r1c4/"));
+}

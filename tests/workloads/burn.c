@@ -101,6 +101,18 @@ static void *map_for_ever(void *unused)
 	return unused;
 }
 
+static void fault_pages(void)
+{
+	const size_t size = 1 << 16;
+	char *pages = mmap(NULL, size, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (pages == MAP_FAILED)
+		exit(EXIT_FAILURE);
+	for (size_t at = 0; at < size; at += 4096)
+		pages[at] = 1;
+	munmap(pages, size);
+}
+
 /* The loader puts each of the two where the other has just been. */
 static void swap_libraries(void)
 {
@@ -133,7 +145,8 @@ int main(int argc, char **argv)
 		void (*round)(void);
 	} rounds[] = { { "ping-pong", ping_pong }, { "chain", chain },
 		       { "clock", read_clock },	   { "syscalls", call_kernel },
-		       { "swap", swap_libraries }, { "nap", nap } };
+		       { "swap", swap_libraries }, { "nap", nap },
+		       { "faults", fault_pages } };
 	double end = seconds_of(CLOCK_MONOTONIC) + (argc > 1 ? strtod(argv[1], NULL) : 1);
 	const char *mode = argc > 2 ? argv[2] : "";
 	void (*round)(void) = shares;

@@ -9,6 +9,7 @@
 struct op_annotation {
 	struct op_profile *profile;
 	struct op_tally functions;
+	OP_ARRAY(struct op_row **) by_start; /* places in its list of rows, by first source line */
 	struct op_source_files sources;
 	const char *title;
 	const char *output_dir;
@@ -22,6 +23,7 @@ struct op_annotation {
 	bool show_bytes;
 };
 
+/* These three write --source, --assembly and --json. ->functions must have been filled. */
 struct op_error *op_annotate_source(struct op_annotation *annotation);
 struct op_error *op_annotate_assembly(struct op_annotation *annotation);
 
@@ -31,27 +33,39 @@ struct op_error *op_annotate_json(struct op_annotation *annotation);
 static inline bool op_annotation_shows(const struct op_annotation *annotation,
 				       const struct op_row *function)
 {
-	return op_percent(function->cells[0].self,
+	return op_percent(op_row_cell(function, 0)->self,
 			  annotation->functions.columns.items[0].samples) >= annotation->threshold;
 }
 
-/* Returns NULL unless the function's machine code is found. */
+/*
+ * Puts the function's machine code in @ret, and returns its binary, which the profile owns. Returns
+ * NULL if the code is not found.
+ */
 struct op_binary *op_function_code(struct op_profile *profile, u32 function,
 				   struct op_machine_code *ret);
-/* Takes the @rows of the instruction that ends at the offset @end. Returns whether it had any. */
+/*
+ * Takes the rows of the instruction that ends at the offset @end from the front of @rows, and sets
+ * @sums to their samples in each of the @columns. Returns whether there were any rows.
+ */
 bool op_instruction_samples(struct op_group *rows, const struct op_function *function,
-			    const struct op_machine_code *code, size_t end, struct op_cell *sums,
+			    const struct op_machine_code *code, size_t end, u64 *sums,
 			    size_t columns);
 
-/* @cells may be NULL, for a line without samples. */
-void op_margin_print_counts(const struct op_annotation *annotation, const struct op_cell *cells,
-			    FILE *out);
-void op_margin_print(const struct op_annotation *annotation, const struct op_cell *cells,
-		     FILE *out);
+/* Prints @counts, which has a number for each column, or blanks if it is NULL. */
+void op_margin_print_counts(const struct op_annotation *annotation, const u64 *counts, FILE *out);
+/* These two print a whole margin, up to its colon: from @counts, or from the samples of @row. */
+void op_margin_print(const struct op_annotation *annotation, const u64 *counts, FILE *out);
+void op_margin_print_row(const struct op_annotation *annotation, const struct op_row *row,
+			 FILE *out);
+/* Prints a comment with the function's name and its samples. */
 void op_margin_print_total(const struct op_annotation *annotation, const struct op_row *function,
 			   FILE *out);
-/* Keeps its tabs. Ends no line. */
+/*
+ * Prints a line of source with its tabs, and without a newline. Other control characters are
+ * escaped.
+ */
 void op_margin_print_source(const char *line, FILE *out);
+/* Prints the classic header, as a C comment. */
 void op_margin_print_header(const struct op_annotation *annotation, FILE *out);
 
 #endif

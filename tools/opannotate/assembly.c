@@ -2,19 +2,20 @@
 /* opannotate --assembly: each sampled function, the one with most samples first. */
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
+#include "lib/profile/warnings.h"
 #include "lib/render/columns.h"
 #include "tools/opannotate/annotate.h"
 #include "tools/opannotate/disassembler.h"
 
-/* Of source, before a line that does not follow the one shown last. */
+/* How many lines of source are shown before a line that does not follow the one shown last. */
 #define CONTEXT_LINES 5
 
 struct listing {
 	struct op_annotation *annotation;
 	struct op_tally addresses;
 	struct op_disassembler **disassemblers; /* by image */
-	struct op_cell *sum;
-	struct op_source shown; /* the last source line */
+	u64 *sum;
+	struct op_source_position shown; /* the last source line */
 	u32 furthest; /* in that file */
 };
 
@@ -27,12 +28,13 @@ static void print_line(const struct listing *listing, const char *before, const 
 	printf("%s\n", after);
 }
 
-static void print_source(struct listing *listing, struct op_binary *binary, u64 vma)
+static void print_source(struct listing *listing, u32 image, struct op_binary *binary, u64 vma)
 {
 	struct op_annotation *annotation = listing->annotation;
-	struct op_source now = op_source_line(binary, vma, &annotation->profile->session.strings);
+	struct op_source_position now =
+		op_source_line(binary, vma, &annotation->profile->session.strings);
 	const struct op_source_file *file =
-		now.file ? op_source_files_get(&annotation->sources, now.file) : NULL;
+		now.file ? op_source_files_get_for(&annotation->sources, now.file, image) : NULL;
 	u32 first = now.line;
 
 	if (!now.file || !now.line ||
@@ -61,17 +63,15 @@ static void print_source(struct listing *listing, struct op_binary *binary, u64 
 
 /* The kernel patches its code, so a sample may lie within what the file has as one instruction. */
 bool op_instruction_samples(struct op_group *rows, const struct op_function *function,
-			    const struct op_machine_code *code, size_t end, struct op_cell *sums,
+			    const struct op_machine_code *code, size_t end, u64 *sums,
 			    size_t columns)
 {
 	u64 limit = end < code->size ? function->symbol.address + end : UINT64_MAX;
 	struct op_row **first = rows->first;
 
 	memset(sums, 0, columns * sizeof(*sums));
-	for (; rows->first != rows->end && (*rows->first)->key.address < limit; rows->first++) {
-		for (size_t i = 0; i < columns; i++)
-			sums[i].self += (*rows->first)->cells[i].self;
-	}
+	for (; rows->first != rows->end && (*rows->first)->key.address < limit; rows->first++)
+		op_row_add_to(*rows->first, sums);
 	return rows->first != first;
 }
 
@@ -96,11 +96,11 @@ static void print_instructions(struct listing *listing, const struct op_row *row
 	struct op_disassembler *disassembler = listing->disassemblers[row->key.image];
 	struct op_group rows = op_tally_find_group(&listing->addresses, row->key.function, 0);
 
-	listing->shown = (struct op_source){};
+	listing->shown = (struct op_source_position){};
 	for (size_t offset = 0, length; offset < code->size; offset += length) {
 		length = op_disassemble(disassembler, code, function->vma, offset, NULL);
 		if (listing->annotation->source)
-			print_source(listing, binary, function->vma + offset);
+			print_source(listing, row->key.image, binary, function->vma + offset);
 		op_margin_print(listing->annotation,
 				op_instruction_samples(&rows, function, code, offset + length,
 						       listing->sum,
@@ -131,7 +131,7 @@ static void print_without_code(const struct listing *listing, const struct op_ro
 {
 	print_line(listing, "", "", "");
 	print_label(listing, row, 0);
-	op_margin_print(listing->annotation, row->cells, stdout);
+	op_margin_print_row(listing->annotation, row, stdout);
 	puts("/* no code */");
 }
 
@@ -186,7 +186,7 @@ struct op_error *op_annotate_assembly(struct op_annotation *annotation)
 			       .row_axes = OP_AXIS(SYMBOL) | OP_AXIS(ADDRESS),
 			       .column_axes = annotation->functions.column_axes },
 		.disassemblers = calloc(profile->images.count + 1, sizeof(void *)),
-		.sum = calloc(annotation->functions.columns.count, sizeof(struct op_cell)),
+		.sum = calloc(annotation->functions.columns.count, sizeof(u64)),
 	};
 	struct op_error *err = listing.disassemblers && listing.sum ?
 		op_tally_fill(&listing.addresses) :

@@ -36,6 +36,8 @@ static _printf_(2, 3) int print_plain(void *out, const char *format, ...)
 	return length;
 }
 
+/* The Makefile sets this for binutils 2.39 and later. */
+#ifdef OP_HAVE_STYLED_DISASSEMBLY
 static _printf_(3, 4) int print_styled(void *out, enum disassembler_style style _unused_,
 				       const char *format, ...)
 {
@@ -47,6 +49,11 @@ static _printf_(3, 4) int print_styled(void *out, enum disassembler_style style 
 	va_end(arguments);
 	return length;
 }
+
+#define PRINTERS print_plain, print_styled
+#else
+#define PRINTERS print_plain
+#endif
 
 static void print_name(FILE *out, const char *name, s64 offset)
 {
@@ -153,7 +160,7 @@ struct op_error *op_disassembler_create(struct op_binary *binary, const char *op
 					  .format = machine->format,
 					  .decode = disassembler(machine->arch, false,
 								 machine->mach, NULL) };
-	init_disassemble_info(&self->info, NULL, print_plain, print_styled);
+	init_disassemble_info(&self->info, NULL, PRINTERS);
 	self->info.arch = machine->arch;
 	self->info.mach = machine->mach;
 	self->info.endian = BFD_ENDIAN_LITTLE;

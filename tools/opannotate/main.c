@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/output.h"
 #include "lib/base/text.h"
+#include "lib/profile/files.h"
+#include "lib/profile/load.h"
 #include "lib/profile/query.h"
+#include "lib/profile/warnings.h"
 #include "lib/render/header.h"
 #include "tools/opannotate/annotate.h"
 
@@ -32,6 +35,7 @@ static const struct op_option options[] = {
 	{ OPTION_OBJDUMP_PARAMS, "objdump-params", "ARGS",
 	  "-M OPTIONS or --show-raw-insn, as for objdump" },
 	OP_QUERY_FILTER_OPTIONS,
+	OP_QUERY_STATE_OPTION,
 	OP_QUERY_PLACE_OPTIONS,
 	{}
 };
@@ -39,7 +43,7 @@ static const struct op_option options[] = {
 static const struct op_program program = {
 	.name = "opannotate",
 	.usage =
-		"--source | --assembly [OPTION]... [SESSION-FILE | PROFILE-SPEC]...\nShow the samples of each source line or instruction.",
+		"--source | --assembly [OPTION]... [FILE | PROFILE-SPEC]...\nShow the samples of each source line or instruction. A FILE is a session or perf.data.",
 	.examples =
 		"  opannotate --source image:mymodule\n  opannotate --source --assembly --threshold=10 image:server",
 	.options = options,
@@ -131,22 +135,6 @@ static struct op_error *check(const struct request *request)
 	return NULL;
 }
 
-/* The files of an archive are copies, whose times say nothing. */
-static void warn_of_edited_sources(struct op_profile *profile, const struct op_source_files *files)
-{
-	const struct op_run *run = op_profile_last_run(profile);
-
-	for (u32 i = 0; run->started && !files->root && i < files->files.count; i++) {
-		const struct op_source_file *file = op_table_at(&files->files, i);
-
-		if (file->found && file->modified > run->started)
-			op_profile_warn(
-				profile,
-				"%s is newer than the profile; if it was edited, samples stand beside the wrong lines",
-				file->found);
-	}
-}
-
 static struct op_error *annotate(struct request *request)
 {
 	_cleanup_(op_profile_deinit) struct op_profile profile;
@@ -157,7 +145,7 @@ static struct op_error *annotate(struct request *request)
 		return err;
 	op_header_print(&profile, "", stderr);
 	annotation->profile = &profile;
-	annotation->sources.root = op_query_root(&request->query);
+	annotation->sources.profile = &profile;
 	annotation->functions = (struct op_tally){ .profile = &profile,
 						   .row_axes = OP_AXIS(SYMBOL),
 						   .column_axes = annotation->json ?
@@ -170,11 +158,12 @@ static struct op_error *annotate(struct request *request)
 		err = annotation->assembly ? op_annotate_assembly(annotation) :
 					     op_annotate_source(annotation);
 	fflush(stdout);
-	warn_of_edited_sources(&profile, &annotation->sources);
+	op_files_warn_of_debug_trouble(&profile);
 	op_warnings_print(&profile, "", stderr);
 	op_tally_deinit(&annotation->functions);
+	free(annotation->by_start.items);
 	op_source_files_deinit(&annotation->sources);
-	annotation->profile = NULL;
+	annotation->profile = annotation->sources.profile = NULL;
 	return err ?: profile.no_memory ? op_error_no_memory() : NULL;
 }
 

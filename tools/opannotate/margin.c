@@ -4,26 +4,43 @@
 #include "lib/render/header.h"
 #include "tools/opannotate/annotate.h"
 
-void op_margin_print_counts(const struct op_annotation *annotation, const struct op_cell *cells,
-			    FILE *out)
+static void print_count(const struct op_annotation *annotation, size_t column, u64 count, FILE *out)
 {
-	const struct op_tally *tally = &annotation->functions;
 	char text[16];
 
-	for (size_t i = 0; i < tally->columns.count; i++) {
-		if (cells)
-			fprintf(out, "%s%6" PRIu64 " %s", i ? " " : "", cells[i].self,
-				op_legacy_percent(text,
-						  op_percent(cells[i].self,
-							     tally->columns.items[i].samples)));
+	fprintf(out, "%s%6" PRIu64 " %s", column ? " " : "", count,
+		op_legacy_percent(
+			text,
+			op_percent(count, annotation->functions.columns.items[column].samples)));
+}
+
+static void print_row_counts(const struct op_annotation *annotation, const struct op_row *row,
+			     FILE *out)
+{
+	for (size_t i = 0; i < annotation->functions.columns.count; i++)
+		print_count(annotation, i, op_row_cell(row, i)->self, out);
+}
+
+void op_margin_print_counts(const struct op_annotation *annotation, const u64 *counts, FILE *out)
+{
+	for (size_t i = 0; i < annotation->functions.columns.count; i++) {
+		if (counts)
+			print_count(annotation, i, counts[i], out);
 		else
 			fprintf(out, "%*s", i ? 15 : 14, "");
 	}
 }
 
-void op_margin_print(const struct op_annotation *annotation, const struct op_cell *cells, FILE *out)
+void op_margin_print(const struct op_annotation *annotation, const u64 *counts, FILE *out)
 {
-	op_margin_print_counts(annotation, cells, out);
+	op_margin_print_counts(annotation, counts, out);
+	fputs(" :", out);
+}
+
+void op_margin_print_row(const struct op_annotation *annotation, const struct op_row *row,
+			 FILE *out)
+{
+	print_row_counts(annotation, row, out);
 	fputs(" :", out);
 }
 
@@ -33,7 +50,7 @@ void op_margin_print_total(const struct op_annotation *annotation, const struct 
 	fputs(" /* ", out);
 	op_print_text(out, op_legacy_symbol_name(annotation->profile, function->key.function));
 	fputs(" total: ", out);
-	op_margin_print_counts(annotation, function->cells, out);
+	print_row_counts(annotation, function, out);
 	fputs(" */", out);
 }
 

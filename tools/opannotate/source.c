@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opannotate --source: whole files, the one with most samples first. */
-#include <fnmatch.h>
-
 #include "lib/base/dir.h"
+#include "lib/base/file.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
+#include "lib/profile/protect.h"
+#include "lib/profile/warnings.h"
 #include "tools/opannotate/annotate.h"
+
+#define FILE_TITLE " * Total samples for file : \""
 
 struct file {
 	const char *path; /* NULL for the samples without a line */
@@ -31,117 +34,162 @@ static int by_samples(const void *left, const void *right, void *context _unused
 	return order ?: strcmp(a->path ?: "", b->path ?: "");
 }
 
-static bool matches(const char *patterns, const char *path)
-{
-	_cleanup_free_ char *copy = strdup(patterns);
-	char *rest = copy, *pattern;
-
-	while ((pattern = strsep(&rest, ","))) {
-		if (fnmatch(pattern, path, 0) == 0 || fnmatch(pattern, op_base_name(path), 0) == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool is_wanted(const struct op_annotation *annotation, const struct file *file)
 {
 	if (op_percent(file->samples, annotation->functions.columns.items[0].samples) <
 	    annotation->threshold)
 		return false;
 	return (!annotation->include_files ||
-		matches(annotation->include_files, file->path ?: "")) &&
-		!(annotation->exclude_files &&
-		  matches(annotation->exclude_files, file->path ?: ""));
+		op_source_path_matches(annotation->include_files, file->path ?: "")) &&
+		!op_source_path_matches(annotation->exclude_files, file->path ?: "");
 }
 
 /* Adds up the rows from *@next on that are not past @line. Returns @sum, or NULL for none. */
-static const struct op_cell *add_up(const struct op_annotation *annotation, const struct file *file,
-				    size_t *next, u32 line, struct op_cell *sum)
+static const u64 *add_up(const struct op_annotation *annotation, const struct file *file,
+			 size_t *next, u32 line, u64 *sum)
 {
 	size_t columns = annotation->functions.columns.count, first = *next;
 
 	memset(sum, 0, columns * sizeof(*sum));
-	for (; *next < file->count && file->rows[*next]->key.line <= line; ++*next) {
-		for (size_t i = 0; i < columns; i++)
-			sum[i].self += file->rows[*next]->cells[i].self;
-	}
+	for (; *next < file->count && file->rows[*next]->key.line <= line; ++*next)
+		op_row_add_to(file->rows[*next], sum);
 	return *next > first ? sum : NULL;
 }
 
-static void print_function_totals(const struct op_annotation *annotation, const char *path,
-				  u32 line, FILE *out)
+static int compare_starts(struct op_source_position a, struct op_source_position b)
 {
-	op_array_for_each(row, &annotation->functions.rows) {
-		const struct op_source *start =
-			&annotation->profile->functions.items[(*row)->key.function].source;
+	return COMPARE((uintptr_t)a.file, (uintptr_t)b.file) ?: COMPARE(a.line, b.line);
+}
 
-		if (start->line == line && start->file == path)
-			op_margin_print_total(annotation, *row, out);
+static struct op_source_position start_of(const struct op_profile *profile,
+					  const struct op_row *function)
+{
+	return profile->functions.items[function->key.function].source;
+}
+
+/* Of functions that start on one line, the one with most samples comes first. */
+static int by_start(const void *left, const void *right, void *profile)
+{
+	struct op_row *const *a = *(struct op_row *const *const *)left,
+			     *const *b = *(struct op_row *const *const *)right;
+
+	return compare_starts(start_of(profile, *a), start_of(profile, *b)) ?: COMPARE(a, b);
+}
+
+static void print_function_totals(const struct op_annotation *annotation,
+				  struct op_source_position line, FILE *out)
+{
+	struct op_row **const *starts = annotation->by_start.items;
+	size_t low = 0, high = annotation->by_start.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_starts(start_of(annotation->profile, *starts[middle]), line) < 0)
+			low = middle + 1;
+		else
+			high = middle;
 	}
+	while (low < annotation->by_start.count &&
+	       !compare_starts(start_of(annotation->profile, *starts[low]), line))
+		op_margin_print_total(annotation, *starts[low++], out);
 }
 
 /* Samples on lines that the text does not have are shown too, so that the margins add up. */
-static void print_file(struct op_annotation *annotation, const struct file *file,
-		       struct op_cell *sum, FILE *out)
+static void print_file(struct op_annotation *annotation, const struct file *file, u64 *sum,
+		       FILE *out)
 {
 	const struct op_source_file *source =
 		file->path ? op_source_files_get(&annotation->sources, file->path) : NULL;
 	size_t next = 0, lines = source ? source->lines.count : 0;
 
-	fputs("/* \n * Total samples for file : \"", out);
+	for (size_t i = 0; source && i < file->count; i++)
+		op_source_files_get_for(&annotation->sources, file->path, file->rows[i]->key.image);
+	fputs("/* \n" FILE_TITLE, out);
 	op_print_text(out, file->path ?: "(no location information)");
 	fputs("\"\n * \n * ", out);
 	op_margin_print_counts(annotation, add_up(annotation, file, &next, UINT32_MAX, sum), out);
 	fputs("\n */\n\n\n", out);
 	next = 0;
 	for (u32 line = 0; line <= lines || next < file->count; line++) {
-		const struct op_cell *cells;
+		const u64 *counts;
 
 		if (line > lines)
 			line = file->rows[next]->key.line;
-		cells = add_up(annotation, file, &next, line, sum);
-		if (!line && !cells)
+		counts = add_up(annotation, file, &next, line, sum);
+		if (!line && !counts)
 			continue;
-		op_margin_print(annotation, cells, out);
+		op_margin_print(annotation, counts, out);
 		if (line && line <= lines)
 			op_margin_print_source(source->lines.items[line - 1], out);
 		else
 			fprintf(out, line ? "/* line %u */" : "/* no line */", line);
 		if (line)
-			print_function_totals(annotation, file->path, line, out);
+			print_function_totals(annotation,
+					      (struct op_source_position){ file->path, line }, out);
 		fputc('\n', out);
 	}
-	if (file->path && !source)
+	if (file->path && !source && !op_source_files_withheld(&annotation->sources, file->path))
 		op_profile_warn(
 			annotation->profile,
 			"%s could not be found; say where the sources are with --search-dirs",
 			file->path);
 }
 
+static bool is_annotation(const char *path)
+{
+	_cleanup_close_ int fd = op_open_regular(path);
+	_cleanup_fclose_ FILE *in = fd < 0 ? NULL : fdopen(dup(fd), "r");
+	_cleanup_free_ char *line = NULL;
+	size_t size;
+
+	while (in && getline(&line, &size, in) > 0) {
+		if (op_starts_with(line, FILE_TITLE))
+			return true;
+	}
+	return false;
+}
+
+/* Debug information chooses these names, so the user cannot foresee what they will hit. */
+static struct op_error *check_destination(struct op_annotation *annotation, const char *path)
+{
+	if (access(path, F_OK) == 0 && !is_annotation(path))
+		return op_error_hint(
+			op_error_new("%s is no earlier annotation, so it is not overwritten", path),
+			"choose another --output-dir");
+	return op_protect_from_report(annotation->profile, path);
+}
+
 static struct op_error *write_file(struct op_annotation *annotation, const struct file *file,
-				   struct op_cell *sum)
+				   u64 *sum)
 {
 	_cleanup_free_ char *path =
 		op_path_below(annotation->output_dir, file->path ?: "no-location-information");
 	const struct op_source_file *source =
 		file->path ? op_source_files_get(&annotation->sources, file->path) : NULL;
-	struct op_error *err = path ? op_dir_make_parents(path) : op_error_no_memory();
 	struct op_output output;
+	struct op_error *err;
 
-	if (!err && source && op_is_same_file(path, source->found))
-		return op_error_hint(op_error_new("%s is the source file itself", path),
-				     "choose another --output-dir");
+	if (!path)
+		return op_error_no_memory();
+	err = check_destination(annotation, path) ?: op_dir_make_parents(path);
 	err = err ?: op_output_open(&output, path);
 	if (err)
 		return err;
 	print_file(annotation, file, sum, output.file);
 	op_margin_print_header(annotation, output.file);
-	return op_output_close(&output, NULL);
+	err = op_output_close(&output, NULL);
+	if (!err && source) {
+		fputs("Included ", stderr);
+		op_print_text(stderr, source->found);
+		fputc('\n', stderr);
+	}
+	return err;
 }
 
 static struct op_error *print_files(struct op_annotation *annotation, struct op_tally *lines)
 {
-	_cleanup_free_ struct op_cell *sum = calloc(lines->columns.count, sizeof(*sum));
+	_cleanup_free_ u64 *sum = calloc(lines->columns.count, sizeof(*sum));
 	struct op_error *err = sum ? NULL : op_error_no_memory();
 	OP_ARRAY(struct file) files = {};
 	struct file *last = NULL;
@@ -155,7 +203,7 @@ static struct op_error *print_files(struct op_annotation *annotation, struct op_
 			break;
 		}
 		*last = (struct file){ (*row)->key.file, last->rows ?: row, last->count + 1,
-				       last->samples + (*row)->cells[0].self };
+				       last->samples + op_row_cell(*row, 0)->self };
 	}
 	op_array_sort(&files, by_samples, NULL);
 	if (!err && !(files.count && files.items[0].path))
@@ -183,7 +231,11 @@ struct op_error *op_annotate_source(struct op_annotation *annotation)
 						  .column_axes =
 							  annotation->functions.column_axes };
 
-	op_array_for_each(row, &annotation->functions.rows)
+	op_array_for_each(row, &annotation->functions.rows) {
 		op_function_source(annotation->profile, (*row)->key.function);
+		if (!op_array_push(&annotation->by_start, row))
+			return op_error_no_memory();
+	}
+	op_array_sort(&annotation->by_start, by_start, annotation->profile);
 	return op_tally_fill(&lines) ?: print_files(annotation, &lines);
 }

@@ -9,10 +9,11 @@
 #include "lib/base/text.h"
 #include "lib/driver/client.h"
 #include "lib/driver/control.h"
-#include "lib/driver/module.h"
-#include "libdb/layout.h"
+#include "lib/driver/prior_state.h"
+#include "libdb/session_dir.h"
 #include "tools/opcontrol/actions.h"
 #include "tools/opcontrol/daemonrc.h"
+#include "tools/opcontrol/lookout.h"
 
 #define DUMP_STEP_MS 50
 #define DUMP_PATIENCE_MS 60000
@@ -54,6 +55,13 @@ static struct op_error *set_up(struct step *step)
 	return err;
 }
 
+/* Returns false if no clock of nmi-timer is in use, and none was tried. */
+static bool read_clock_state(char *text, size_t size)
+{
+	return op_read_line(OP_MOUNT_POINT "/nmi_clock_state", text, size) > 0 &&
+		strcmp(text, "none") != 0;
+}
+
 static void show_sampler(void)
 {
 	char state[32];
@@ -62,22 +70,30 @@ static void show_sampler(void)
 		fprintf(stderr, "opcontrol: the sampler is%s\n", strchr(state, ' '));
 }
 
+static struct op_error *start_daemon(struct step *step, bool enable)
+{
+	struct op_error *err =
+		op_module_set_up() ?: op_setup_start_daemon(&step->settings.setup, step->lock, -1);
+
+	if (err)
+		return err;
+	err = enable ? op_client_start_sampling(op_control_daemon_pid()) : NULL;
+	err = err ?: save_changes(step, false);
+	if (err)
+		op_error_destroy(op_client_request(op_control_daemon_pid(), "shutdown"));
+	return err;
+}
+
+/* A setting that was refused must not stay in the module, where the next start would find it. */
 static struct op_error *launch(struct step *step, bool enable)
 {
-	struct op_module_state before = op_module_state();
-	struct op_error *err = op_module_set_up();
+	_cleanup_(op_prior_state_deinit) struct op_prior_state before;
+	struct op_error *err = op_prior_state_init(&before) ?: start_daemon(step, enable);
 
-	err = err ?: op_setup_start_daemon(&step->settings.setup, step->lock, -1);
 	if (err)
-		return op_error_first(err, op_module_restore(before));
-	err = enable ? op_driver_enable(true) : NULL;
-	err = err ?: save_changes(step, false);
-	if (!err) {
-		puts("Daemon started.");
-		return NULL;
-	}
-	op_error_destroy(op_client_request(op_control_daemon_pid(), "shutdown"));
-	return op_error_first(err, op_module_restore(before));
+		return op_error_first(err, op_prior_state_restore(&before));
+	puts("Daemon started.");
+	return NULL;
 }
 
 static struct op_error *start(struct step *step)
@@ -90,7 +106,7 @@ static struct op_error *start(struct step *step)
 	if (!err && step->daemon) {
 		/* Also wakes a daemon that was stopped, and proves that it works. */
 		err = op_client_request(step->daemon, "ping") ?: save_changes(step, true);
-		err = err ?: enable ? op_driver_enable(true) : NULL;
+		err = err ?: enable ? op_client_start_sampling(step->daemon) : NULL;
 	} else if (!err) {
 		err = launch(step, enable);
 	}
@@ -149,7 +165,7 @@ static struct op_error *reset_or_save(struct step *step)
 	const char *name = step->request->save_name, *dir = step->settings.setup.session_dir;
 	_cleanup_free_ char *request = name ? op_format("save %s", name) : strdup("reset");
 	struct op_error *err = name ? op_session_name_check(name) : NULL;
-	struct op_layout layout;
+	struct op_session_dir session_dir;
 
 	if (err || !request)
 		return err ?: op_error_no_memory();
@@ -161,15 +177,17 @@ static struct op_error *reset_or_save(struct step *step)
 	}
 	if (access(dir, F_OK) < 0)
 		return NULL;
-	err = op_layout_init(&layout, dir, false);
-	err = err ?: name ? op_layout_save(&layout, name) : op_layout_reset(&layout);
-	op_layout_deinit(&layout);
+	err = op_session_dir_init(&session_dir, dir, false);
+	err = err    ?:
+		name ? op_session_dir_save(&session_dir, name) :
+		       op_session_dir_reset(&session_dir);
+	op_session_dir_deinit(&session_dir);
 	return err;
 }
 
 static struct op_error *status(struct step *step)
 {
-	char state[32];
+	char state[32], clock[2 * OP_REASON_SIZE];
 
 	if (step->daemon)
 		printf("Daemon %s: pid %d\n", op_driver_enabled() ? "running" : "paused",
@@ -179,6 +197,8 @@ static struct op_error *status(struct step *step)
 	op_settings_print(&step->settings, stdout);
 	if (op_read_line(OP_MOUNT_POINT "/state", state, sizeof(state)) > 0 && strchr(state, ' '))
 		printf("Sampler in use:%s\n", strchr(state, ' '));
+	if (read_clock_state(clock, sizeof(clock)))
+		printf("NMI clock in use: %s\n", clock);
 	return NULL;
 }
 
@@ -200,7 +220,7 @@ static struct op_error *load_settings(struct step *step)
 	if (!step->daemon)
 		op_daemonrc_promote();
 	err = op_daemonrc_load(&step->settings, action != OP_ACTION_STATUS);
-	/* Nothing may stand in the way of letting go. */
+	/* Bad saved settings must never keep the user from stopping or unloading. */
 	if (err &&
 	    (action == OP_ACTION_STOP || action == OP_ACTION_SHUTDOWN ||
 	     action == OP_ACTION_DEINIT)) {
@@ -244,8 +264,10 @@ static struct op_error *dispatch(struct step *step)
 struct op_error *op_act(const struct op_request *request)
 {
 	struct step step = { .request = request, .lock = -1 };
+	_cleanup_(op_lookout_end) struct op_lookout lookout = {};
 	struct op_error *err = op_control_lock_commands(&step.lock);
 
+	op_lookout_begin(&lookout);
 	op_settings_init(&step.settings);
 	step.daemon = op_control_daemon_pid();
 	err = err ?: load_settings(&step);

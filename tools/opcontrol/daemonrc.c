@@ -11,6 +11,7 @@
 
 #define SAVED "/daemonrc"
 #define PENDING "/daemonrc_new"
+#define MAX_LINE_SIZE 65536
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_:,./"
 
@@ -35,7 +36,11 @@ static const struct {
 	{ "KERNEL_RANGE", OP_SET_KERNEL_RANGE, "kernel-range" },
 	{ "SAMPLER", OP_SET_SAMPLER, "sampler" },
 	{ "FREQUENCY", OP_SET_FREQUENCY, "frequency" },
+	{ "NMI_CLOCK", OP_SET_NMI_CLOCK, "nmi-clock" },
 	{ "PACER_CPU", OP_SET_PACER_CPU, "pacer-cpu" },
+	{ "TIMELINE", OP_SET_TIMELINE, "timeline" },
+	{ "UNWIND", OP_SET_UNWIND, "unwind" },
+	{ "UNWIND_MEMORY", OP_SET_UNWIND_MEMORY, "unwind-memory" },
 	{ "CPUS", OP_SET_CPU, "cpu" },
 	{ "IMAGE_PATH", OP_SET_IMAGE_PATH, "image-path" },
 };
@@ -55,7 +60,9 @@ static void make_path(char path[PATH_MAX], const char *name)
 	snprintf(path, PATH_MAX, "%s/.oprofile%s", home, name);
 }
 
-/* Removes quotes, and what follows the value, in place. Returns false if more than a comment does.
+/*
+ * Removes the quotes, and what follows the value, in place. Returns false if a quote is left open,
+ * or if more than a comment follows.
  */
 static bool unquote(char *value)
 {
@@ -143,16 +150,34 @@ static struct op_error *load_line(struct loader *loader, char *line)
 	return load_value(loader, line, equals + 1);
 }
 
+/* Reads up to LF, CR or both. Returns false at the end of the file. */
+static bool read_line(FILE *file, char line[MAX_LINE_SIZE], size_t *length)
+{
+	int byte = 0;
+
+	for (*length = 0; *length < MAX_LINE_SIZE - 1; line[(*length)++] = (char)byte) {
+		byte = getc(file);
+		if (byte == EOF || byte == '\n' || byte == '\r')
+			break;
+	}
+	line[*length] = '\0';
+	if (byte == '\r' && (byte = getc(file)) != '\n')
+		ungetc(byte, file);
+	return byte != EOF || *length;
+}
+
 static struct op_error *load_file(struct op_settings *settings, FILE *file, const char *path)
 {
 	struct loader loader = { .settings = settings, .nr_chosen = OP_MAX_COUNTERS };
-	_cleanup_free_ char *line = NULL;
 	struct op_error *err = NULL;
-	size_t size;
-	ssize_t length;
+	char line[MAX_LINE_SIZE];
+	size_t length;
 
-	for (int number = 1; (length = getline(&line, &size, file)) >= 0; number++) {
-		err = strlen(line) == (size_t)length ? load_line(&loader, line) :
+	for (int number = 1; read_line(file, line, &length); number++) {
+		if (length == MAX_LINE_SIZE - 1)
+			err = op_error_new("this line is too long");
+		else
+			err = strlen(line) == length ? load_line(&loader, line) :
 						       op_error_new("this is not text");
 		if (err)
 			return op_error_first(
@@ -232,8 +257,12 @@ static void put_settings(FILE *out, const struct op_settings *settings)
 	put_text(out, "XENIMAGE", "none");
 	put_text(out, "SAMPLER", setup->sampler ? op_sampler_names[setup->sampler] : NULL);
 	put_number(out, "FREQUENCY", setup->frequency, false);
+	put_text(out, "NMI_CLOCK", setup->nmi_clock ? op_nmi_clock_names[setup->nmi_clock] : NULL);
 	if (setup->pacer_cpu >= 0)
 		put_number(out, "PACER_CPU", setup->pacer_cpu, true);
+	put_text(out, "TIMELINE", setup->timeline ? "yes" : NULL);
+	put_text(out, "UNWIND", setup->unwinder ? OP_UNWINDER_NAMES[setup->unwinder] : NULL);
+	put_number(out, "UNWIND_MEMORY", setup->unwind_memory, false);
 	put_text(out, "CPUS", setup->cpus);
 	put_text(out, "IMAGE_PATH", setup->image_path);
 }

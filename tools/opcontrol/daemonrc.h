@@ -5,11 +5,14 @@
 
 #include "tools/opcontrol/settings.h"
 
-/* Reads the newest settings: those that wait for the daemon's end, if there are any. */
+/*
+ * Reads the saved settings into @settings. With @with_pending, it prefers those that wait for the
+ * daemon's end, if there are any. A missing file is no error.
+ */
 struct op_error *op_daemonrc_load(struct op_settings *settings, bool with_pending);
-/* With @pending, for the next daemon. */
+/* Saves @settings. With @pending, they wait in another file until the running daemon has ended. */
 struct op_error *op_daemonrc_save(const struct op_settings *settings, bool pending);
-/* No daemon runs, so the pending settings become the settings. */
+/* Makes the pending settings, if any, the saved ones. Call it only while no daemon runs. */
 void op_daemonrc_promote(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include "lib/base/file.h"
 #include "lib/base/output.h"
 #include "tools/opcontrol/actions.h"
+#include "tools/opcontrol/check.h"
 
 #define PROGRAM "opcontrol"
 
@@ -40,6 +41,8 @@ static struct op_error *serve(const struct op_request *request, int *status)
 	/* A closed pipe must not stop a step halfway. */
 	op_output_handle_signals();
 	signal(SIGCHLD, SIG_DFL);
+	if (request->action == OP_ACTION_CHECK)
+		return op_check();
 	return request->action == OP_ACTION_RUN ? op_run(request, status) : op_act(request);
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
 
-#include "libdb/layout.h"
+#include "lib/base/cgroup.h"
+#include "libdb/session_dir.h"
 #include "tools/opcontrol/options.h"
 
 #define MAX_SECONDS 1e9
@@ -12,7 +13,10 @@ enum {
 	OPTION_DURATION,
 	OPTION_DELAY,
 	OPTION_PID,
+	OPTION_CGROUP,
 	OPTION_USER,
+	OPTION_OFF_CPU,
+	OPTION_LOCKS,
 	OPTION_REPEAT,
 	OPTION_XEN,
 	OPTION_ACTIVE_DOMAINS,
@@ -28,7 +32,11 @@ static const struct op_option options[] = {
 	{ OPTION_DURATION, "duration", "SECONDS", "sample for this long" },
 	{ OPTION_DELAY, "delay", "SECONDS", "wait this long before sampling" },
 	{ OPTION_PID, "pid", "PID", "sample only this process and its children" },
+	{ OPTION_CGROUP, "cgroup", "PATH", "sample only this cgroup and those below it" },
 	{ OPTION_USER, "user", "NAME", "run COMMAND as this user, not as root" },
+	{ OPTION_OFF_CPU, "off-cpu", NULL, "also record where tasks wait, and who wakes them" },
+	{ OPTION_LOCKS, "locks", NULL,
+	  "also record who waits for kernel locks, and who holds them" },
 	{ OPTION_REPEAT, "repeat", "N", "record N runs, whose spread opreport --diff uses" },
 	{ .help = "Step by step" },
 	{ OP_ACTION_INIT, "init", NULL, "load the module and mount " OP_MOUNT_POINT },
@@ -43,6 +51,7 @@ static const struct op_option options[] = {
 	{ OP_ACTION_SAVE, "save", "NAME", "keep the current session as NAME" },
 	{ OP_ACTION_DEINIT, "deinit", NULL, "shut down, unmount and unload" },
 	{ OP_ACTION_STATUS, "status", NULL, "show the state and the settings" },
+	{ OP_ACTION_CHECK, "check", NULL, "try each sampler and clock on a load of known shares" },
 	{ OP_ACTION_LIST_EVENTS, "list-events", NULL, "list this machine's events" },
 	{ 'V', "verbose", "[LIST]", "have the daemon log each flush" },
 	{ .help = "Settings" },
@@ -51,11 +60,19 @@ static const struct op_option options[] = {
 	{ OP_SET_EVENT, "event", "SPEC", "NAME:COUNT:UNITMASK:KERNEL:USER, or default; up to 8" },
 	{ OP_SET_CALLGRAPH, "callgraph", "DEPTH",
 	  "callers to keep, up to 127 (default: 0; with --run, 127)" },
+	{ OP_SET_UNWIND, "unwind", "HOW",
+	  "user stacks by eh, the files' tables (default), or by fp, frame pointers" },
+	{ OP_SET_UNWIND_MEMORY, "unwind-memory", "MIB",
+	  "what the module may take for those tables (default: 64)" },
 	{ OP_SET_CPU, "cpu", "LIST", "sample only these CPUs (default: all)" },
-	{ OP_SET_PACER_CPU, "pacer-cpu", "N", "the CPU that paces nmi-timer (default: auto)" },
+	{ OP_SET_NMI_CLOCK, "nmi-clock", "NAME",
+	  "what drives nmi-timer: auto (default), hpet, pit or pacer" },
+	{ OP_SET_PACER_CPU, "pacer-cpu", "N", "the CPU that is the pacer (default: auto)" },
 	{ OP_SET_SEPARATE, "separate", "LIST", "none (default), lib, kernel, thread, cpu or all" },
+	{ OP_SET_TIMELINE, "timeline", "[yes|no]",
+	  "keep times and find stalls, as --run does; the session then grows" },
 	{ OP_SET_IMAGE, "image", "PATHS", "keep only the samples of these images (default: all)" },
-	{ OP_SET_IMAGE_PATH, "image-path", "DIRS", "also look here for the files of modules" },
+	{ OP_SET_IMAGE_PATH, "image-path", "DIRS", "look here first for the files of modules" },
 	{ OP_SET_SESSION_DIR, "session-dir", "DIR",
 	  "where sessions go (default: " OP_SYSTEM_SESSION_DIR ")" },
 	{ OP_SET_VMLINUX, "vmlinux", "FILE",
@@ -66,6 +83,9 @@ static const struct op_option options[] = {
 	  "wake the daemon when this much is left (default: 32768)" },
 	{ OP_SET_CPU_BUFFER_SIZE, "cpu-buffer-size", "N",
 	  "each CPU's buffer, in samples without stacks (default: 8192 a kHz)" },
+	/* Before --locks and --unwind, these were short for --list-events and --user. */
+	{ 'l', "l", NULL, NULL },
+	{ OPTION_USER, "u", "NAME", NULL },
 	{ OP_SET_KERNEL_RANGE, "kernel-range", "START,END", NULL },
 	{ OPTION_XEN, "xen", "FILE", NULL },
 	{ OPTION_ACTIVE_DOMAINS, "active-domains", "LIST", NULL },
@@ -81,6 +101,7 @@ static const struct op_program program = {
 		"--run [OPTION]... [-- COMMAND [ARGUMENT]...]\n   or: opcontrol ACTION | SETTING...\nProfile the whole system, through the oprofile module.",
 	.examples =
 		"  sudo opcontrol --run -- make -j8\n"
+		"  sudo opcontrol --run --off-cpu -- ./slow-client\n"
 		"  sudo opcontrol --run --duration=2 --cpu=0-1\n"
 		"  sudo opcontrol --start --callgraph=32; ./load; sudo opcontrol --shutdown; opreport -l",
 	.options = options,
@@ -114,7 +135,16 @@ static struct op_error *set_run_option(struct op_request *request,
 	case OPTION_DELAY:
 		return op_argument_decimal(argument, 0, MAX_SECONDS, &request->delay);
 	case OPTION_PID:
-		return op_argument_number(argument, 1, INT_MAX, &request->pid);
+		return op_argument_once(argument, request->pid, "sample all with --duration, and choose in the report with tgid:PID,PID") ?:
+			op_argument_number(argument, 1, INT_MAX, &request->pid);
+	case OPTION_CGROUP:
+		return op_argument_text_once(argument, &request->cgroup, OP_ONE_CGROUP_IS_ENOUGH);
+	case OPTION_OFF_CPU:
+		request->off_cpu = true;
+		return NULL;
+	case OPTION_LOCKS:
+		request->locks = true;
+		return NULL;
 	case OPTION_REPEAT:
 		return op_argument_number(argument, 1, MAX_REPEATS, &request->repeat);
 	default:
@@ -166,12 +196,15 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 
 static struct op_error *check_run(const struct op_request *request)
 {
-	if (!request->command && !request->duration && !request->pid)
+	if (!request->command && !request->duration && !request->pid && !request->cgroup)
 		return op_error_hint(op_error_new("--run needs something to last for"),
 				     "add '-- COMMAND', --duration=SECONDS or --pid=PID");
 	if (request->command && request->pid)
 		return op_error_hint(op_error_new("--pid does not go with a command"),
 				     "give one of them, or --pid with --duration");
+	if (request->cgroup && request->pid)
+		return op_error_hint(op_error_new("--pid does not go with --cgroup"),
+				     "give one of them");
 	if (request->user && !request->command)
 		return op_error_hint(op_error_new("--user needs a command to run"),
 				     "add '-- COMMAND'");

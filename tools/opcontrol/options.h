@@ -19,6 +19,7 @@ enum op_action {
 	OP_ACTION_SAVE,
 	OP_ACTION_DEINIT,
 	OP_ACTION_STATUS,
+	OP_ACTION_CHECK,
 	OP_ACTION_RUN,
 	OP_ACTIONS_END
 };
@@ -35,16 +36,20 @@ struct op_request {
 	const char *run_option; /* the name of one that only --run takes */
 	char **command;
 	const char *user;
+	const char *cgroup;
 	double duration;
 	double delay;
 	u64 pid;
 	u64 repeat;
+	bool off_cpu;
+	bool locks;
 
 	bool done; /* help or the version was all */
 };
 
-/* The caller frees ->changes.items in any case. */
+/* Parses and checks the command line. The caller frees ->changes.items in any case. */
 struct op_error *op_request_parse(struct op_request *request, int argc, char **argv);
+/* Applies the settings of the command line to @settings, and stops at the first bad one. */
 struct op_error *op_request_apply(const struct op_request *request, struct op_settings *settings);
 
 #endif

@@ -1,26 +1,62 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* opcontrol --run: one profile from start to report, which ignores the saved settings. */
+#include <fcntl.h>
 #include <sys/prctl.h>
 
+#include "lib/base/cgroup.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/base/workload.h"
 #include "lib/driver/client.h"
-#include "lib/driver/loan.h"
+#include "lib/driver/temporary_profile.h"
 #include "lib/render/summary.h"
-#include "libdb/layout.h"
+#include "libdb/session_dir.h"
 #include "tools/opcontrol/actions.h"
+#include "tools/opcontrol/command_files.h"
+#include "tools/opcontrol/lookout.h"
 
 static s64 after(double seconds)
 {
 	return op_now() + (s64)(seconds * NSEC_PER_SEC);
 }
 
+/* The lookout reads all of /proc, so it runs only while the workload is not being measured. */
+static struct op_error *stop_sampling(void)
+{
+	_cleanup_(op_lookout_end) struct op_lookout lookout = {};
+
+	op_lookout_begin(&lookout);
+	return op_driver_enable(false);
+}
+
+static struct op_error *begin_profile(struct op_temporary_profile *temporary,
+				      const struct op_setup *setup)
+{
+	_cleanup_(op_lookout_end) struct op_lookout lookout = {};
+
+	op_lookout_begin(&lookout);
+	return op_temporary_profile_begin(temporary, setup);
+}
+
+static struct op_error *end_profile(struct op_temporary_profile *temporary, bool recorded)
+{
+	_cleanup_(op_lookout_end) struct op_lookout lookout = {};
+	struct op_error *err;
+
+	op_lookout_begin(&lookout);
+	err = recorded ? NULL : op_client_request(temporary->daemon, "cancel");
+	return op_error_first(err, op_temporary_profile_end(temporary));
+}
+
+/* Sets *@recorded once the run is being sampled. Only that replaces the earlier sessions. */
 static struct op_error *record_once(const struct op_request *request, struct op_workload *workload,
-				    const struct op_loan *loan)
+				    const struct op_temporary_profile *temporary, bool *recorded)
 {
 	struct op_error *err = op_workload_fork(workload);
+	s64 deadline;
 
+	if (!err && !*recorded)
+		err = op_workload_check_alive(workload);
 	if (!err && request->delay) {
 		err = op_workload_release(workload);
 		if (!err && !op_workload_wait(workload, after(request->delay), -1)) {
@@ -29,29 +65,42 @@ static struct op_error *record_once(const struct op_request *request, struct op_
 			return NULL;
 		}
 	}
-	err = err ?: op_driver_enable(true);
+	err = err ?: op_client_start_sampling(temporary->daemon);
 	err = err ?: op_workload_release(workload);
 	if (err)
 		return err;
-	op_workload_wait(workload, request->duration ? after(request->duration) : OP_FOR_EVER,
-			 loan->lifeline);
-	/* If the daemon has gone, so has the sampling, and the next profile may be someone else's.
-	 */
-	if (op_wait_readable(loan->lifeline, 0) == 0)
-		err = op_driver_enable(false);
+	deadline = request->duration ? after(request->duration) : OP_FOR_EVER;
+	err = *recorded ? NULL : op_client_request(temporary->daemon, "begin");
+	*recorded = true;
+	if (!err)
+		op_workload_wait(workload, deadline, temporary->lifeline);
+	/* Sampling ends with the daemon, and the next profile may be someone else's. */
+	if (!err && op_wait_readable(temporary->lifeline, 0) == 0)
+		err = stop_sampling();
 	if (request->command)
 		op_workload_wait(workload, OP_FOR_EVER, -1);
 	return err;
 }
 
-static struct op_error *record(const struct op_request *request, struct op_workload *workload,
-			       const struct op_setup *setup)
+/* The files are let go again, so that we keep no mount busy that the command wants gone. */
+static struct op_error *prepare_command(const struct op_workload *workload, pid_t daemon)
 {
-	struct op_loan loan;
-	struct op_error *err = op_loan_begin(&loan, setup);
+	_cleanup_(op_command_files_unmap) struct op_command_files files = {};
+
+	op_command_files_map(&files, workload);
+	return op_client_request(daemon, "prepare");
+}
+
+static struct op_error *record(const struct op_request *request, struct op_workload *workload,
+			       const struct op_setup *setup, bool *recorded)
+{
+	struct op_temporary_profile temporary;
+	struct op_error *err = begin_profile(&temporary, setup);
 
 	if (err)
 		return err;
+	if (setup->unwinder == OP_UNWINDER_TABLES)
+		err = prepare_command(workload, temporary.daemon);
 	/* The command's orphans stay our descendants, and so count as part of it. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (u64 run = 0; !err && run < request->repeat; run++) {
@@ -59,18 +108,16 @@ static struct op_error *record(const struct op_request *request, struct op_workl
 		    (workload->interrupted || workload->status ||
 		     (request->pid && workload->ended)))
 			break;
-		err = run ? op_client_request(loan.daemon, "next-run") : NULL;
-		err = err ?: record_once(request, workload, &loan);
+		err = run ? op_client_request(temporary.daemon, "next-run") : NULL;
+		err = err ?: record_once(request, workload, &temporary, recorded);
 	}
-	return op_error_first(err, op_loan_end(&loan));
+	return op_error_first(err, end_profile(&temporary, *recorded));
 }
 
 static char *describe(const struct op_request *request)
 {
-	if (request->command)
-		return op_shell_quote(request->command);
-	if (request->pid)
-		return op_format("--pid=%" PRIu64, request->pid);
+	if (request->command || request->pid || request->cgroup)
+		return op_workload_describe(request->command, (pid_t)request->pid, request->cgroup);
 	return op_format("--duration=%g", request->duration);
 }
 
@@ -82,7 +129,7 @@ static struct op_error *check_name_is_free(const char *dir, const char *name)
 	if (!err && !strcmp(name, OP_PREVIOUS))
 		return op_error_hint(op_error_new("'" OP_PREVIOUS "' is replaced by every run"),
 				     "choose another name");
-	if (!err && path && access(path, F_OK) == 0)
+	if (!err && path && op_dir_has(AT_FDCWD, path))
 		return op_error_hint(op_error_verbatim("session %s already exists", path),
 				     "choose another name, or remove that folder");
 	return err;
@@ -90,24 +137,29 @@ static struct op_error *check_name_is_free(const char *dir, const char *name)
 
 static struct op_error *keep_copy(const char *dir, const char *name)
 {
-	struct op_layout layout;
-	struct op_error *err = op_layout_init(&layout, dir, true);
+	struct op_session_dir session_dir;
+	struct op_error *err = op_session_dir_init(&session_dir, dir, true);
 
-	err = err ?: op_layout_copy(&layout, name);
-	op_layout_deinit(&layout);
+	err = err ?: op_session_dir_copy(&session_dir, name);
+	op_session_dir_deinit(&session_dir);
 	return err;
 }
 
 static struct op_error *prepare(const struct op_request *request, struct op_settings *settings)
 {
 	struct op_setup *setup = &settings->setup;
+	_cleanup_close_ int cgroup = -1;
 	struct op_error *err;
 
 	setup->session_dir = OP_LOCAL_SESSION_DIR;
 	setup->callgraph = OP_MAX_DEPTH;
 	setup->target = request->pid ? (pid_t)request->pid : getpid();
-	setup->target_only = request->pid;
+	setup->target_only = request->pid || request->cgroup;
+	setup->off_cpu = request->off_cpu;
+	setup->locks = request->locks;
 	err = op_request_apply(request, settings) ?: op_setup_check(setup, stderr);
+	if (!err && request->cgroup)
+		err = op_cgroup_open(request->cgroup, &cgroup, &setup->target_cgroup);
 	if (!err && request->save_name)
 		err = check_name_is_free(setup->session_dir, request->save_name);
 	return err;
@@ -120,14 +172,15 @@ struct op_error *op_run(const struct op_request *request, int *status)
 	_cleanup_free_ char *description = describe(request);
 	struct op_error *err =
 		op_workload_init(&workload, request->command, request->user, (pid_t)request->pid);
+	bool recorded = false;
 
 	op_settings_init(&settings);
 	settings.setup.run_command = description;
 	err = err ?: description ? prepare(request, &settings) : op_error_no_memory();
-	err = err ?: record(request, &workload, &settings.setup);
-	if (!err && request->save_name)
+	err = err ?: record(request, &workload, &settings.setup, &recorded);
+	if (!err && recorded && request->save_name)
 		err = keep_copy(settings.setup.session_dir, request->save_name);
-	if (!err)
+	if (!err && recorded)
 		err = op_summary_print(settings.setup.session_dir, request->save_name ?: OP_CURRENT,
 				       stdout);
 	*status = workload.status ?: err != NULL;

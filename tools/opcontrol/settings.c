@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <limits.h>
+#include <oprofile/unwind_table.h>
 
 #include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/symbols/finder.h"
-#include "libdb/layout.h"
+#include "libdb/session_dir.h"
 #include "tools/opcontrol/settings.h"
 
 void op_settings_init(struct op_settings *settings)
@@ -102,6 +103,7 @@ struct op_error *op_settings_restore(struct op_settings *settings,
 {
 	struct op_setup *setup = &settings->setup;
 	struct op_error *err;
+	int choice = true;
 
 	switch (argument->key) {
 	case OP_SET_EVENT:
@@ -136,6 +138,21 @@ struct op_error *op_settings_restore(struct op_settings *settings,
 					  &setup->sampler);
 	case OP_SET_FREQUENCY:
 		return op_argument_number(argument, 1, OP_MAX_FREQUENCY, &setup->frequency);
+	case OP_SET_NMI_CLOCK:
+		return op_argument_choice(argument, op_nmi_clock_names, OP_NR_NMI_CLOCKS,
+					  &setup->nmi_clock);
+	case OP_SET_TIMELINE:
+		err = argument->value ?
+			op_argument_choice(argument, (const char *const[]){ "no", "yes" }, 2,
+					   &choice) :
+			NULL;
+		setup->timeline = choice;
+		return err;
+	case OP_SET_UNWIND:
+		return op_argument_choice(argument, OP_UNWINDER_NAMES, OP_NR_UNWINDERS,
+					  &setup->unwinder);
+	case OP_SET_UNWIND_MEMORY:
+		return set_size(&setup->unwind_memory, argument, 1, OP_MAX_UNWIND_MIB);
 	case OP_SET_PACER_CPU:
 		return set_pacer(setup, argument);
 	default:
@@ -246,8 +263,13 @@ void op_settings_print(const struct op_settings *settings, FILE *out)
 	print_number(out, "CPU buffer size", setup->cpu_buffer_size);
 	print_text(out, "Sampler", setup->sampler ? op_sampler_names[setup->sampler] : NULL);
 	print_number(out, "Frequency", setup->frequency);
+	print_text(out, "NMI clock",
+		   setup->nmi_clock ? op_nmi_clock_names[setup->nmi_clock] : NULL);
 	if (setup->pacer_cpu >= 0)
 		fprintf(out, "Pacer CPU: %d\n", setup->pacer_cpu);
+	print_text(out, "Timeline", setup->timeline ? "yes" : NULL);
+	print_text(out, "Unwind", setup->unwinder ? OP_UNWINDER_NAMES[setup->unwinder] : NULL);
+	print_number(out, "Unwind memory (MiB)", setup->unwind_memory);
 	print_text(out, "CPUs", setup->cpus);
 	print_text(out, "Image path", setup->image_path);
 }

@@ -22,7 +22,11 @@ enum op_setting {
 	OP_SET_CPU_BUFFER_SIZE,
 	OP_SET_SAMPLER,
 	OP_SET_FREQUENCY,
+	OP_SET_NMI_CLOCK,
 	OP_SET_PACER_CPU,
+	OP_SET_TIMELINE,
+	OP_SET_UNWIND,
+	OP_SET_UNWIND_MEMORY,
 	OP_SET_CPU,
 	OP_SETTINGS_END
 };
@@ -37,12 +41,13 @@ struct op_settings {
 
 void op_settings_init(struct op_settings *settings);
 void op_settings_deinit(struct op_settings *settings);
-/* For a value that was saved. It need not fit this machine as it is now. */
+/* Sets a value that was saved. It need not fit this machine as it is now. */
 struct op_error *op_settings_restore(struct op_settings *settings,
 				     const struct op_argument *argument);
-/* For a value from the command line. Makes paths absolute, and checks files and events. */
+/* Sets a value from the command line. Makes paths absolute, and checks files and events. */
 struct op_error *op_settings_change(struct op_settings *settings,
 				    const struct op_argument *argument);
+/* Prints the settings as --status shows them. */
 void op_settings_print(const struct op_settings *settings, FILE *out);
 
 #endif

@@ -2,10 +2,12 @@
 /* Records through perf_event_open(), where no module can be loaded. */
 #include <limits.h>
 
+#include "lib/base/cgroup.h"
 #include "lib/base/file.h"
 #include "lib/base/options.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
+#include "lib/base/unwinder.h"
 #include "lib/base/workload.h"
 #include "lib/render/summary.h"
 #include "lib/symbols/finder.h"
@@ -15,29 +17,46 @@
 
 /* About 1000 Hz, and out of step with what runs each millisecond. */
 #define DEFAULT_PERIOD_NS 1013171
+#define MAX_FREQUENCY 100000
+
+enum {
+	OPTION_OFF_CPU = OP_FIRST_LONG_OPTION,
+	OPTION_UNWIND,
+	OPTION_CGROUP,
+};
 
 struct request {
 	struct op_event_list events;
 	const char *session_dir;
 	const char *vmlinux;
 	unsigned int separate;
+	const char *cgroup;
 	u64 pid;
-	bool system_wide, callgraph, append, verbose;
+	u64 frequency; /* or 0 */
+	int unwinder; /* enum op_unwinder, or -1 if none was chosen */
+	bool system_wide, callgraph, append, verbose, off_cpu;
 };
 
 static const struct op_option options[] = {
 	{ .help = "What to profile (a command, or one of these)" },
 	{ 'p', "pid", "PID", "this process, until it ends or Ctrl-C" },
-	{ 's', "system-wide", NULL, "everything, until Ctrl-C" },
+	{ 's', "system-wide", NULL, "everything, until Ctrl-C or while a command runs" },
+	{ OPTION_CGROUP, "cgroup", "PATH", "this cgroup and those below it, for as long" },
 	{ .help = "Options" },
 	{ 'e', "events", "LIST", "each as NAME:COUNT:UNITMASK:KERNEL:USER (default: cycles)" },
+	{ 'F', "frequency", "HZ", "samples a second, for each event that is given no count" },
 	{ 'g', "callgraph", NULL, "keep stacks" },
+	{ OPTION_UNWIND, "unwind", "HOW",
+	  "keep stacks, by eh (the files' tables; default) or fp (frame pointers; default with -s)" },
+	{ OPTION_OFF_CPU, "off-cpu", NULL, "also record where tasks wait, and who wakes them" },
 	{ 't', "separate-thread", NULL, "reports show threads apart" },
 	{ 'c', "separate-cpu", NULL, "reports show CPUs apart" },
 	{ 'k', "vmlinux", "FILE", "the kernel's file, for source lines; names need none" },
 	{ 'd', "session-dir", "DIR", "default: ./" OP_LOCAL_SESSION_DIR },
 	{ 'a', "append", NULL, "add to the current session, and keep the previous one" },
-	{ 'V', "verbose", "LIST", "show the events in use" },
+	{ 'V', "verbose", "LIST", "show the events in use, and the size of the rings" },
+	/* Before --cgroup, this was short for --callgraph. */
+	{ 'g', "c", NULL, NULL },
 	{ 'l', "lazy-conversion", NULL, NULL },
 	{}
 };
@@ -59,10 +78,20 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case 'e':
 		return op_event_list_add(&request->events, argument->value, true, OP_MAX_COUNTERS);
 	case 'p':
-		return op_argument_number(argument, 1, INT_MAX, &request->pid);
+		return op_argument_once(argument, request->pid, "use --system-wide, and choose in the report with tgid:PID,PID") ?:
+			op_argument_number(argument, 1, INT_MAX, &request->pid);
+	case OPTION_CGROUP:
+		request->system_wide = true;
+		return op_argument_text_once(argument, &request->cgroup, OP_ONE_CGROUP_IS_ENOUGH);
+	case 'F':
+		return op_argument_number(argument, 1, MAX_FREQUENCY, &request->frequency);
 	case 'k':
 		request->vmlinux = argument->value;
 		return op_check_running_vmlinux(argument->value);
+	case OPTION_UNWIND:
+		request->callgraph = true;
+		return op_argument_choice(argument, OP_UNWINDER_NAMES, OP_NR_UNWINDERS,
+					  &request->unwinder);
 	case 'd':
 		request->session_dir = argument->value;
 		return NULL;
@@ -75,11 +104,38 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 			argument->key == 'c'		  ? OP_SEPARATE_CPU :
 							    0;
 		request->system_wide |= argument->key == 's';
-		request->callgraph |= argument->key == 'g';
+		request->off_cpu |= argument->key == OPTION_OFF_CPU;
+		request->callgraph |= argument->key == 'g' || request->off_cpu;
 		request->append |= argument->key == 'a';
 		request->verbose |= argument->key == 'V';
 		return NULL;
 	}
+}
+
+/* Tables need a copy of each sample's stack. For a whole machine, the user has to ask for that. */
+static bool unwinds_by_tables(const struct request *request)
+{
+	if (request->unwinder >= 0)
+		return request->unwinder == OP_UNWINDER_TABLES;
+	return request->callgraph && !request->system_wide;
+}
+
+/* Returns false if the rate can be had only by having the kernel vary the event's count. */
+static bool choose_count(const struct request *request, const struct op_run *run,
+			 struct op_event *event)
+{
+	enum op_unit unit = op_event_unit(event->name);
+	u64 hz = request->frequency;
+
+	if (hz && unit == OP_UNIT_NANOSECONDS)
+		event->count = NSEC_PER_SEC / hz;
+	else if (!strcmp(event->name, "cpu-clock"))
+		event->count = DEFAULT_PERIOD_NS;
+	else if (!strcmp(event->name, "cycles") && run->cpu_khz)
+		event->count = run->cpu_khz * 1000 / (hz ?: 1000) | 1;
+	else
+		return !hz;
+	return true;
 }
 
 static void describe_run(struct request *request, struct op_recording *recording)
@@ -87,22 +143,31 @@ static void describe_run(struct request *request, struct op_recording *recording
 	recording->run.sampler = OP_PERF_SAMPLER;
 	recording->run.separate = request->separate;
 	recording->run.depth = request->callgraph ? OP_MAX_DEPTH : 0;
+	recording->run.frequency = (s64)request->frequency;
 	recording->run.only_pid = (s64)request->pid;
+	recording->collector.keeps_times = true;
+	if (request->off_cpu)
+		op_recording_keep_waits(recording);
 	for (size_t i = 0; i < request->events.count; i++) {
 		struct op_event *event = &request->events.items[i];
+		struct op_event_row *row = &recording->events[i];
+		bool varies = !event->count_given && !choose_count(request, &recording->run, event);
 
-		if (!event->count_given && !strcmp(event->name, "cpu-clock"))
-			event->count = DEFAULT_PERIOD_NS;
-		else if (!event->count_given && !strcmp(event->name, "cycles") &&
-			 recording->run.cpu_khz)
-			event->count = recording->run.cpu_khz | 1;
-		recording->events[i] =
-			(struct op_event_row){ .name = event->name,
-					       .count = (s64)event->count,
-					       .period = (s64)event->count,
-					       .unit_mask = (s64)event->unit_mask,
-					       .is_hardware =
-						       op_event_type_is_hardware(event->type) };
+		*row = (struct op_event_row){ .name = event->name,
+					      .count = varies ? 0 : (s64)event->count,
+					      .period = varies ? 1 : (s64)event->count,
+					      .is_weighted = varies,
+					      .unit_mask = (s64)event->unit_mask,
+					      .is_hardware = op_event_type_is_hardware(event->type),
+					      .unit = op_event_unit(event->name) };
+		if (!i)
+			op_collector_set_period(
+				&recording->collector,
+				row->unit == OP_UNIT_NANOSECONDS ? row->period : DEFAULT_PERIOD_NS);
+		/* A record has no more of a context than whether the CPU was idle. */
+		row->sees =
+			OP_SEES_IDLE | OP_SEES_STACKS | op_event_sight(row->unit, row->is_hardware);
+		row->sees |= unwinds_by_tables(request) ? OP_SEES_ROOTS : 0;
 		if (request->verbose)
 			fprintf(stderr,
 				"operf: %s every %" PRIu64 ": type %u, config %#" PRIx64 "\n",
@@ -113,93 +178,150 @@ static void describe_run(struct request *request, struct op_recording *recording
 static struct op_error *follow(struct op_perf_source *source, struct op_workload *workload)
 {
 	struct op_recording *recording = source->recording;
-	int flush_seconds = OP_FIRST_FLUSH_SECONDS;
-	s64 flush_due = op_now() + flush_seconds * NSEC_PER_SEC;
 	struct op_error *err = NULL;
 
+	op_recording_set_sampling(recording, true);
 	while (!err && op_workload_wait(workload, op_now() + READ_INTERVAL, source->epoll)) {
 		err = op_perf_source_read(source, false);
 		err = err ?: op_inspector_collect(recording->inspector);
-		if (err || (op_now() < flush_due && !op_collector_is_full(&recording->collector)))
-			continue;
-		err = op_recording_flush(recording) ?:
-			op_inspector_ask_processes(recording->inspector, recording->run.started);
-		flush_seconds = op_next_flush_seconds(flush_seconds);
-		flush_due = op_now() + flush_seconds * NSEC_PER_SEC;
+		err = err ?:
+			op_inspector_ask_for_new_code(recording->inspector, recording->run.started);
+		if (!err && op_recording_flush_time(recording) <= op_now())
+			err = op_recording_flush(recording);
 	}
-	/* A failure of ours is no reason to end the command. */
-	if (workload->command)
-		op_workload_wait(workload, OP_FOR_EVER, -1);
 	return err ?: op_perf_source_read(source, true);
 }
 
+static void await_lock(struct op_recording *recording, const struct op_workload *workload)
+{
+	s64 deadline = op_now() + OP_LAST_FLUSH_PATIENCE;
+
+	if (op_recording_lock(recording))
+		return;
+	fputs("operf: waiting for another program to unlock the session; Ctrl-C saves a copy instead\n",
+	      stderr);
+	while (op_now() < deadline && op_wait_readable(workload->signals, OP_LOCK_RETRY_MS) == 0 &&
+	       !op_recording_lock(recording))
+		;
+}
+
+static struct op_error *finish(struct op_recording *recording, const struct op_workload *workload)
+{
+	struct op_error *trouble, *err;
+
+	await_lock(recording, workload);
+	err = op_recording_close(recording, OP_READER_PATIENCE_MS, &trouble);
+	if (trouble)
+		op_error_print(trouble, program.name, stderr);
+	op_error_destroy(trouble);
+	if (!err)
+		fputs("\nProfiling done.\n", stderr);
+	return err;
+}
+
 static struct op_error *record(const struct request *request, struct op_recording *recording,
-			       struct op_workload *workload)
+			       struct op_session_dir *session_dir, struct op_workload *workload,
+			       int cgroup)
 {
 	_cleanup_free_ char *vmlinux = request->vmlinux ? op_absolute_path(request->vmlinux) : NULL;
-	_cleanup_(op_layout_deinit) struct op_layout layout = { .top = -1, .samples = -1 };
-	struct op_error *trouble = NULL, *err = op_workload_fork(workload);
+	struct op_error *err = op_workload_fork(workload);
 	_cleanup_(op_perf_source_close) struct op_perf_source source = {
 		.recording = recording,
 		.events = &request->events,
 		.kernel_name = vmlinux ?: "vmlinux",
-		.pid = workload->pid,
-		.at_exec = workload->command,
+		.pid = request->system_wide ? 0 : workload->pid,
+		.cgroup = cgroup,
+		.command_beside = request->system_wide ? workload->pid : 0,
+		.at_exec = workload->command && !request->system_wide,
 		.callgraph = request->callgraph,
+		.unwinds = unwinds_by_tables(request),
+		.off_cpu = request->off_cpu,
 	};
 
 	err = err ?: op_perf_source_open(&source);
-	err = err ?: op_layout_init(&layout, request->session_dir, true);
-	err = err ?: request->append ? NULL : op_layout_rotate(&layout);
-	err = err ?: op_recording_open(recording, &layout);
+	err = err ?: op_session_dir_init(session_dir, request->session_dir, true);
+	err = err ?: op_recording_prepare(recording, session_dir, request->append);
+	err = err ?: op_workload_check_alive(workload);
 	if (err)
 		return err;
+	if (request->verbose)
+		fprintf(stderr, "operf: each CPU has a ring of %zu KiB\n",
+			source.ring_pages * sysconf(_SC_PAGESIZE) >> 10);
 	if (!workload->command)
 		fprintf(stderr, "operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n",
 			getpid());
 	fputs("operf: Profiler started\n", stderr);
-	err = op_workload_release(workload) ?: follow(&source, workload);
-	err = err ?: op_recording_close(recording, &trouble);
-	if (!err)
-		fputs("\nProfiling done.\n", stderr);
-	return op_error_first(err, trouble);
+	err = op_workload_release(workload);
+	if (err)
+		return err;
+	err = op_recording_begin(recording) ?: follow(&source, workload);
+	/* A failure of ours is no reason to end the command. */
+	if (workload->command)
+		op_workload_wait(workload, OP_FOR_EVER, -1);
+	return err ?: finish(recording, workload);
 }
 
 static struct op_error *serve(struct request *request, char **command, int *status)
 {
-	_cleanup_free_ char *description = command ? op_shell_quote(command) :
-		request->pid			   ? op_format("--pid=%" PRIu64, request->pid) :
-						     strdup("--system-wide");
+	_cleanup_free_ char *description = command || request->pid || request->cgroup ?
+		op_workload_describe(command, (pid_t)request->pid, request->cgroup) :
+		strdup("--system-wide");
+	_cleanup_close_ int cgroup = -1;
 	_cleanup_(op_workload_deinit) struct op_workload workload;
+	_cleanup_(op_session_dir_deinit) struct op_session_dir session_dir = { .top = -1,
+									       .samples = -1 };
 	_cleanup_(op_recording_deinit) struct op_recording recording = {};
 	struct op_error *err = op_workload_init(&workload, command, NULL, (pid_t)request->pid);
 
+	if (!err && request->cgroup)
+		err = op_cgroup_open(request->cgroup, &cgroup, &(u64){ 0 });
 	err = err ?: op_event_list_adapt(&request->events, stderr);
 	err = err ?: op_recording_init(&recording, OP_SEPARATE_ALL);
 	if (!err) {
 		describe_run(request, &recording);
 		recording.run.command = description;
-		err = record(request, &recording, &workload) ?:
+		err = record(request, &recording, &session_dir, &workload, cgroup) ?:
 			op_summary_print(request->session_dir, OP_CURRENT, stdout);
 	}
 	*status = workload.status;
 	return err;
 }
 
+static struct op_error *check(const struct request *request, bool has_command)
+{
+	bool all_have_counts = request->events.count;
+
+	for (size_t i = 0; i < request->events.count; i++)
+		all_have_counts &= request->events.items[i].count_given;
+	if (!!request->pid == (has_command || request->system_wide))
+		return op_error_hint(op_error_new("say one thing to profile"),
+				     "give a command, --pid=PID, --cgroup=PATH or --system-wide");
+	if (request->frequency && all_have_counts)
+		return op_error_hint(
+			op_error_new("--frequency does not go with a count for every event"),
+			"leave one of them out");
+	if (request->cgroup && request->off_cpu)
+		return op_error_hint(op_error_new("--cgroup does not go with --off-cpu"),
+				     "use --system-wide, and choose in the report with --cgroup");
+	if (request->cgroup && !op_cgroups_serve_perf())
+		return op_error_hint(
+			op_error_new("--cgroup needs cgroup 2, with the controller perf_event"),
+			"mount cgroup2, and unmount version 1's perf_event; or use opcontrol");
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	static struct request request = { .session_dir = OP_LOCAL_SESSION_DIR,
+					  .unwinder = -1,
 					  .separate = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL };
 	struct op_parsed parsed;
 	struct op_error *err = op_options_parse(&program, argc, argv, handle, &request, &parsed);
 	int status = EXIT_SUCCESS, failure;
 
 	op_output_handle_signals();
-	if (!err && !parsed.done && !!parsed.command + !!request.pid + request.system_wide != 1)
-		err = op_error_hint(op_error_new("say one thing to profile"),
-				    "give a command, --pid=PID or --system-wide");
 	if (!err && !parsed.done)
-		err = serve(&request, parsed.command, &status);
+		err = check(&request, parsed.command) ?: serve(&request, parsed.command, &status);
 	failure = op_error_exit_status(op_output_finish_stdout(err), program.name);
 	return status ?: failure;
 }

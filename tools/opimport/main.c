@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Converts between the old sample files and our sessions. */
-#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "lib/base/output.h"
+#include "lib/base/temporary.h"
 #include "lib/base/text.h"
-#include "lib/profile/locate.h"
+#include "lib/import/import.h"
+#include "lib/profile/load.h"
+#include "lib/profile/protect.h"
 #include "lib/profile/query.h"
+#include "lib/profile/save.h"
 #include "lib/render/header.h"
-#include "libdb/layout.h"
+#include "libdb/session_dir.h"
+#include "libdb/session_path.h"
 #include "tools/opimport/convert.h"
 
 enum {
@@ -37,7 +41,7 @@ static const struct op_option options[] = {
 static const struct op_program program = {
 	.name = "opimport",
 	.usage =
-		"-o PATH [OPTION]... [SESSION | session:NAME | archive:DIR]...\n   or: opimport -a ABI -o FILE SAMPLE-FILE\nConvert the sample files of OProfile 0.9 or 1.x to a session, or back.",
+		"-o PATH [OPTION]... [SESSION | session:NAME | archive:DIR]...\n   or: opimport -a ABI -o FILE SAMPLE-FILE\nMake a session of perf.data, of folded stacks, or of the sample files of OProfile 0.9 or 1.x;\nor write such sample files.",
 	.examples =
 		"  opimport --to-legacy -o old\n  opimport -o new.db old/samples/current && opreport -l new.db",
 	.options = options,
@@ -68,7 +72,8 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		return err;
 	case OP_OPERAND:
 		if (!request->sample_file && !op_is_session_path(argument->value) &&
-		    stat(argument->value, &status) == 0 && S_ISREG(status.st_mode)) {
+		    !op_import_can_read(argument->value) && stat(argument->value, &status) == 0 &&
+		    S_ISREG(status.st_mode)) {
 			request->sample_file = argument->value;
 			return NULL;
 		}
@@ -85,6 +90,12 @@ static struct op_error *convert_file(const struct request *request)
 	if (!request->query.abi && !request->force)
 		return op_error_hint(op_error_new("a single sample file needs --abi or --force"),
 				     "to convert a session, name its folder");
+	/* An existing sample file is added to, which would double the counts of this one. */
+	if (op_is_same_file(request->sample_file, request->output))
+		return op_error_hint(
+			op_error_new("%s is the input itself, so it is not overwritten",
+				     request->output),
+			"choose another name for the output");
 	err = op_legacy_file_read(&file, request->sample_file, request->query.abi);
 	file.version = request->legacy_version ?: file.version;
 	return err ?: op_legacy_file_add_to(&file, request->output);
@@ -98,7 +109,7 @@ static struct op_error *write_dir(const struct request *request, struct op_profi
 	struct op_error *err = current && abi ? op_dir_make_parents(current) : op_error_no_memory();
 
 	if (err || !request->legacy_version)
-		return err ?: op_write_session(profile, current);
+		return err ?: op_profile_save(profile, current);
 	return op_legacy_abi_write(abi, request->legacy_version) ?:
 		op_write_legacy_session(profile, current, request->legacy_version);
 }
@@ -107,14 +118,11 @@ static struct op_error *write_dir(const struct request *request, struct op_profi
 static struct op_error *write_output(const struct request *request, struct op_profile *profile)
 {
 	bool is_file = !request->legacy_version && op_ends_with(request->output, ".db");
-	_cleanup_free_ char *dir = op_format("%.*s.XXXXXX",
-					     (int)(strlen(request->output) -
-						   op_ends_with(request->output, "/")),
-					     request->output),
-			    *file = NULL;
+	_cleanup_temporary_ char *dir = op_temporary_dir(request->output);
+	_cleanup_free_ char *file = NULL;
 	struct op_error *err;
 
-	if (!dir || !mkdtemp(dir))
+	if (!dir)
 		return op_error_os(errno, "cannot write %s", request->output);
 	file = op_format("%s/samples/" OP_CURRENT "/" OP_DB_FILE, dir);
 	err = write_dir(request, profile, dir);
@@ -122,7 +130,7 @@ static struct op_error *write_output(const struct request *request, struct op_pr
 	    (is_file ? !file || link(file, request->output) < 0 : rename(dir, request->output) < 0))
 		err = op_error_hint(op_error_os(errno, "cannot make %s", request->output),
 				    "nothing is overwritten; choose a new name");
-	return op_error_first(err, op_dir_remove(AT_FDCWD, ".", dir));
+	return err;
 }
 
 static struct op_error *convert(const struct request *request)
@@ -144,6 +152,7 @@ static struct op_error *convert(const struct request *request)
 		return op_error_hint(op_error_new("--force is for a single sample file"),
 				     "a session needs a new --output");
 	err = op_profile_init(&profile, &request->query);
+	err = err ?: op_protect_sessions(request->output);
 	err = err ?: write_output(request, &profile);
 	op_warnings_print(&profile, "", stderr);
 	return err;
@@ -151,12 +160,13 @@ static struct op_error *convert(const struct request *request)
 
 int main(int argc, char **argv)
 {
-	struct request request = { .query = { .notices = stderr, .all_arcs = true } };
+	struct request request = { .query = { .notices = stderr, OP_QUERY_TO_SAVE } };
 	struct op_parsed parsed;
 	struct op_error *err = op_options_parse(&program, argc, argv, handle, &request, &parsed);
 
 	op_output_handle_signals();
 	request.query.without_names = request.legacy_version;
+	request.query.with_stored_waits = request.query.wants_times = !request.legacy_version;
 	if (!err && !parsed.done)
 		err = convert(&request);
 	op_query_deinit(&request.query);

@@ -18,7 +18,8 @@ static bool add_count(const struct op_profile *profile, struct op_table *files,
 	const struct op_task_row *task = &profile->session.tasks.items[sample->task];
 	bool threads = profile->separate & OP_SEPARATE_THREAD;
 	u32 image = op_frame_function(profile, frame)->symbol.image;
-	struct op_legacy_entry entry = { op_frame_site(profile, frame)->address, sample->count };
+	struct op_legacy_entry entry = { op_frame_site(profile, frame)->address,
+					 op_sample_weight(sample) };
 	struct sample_file *file,
 		wanted = { .key = {
 				   op_profile_owner(profile, sample, image),
@@ -47,7 +48,7 @@ static bool add_rows(const struct op_profile *profile, struct op_table *files,
 	bool whole = true;
 
 	op_array_for_each(sample, rows) {
-		if (rows == &profile->session.samples)
+		if (rows == &profile->selection.samples)
 			whole = whole && add_count(profile, files, sample, sample->frame, OP_NONE);
 		op_for_each_frame(frame, profile, sample) {
 			if (op_frame_caller(profile, frame) != OP_NONE)
@@ -123,14 +124,14 @@ static char *file_name(const struct op_profile *profile, const struct sample_fil
 	return op_text_close(&name);
 }
 
-/* Where no old CPU type fits, the architectural one, or for a timer that of the timer. */
+/* If no old CPU type fits, a hardware event gets the architectural type, and any other "timer". */
 static void fill_header(const struct op_profile *profile, struct sample_file *file, u32 version)
 {
 	const struct op_event_row *event = &profile->session.events.items[file->key.event];
 	const struct op_run *run = &profile->session.runs.items[event->run];
 	const struct op_image_row *image = &profile->images.items[file->key.image].row;
 	const struct op_legacy_cpu *cpu = op_legacy_cpu_by_name(run->machine);
-	bool is_timer = !strcmp(event->name, "TIMER");
+	bool is_timer = op_event_is_timer(event);
 
 	if (!cpu || cpu->numbers[version >= OP_LEGACY_VERSION_1] < 0)
 		cpu = op_legacy_cpu_by_name(event->is_hardware ? "i386/arch_perfmon" : "timer");
@@ -145,7 +146,7 @@ static void fill_header(const struct op_profile *profile, struct sample_file *fi
 		op_image_kind_is_kernel(profile->images.items[file->key.callee].row.kind);
 }
 
-/* Two images may come to one name. */
+/* Two images may get the same file name, so this adds to a file that is there. */
 static struct op_error *write_file(const struct op_profile *profile, struct sample_file *file,
 				   const char *dir)
 {
@@ -161,8 +162,8 @@ struct op_error *op_write_legacy_session(struct op_profile *profile, const char 
 	_cleanup_table_ struct op_table files = OP_TABLE(struct sample_file);
 	struct op_error *err = NULL;
 
-	if (!add_rows(profile, &files, &profile->session.samples) ||
-	    !add_rows(profile, &files, &profile->session.arcs))
+	if (!add_rows(profile, &files, &profile->selection.samples) ||
+	    !add_rows(profile, &files, &profile->selection.arcs))
 		err = op_error_no_memory();
 	for (u32 i = 0; i < files.count; i++) {
 		struct sample_file *file = op_table_at(&files, i);

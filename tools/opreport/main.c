@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/output.h"
+#include "lib/profile/files.h"
+#include "lib/profile/load.h"
+#include "lib/profile/protect.h"
 #include "lib/render/comparison.h"
 #include "lib/render/header.h"
+#include "lib/render/rows.h"
 #include "tools/opreport/listings.h"
 #include "tools/opreport/options.h"
 
@@ -15,12 +19,23 @@ static op_renderer *choose_renderer(const struct op_report_options *options)
 						  op_render_callgraph, op_render_table,
 						  op_render_trees };
 	static op_renderer *const by_format[OP_NR_FORMATS] = {
-		[OP_FORMAT_JSON] = op_render_json,     [OP_FORMAT_CSV] = op_render_csv,
-		[OP_FORMAT_FOLDED] = op_render_folded, [OP_FORMAT_CALLGRIND] = op_render_callgrind,
-		[OP_FORMAT_PPROF] = op_render_pprof,   [OP_FORMAT_SVG] = op_render_svg,
-		[OP_FORMAT_HTML] = op_render_html,     [OP_FORMAT_XML] = op_render_xml,
+		[OP_FORMAT_JSON] = op_render_json,
+		[OP_FORMAT_CSV] = op_render_csv,
+		[OP_FORMAT_FOLDED] = op_render_folded,
+		[OP_FORMAT_CALLGRIND] = op_render_callgrind,
+		[OP_FORMAT_PPROF] = op_render_pprof,
+		[OP_FORMAT_SVG] = op_render_svg,
+		[OP_FORMAT_HTML] = op_render_html,
+		[OP_FORMAT_XML] = op_render_xml,
+		[OP_FORMAT_FIREFOX] = op_render_firefox,
 	};
 
+	if (options->layout == OP_LAYOUT_WAITS)
+		return options->format == OP_FORMAT_JSON ? op_render_waits_json : op_render_waits;
+	if (options->layout == OP_LAYOUT_LOCKS)
+		return options->format == OP_FORMAT_JSON ? op_render_locks_json : op_render_locks;
+	if (options->layout == OP_LAYOUT_STALLS)
+		return options->format == OP_FORMAT_JSON ? op_render_stalls_json : op_render_stalls;
 	return options->layout == OP_LAYOUT_EXPORT ? by_format[options->format] :
 						     by_layout[options->layout];
 }
@@ -28,7 +43,7 @@ static op_renderer *choose_renderer(const struct op_report_options *options)
 /* Where the output has no place for the header, it goes to standard error. */
 static bool output_has_header(const struct op_report_options *options)
 {
-	if (options->layout == OP_LAYOUT_TABLE || options->layout == OP_LAYOUT_TREES ||
+	if ((options->layout >= OP_LAYOUT_TABLE && options->layout <= OP_LAYOUT_STALLS) ||
 	    options->layout == OP_LAYOUT_DIFF)
 		return !options->view.no_header || options->format != OP_FORMAT_TEXT;
 	return options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_HTML ||
@@ -49,7 +64,8 @@ static struct op_error *compare(struct op_report_options *options, struct op_pro
 	static const int statuses[] = { EXIT_SUCCESS, EXIT_FAILURE, EXIT_CANNOT_TELL };
 	_cleanup_(op_comparison_deinit) struct op_comparison comparison = {
 		.profiles = profiles,
-		.operations = { options->operations[0], options->operations[1] }
+		.operations = { options->operations[0], options->operations[1] },
+		.axes = op_view_axes(&options->view),
 	};
 	struct op_error *err = op_comparison_fill(&comparison) ?:
 		by_format[options->format](&comparison, &options->view);
@@ -66,20 +82,12 @@ static struct op_error *compare(struct op_report_options *options, struct op_pro
 
 static struct op_error *render(struct op_report_options *options, struct op_profile *profiles)
 {
-	_cleanup_free_ char *listings = NULL;
-
 	if (options->layout == OP_LAYOUT_DIFF)
 		return compare(options, profiles);
 	if (options->layout == OP_LAYOUT_CLASSIC_DIFF)
 		return op_render_symbol_diff(&profiles[0], &profiles[1], &options->view);
-	if (options->format == OP_FORMAT_HTML) {
-		listings = op_report_listings(options);
-		if (!listings)
-			op_profile_warn(
-				profiles,
-				"the page shows no code, as opannotate failed; run it to see why");
-	}
-	options->view.listings = listings;
+	if (options->format == OP_FORMAT_HTML && !op_query_is_of_time(&options->query))
+		options->view.listings = op_report_listings(options, profiles);
 	return choose_renderer(options)(profiles, &options->view);
 }
 
@@ -87,7 +95,8 @@ static struct op_error *write_report(struct op_report_options *options, struct o
 				     int count)
 {
 	struct op_output output;
-	struct op_error *err = op_output_open(&output, options->output);
+	struct op_error *err = op_protect_from_report(profiles, options->output) ?:
+		op_output_open(&output, options->output);
 
 	if (err)
 		return err;
@@ -97,11 +106,18 @@ static struct op_error *write_report(struct op_report_options *options, struct o
 	}
 	options->view.out = output.file;
 	err = render(options, profiles);
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		err = err ?: profiles[i].no_memory ? op_error_no_memory() : NULL;
+		/* Binaries and sources are read as they are needed, so only now are all known. */
+		err = err ?: op_protect_from_report(&profiles[i], options->output);
+	}
 	err = op_output_close(&output, err);
-	for (int i = 0; !err && i < count; i++)
+	if (!err)
+		op_report_print_sources(options->view.listings, stderr);
+	for (int i = 0; !err && i < count; i++) {
+		op_files_warn_of_debug_trouble(&profiles[i]);
 		op_warnings_print(&profiles[i], "", stderr);
+	}
 	return err;
 }
 

@@ -1,21 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
-#include "tools/opreport/options.h"
+#include "tools/opreport/layout.h"
+
+const char *const op_format_names[OP_NR_FORMATS] = { "text",  "json", "csv",  "folded", "callgrind",
+						     "pprof", "svg",  "html", "xml",	"firefox" };
 
 enum {
 	OPTION_FORMAT = OP_QUERY_OPTIONS_END,
+	OPTION_WAITS,
+	OPTION_LOCKS,
+	OPTION_HOLDERS,
+	OPTION_STALLS,
+	OPTION_INTERVAL,
 	OPTION_BY,
 	OPTION_CHILDREN,
 	OPTION_CALLERS,
 	OPTION_CALLEES,
 	OPTION_DIFF,
+	OPTION_LIMIT,
 	OPTION_PER,
 	OPTION_FAIL_ABOVE
 };
-
-static const char *const format_names[OP_NR_FORMATS] = { "text",   "json",	"csv",
-							 "folded", "callgrind", "pprof",
-							 "svg",	   "html",	"xml" };
 
 static const struct op_option table[] = {
 	{ .help = "What to show (default: one row for each image)" },
@@ -25,27 +30,46 @@ static const struct op_option table[] = {
 	{ OPTION_CHILDREN, "children", NULL, "each function's own and inclusive share" },
 	{ OPTION_CALLERS, "callers", "FUNC", "the tree of paths that lead to FUNC" },
 	{ OPTION_CALLEES, "callees", "FUNC", "the tree of what FUNC calls" },
+	{ OPTION_WAITS, "waits", NULL,
+	  "where the workload waits, and who wakes it; needs --off-cpu" },
+	{ OPTION_LOCKS, "locks", "[NAME]",
+	  "who waits for kernel locks, and who holds them; or one lock in detail" },
+	{ OPTION_HOLDERS, "holders", NULL,
+	  "charge that time to the holders' stacks, not the waiters'" },
+	{ OPTION_STALLS, "stalls", NULL,
+	  "the longest stretches with interrupts off, or without scheduling" },
 	{ OPTION_BY, "by", "LIST",
-	  "rows by image, symbol, line, command, application, cpu, tid, context, event" },
+	  "rows by image, symbol, line, address, origin (the user function behind kernel time), command, application, cgroup, cpu, pid, tid, context, event, state, waker, lock, time" },
+	{ OPTION_INTERVAL, "interval", "SECONDS",
+	  "the step of --by=time (default: to suit the session)" },
 	{ OP_QUERY_INLINE, "inline", NULL, "show inlined functions as frames" },
 	{ OP_QUERY_FOLD_LOCKS, "fold-locks", NULL,
 	  "charge lock and unlock routines to their callers" },
 	{ OPTION_FORMAT, "format", "NAME",
-	  "text, json, csv, folded, callgrind, pprof, svg, html or xml" },
+	  "text, json, csv, folded, callgrind, pprof, svg, html, firefox or xml" },
+	{ OPTION_LIMIT, "limit", "STACKS",
+	  "for pprof: add up the smallest stacks beyond so many as [other]" },
 	{ 'X', "xml", NULL, "the same as --format=xml" },
 	{ 'o', "output-file", "FILE", "write there, not to standard output" },
 	{ .help = "Comparing" },
-	{ OPTION_DIFF, "diff", NULL, "compare the time in two sessions, BEFORE and AFTER" },
+	{ OPTION_DIFF, "diff", NULL,
+	  "compare two sessions, BEFORE and AFTER, or two slices of --time" },
 	{ OPTION_PER, "per", "OPS,OPS",
 	  "compare time for each operation; give their number in a run" },
 	{ OPTION_FAIL_ABOVE, "fail-above", "PCT",
 	  "exit 1 if time grew by more, 0 if not, 125 if that is not known" },
 	OP_QUERY_FILTER_OPTIONS,
+	OP_QUERY_STATE_OPTION,
+	/* Before --waits, this was short for --workload. */
+	{ OP_QUERY_WORKLOAD, "w", NULL, NULL },
 	{ .help = "Columns and order" },
 	{ 'g', "debug-info", NULL, "show source lines" },
 	{ 'w', "show-address", NULL, "show addresses" },
 	{ 'a', "accumulated", NULL, "show running sums" },
 	{ 'f', "long-filenames", NULL, "show whole paths" },
+	/* Before --locks, these were short for that. */
+	{ 'f', "l", NULL, NULL },
+	{ 'f', "lo", NULL, NULL },
 	{ 'n', "no-header", NULL, "show only the rows" },
 	{ '%', "global-percent", NULL, "all shares are of the total" },
 	{ 't', "threshold", "PCT", "hide rows below this share" },
@@ -58,11 +82,16 @@ static const struct op_option table[] = {
 static const struct op_program program = {
 	.name = "opreport",
 	.usage =
-		"[OPTION]... [SESSION-FILE | PROFILE-SPEC]...\n   or: opreport --diff [OPTION]... BEFORE AFTER [PROFILE-SPEC]...\n"
-		"Show where the samples of a session fell. A specification has words such as\nsession:NAME, image:GLOB, event:NAME, cpu:N and tid:N.",
+		"[OPTION]... [FILE | PROFILE-SPEC]...\n   or: opreport --diff [OPTION]... BEFORE AFTER [PROFILE-SPEC]...\n"
+		"Show where the samples of a session fell. A FILE is a session, perf.data or folded stacks, and - is\nstandard input. A specification has words such as session:NAME, image:GLOB, event:NAME and cpu:N.",
 	.examples = "  opreport -l -t 1 image:vmlinux\n"
 		    "  opreport --context=irqs-off --children\n"
 		    "  opreport --callers=handle_mm_fault\n"
+		    "  opreport --workload --kernel-only --by=origin\n"
+		    "  opreport --waits\n"
+		    "  opreport --locks\n"
+		    "  opreport --stalls\n"
+		    "  opreport --by=time,context\n"
 		    "  opreport --format=html -o profile.html\n"
 		    "  opreport --diff previous current",
 	.options = table,
@@ -87,6 +116,40 @@ static struct op_error *set_operations(struct op_report_options *options,
 	return err;
 }
 
+static struct op_error *add_slices(struct op_report_options *options, const char *list)
+{
+	_cleanup_free_ char *copy = strdup(list);
+	struct op_error *err = copy ? NULL : op_error_no_memory();
+
+	for (char *rest = copy; !err && rest;) {
+		if (options->nr_slices == ARRAY_SIZE(options->slices))
+			return op_error_hint(
+				op_error_new("there are more than two slices of --time"),
+				"give one, or two with --diff");
+		err = op_parse_slice(strsep(&rest, ","), &options->slices[options->nr_slices++]);
+	}
+	return err;
+}
+
+/* A second such option continues the first one's @list. */
+static struct op_error *add_to_order(struct op_report_options *options,
+				     const struct op_argument *argument, const char **list,
+				     const char *const *names, size_t count, int *order)
+{
+	struct op_error *err = op_query_append(&options->query, list, argument->value);
+	unsigned int bits;
+
+	return err ?:
+		     op_argument_set(
+			     &(struct op_argument){ argument->key, argument->name, (char *)*list },
+			     names, count, &bits, order);
+}
+
+static struct op_error *choose_one(const char **choice, const struct op_argument *argument)
+{
+	return op_argument_text_once(argument, choice, "ask for one at a time");
+}
+
 static struct op_error *handle_value(struct op_report_options *options,
 				     const struct op_argument *argument)
 {
@@ -94,33 +157,46 @@ static struct op_error *handle_value(struct op_report_options *options,
 								"symbol", "debug", "vma" };
 	struct op_view *view = &options->view;
 	struct op_error *err = NULL;
-	unsigned int bits;
 	int choice;
 
 	switch (argument->key) {
 	case OPTION_FORMAT:
-		err = op_argument_choice(argument, format_names, OP_NR_FORMATS, &choice);
+		err = op_argument_choice(argument, op_format_names, OP_NR_FORMATS, &choice);
 		options->format = choice;
 		break;
 	case OPTION_BY:
-		return op_argument_set(argument, op_axis_names, OP_NR_PUBLIC_AXES, &bits,
-				       view->axes);
+		return add_to_order(options, argument, &options->axes, op_axis_names,
+				    OP_NR_PUBLIC_AXES, view->axes);
 	case 's':
-		return op_argument_set(argument, sort_keys, OP_NR_SORT_KEYS, &bits, view->sort);
+		return add_to_order(options, argument, &options->sort_keys, sort_keys,
+				    OP_NR_SORT_KEYS, view->sort);
+	case OPTION_LIMIT:
+		return op_argument_number(argument, 100, UINT32_MAX, &view->limit);
 	case 't':
+		view->has_threshold = true;
 		if (op_ends_with(argument->value, "%"))
 			argument->value[strlen(argument->value) - 1] = '\0';
 		return op_argument_decimal(argument, 0, 100, &view->threshold);
+	case OP_QUERY_TIME:
+		return add_slices(options, argument->value);
+	case OPTION_INTERVAL:
+		if (op_parse_seconds(argument->value, &options->query.interval) &&
+		    options->query.interval >= 1000)
+			break;
+		return op_error_hint(
+			op_error_new("--interval needs a time, not '%s'", argument->value),
+			"give seconds, as in --interval=0.1");
 	case OPTION_PER:
 		return set_operations(options, argument);
 	case OPTION_FAIL_ABOVE:
 		return op_argument_decimal(argument, 0, 1e6, &options->fail_above);
+	case OPTION_LOCKS:
+		options->query.of_locks = true;
+		return choose_one(&options->query.lock_name, argument);
 	case OPTION_CALLERS:
-		view->callers = argument->value;
-		break;
+		return choose_one(&view->callers, argument);
 	case OPTION_CALLEES:
-		view->callees = argument->value;
-		break;
+		return choose_one(&view->callees, argument);
 	case 'o':
 		options->output = argument->value;
 		break;
@@ -141,12 +217,14 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		int key;
 		bool *flag;
 	} switches[] = {
-		{ 'l', &options->symbols },	 { 'd', &view->details },
-		{ 'c', &view->callgraph },	 { OPTION_CHILDREN, &view->children },
-		{ OPTION_DIFF, &options->diff }, { 'g', &view->debug_info },
-		{ 'w', &view->show_address },	 { 'a', &view->accumulated },
-		{ 'f', &view->long_names },	 { 'n', &view->no_header },
-		{ '%', &view->global_percent },	 { 'r', &view->reverse },
+		{ 'l', &options->symbols },	     { 'd', &view->details },
+		{ 'c', &view->callgraph },	     { OPTION_CHILDREN, &view->children },
+		{ OPTION_DIFF, &options->diff },     { 'g', &view->debug_info },
+		{ 'w', &view->show_address },	     { 'a', &view->accumulated },
+		{ 'f', &view->long_names },	     { 'n', &view->no_header },
+		{ '%', &view->global_percent },	     { 'r', &view->reverse },
+		{ OPTION_WAITS, &options->waits },   { OPTION_HOLDERS, &options->holders },
+		{ OPTION_STALLS, &options->stalls },
 	};
 
 	if (!op_array_push(&options->given, *argument))
@@ -164,122 +242,45 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	return handle_value(options, argument);
 }
 
-static bool has_braces(const struct op_report_options *options)
+static const char *join(struct op_strings *strings, const char *const *words, size_t count,
+			const char *between)
 {
-	op_array_for_each(word, &options->words) {
-		if (!strcmp(*word, "{") || !strcmp(*word, "}") || !strcmp(*word, "{}"))
+	_cleanup_free_ char *joined = NULL;
+	struct op_text text;
+	FILE *out = op_text_open(&text);
+
+	for (size_t i = 0; out && i < count; i++)
+		fprintf(out, "%s%s", i ? between : "", words[i]);
+	joined = op_text_close(&text);
+	return joined ? op_strings_add(strings, joined) : NULL;
+}
+
+bool op_report_option_is_filter(const char *name)
+{
+	static const struct op_option filters[] = { OP_QUERY_FILTER_OPTIONS };
+
+	for (size_t i = 0; name && i < ARRAY_SIZE(filters); i++) {
+		if (filters[i].name && !strcmp(filters[i].name, name))
 			return true;
 	}
 	return false;
 }
 
-static enum op_layout_choice choose_layout(const struct op_report_options *options)
+static const char *describe_filters(struct op_report_options *options)
 {
-	const struct op_query *query = &options->query;
-	const struct op_view *view = &options->view;
-
-	if (options->diff)
-		return OP_LAYOUT_DIFF;
-	if (has_braces(options))
-		return OP_LAYOUT_CLASSIC_DIFF;
-	if (options->format != OP_FORMAT_TEXT)
-		return OP_LAYOUT_EXPORT;
-	if (view->callers || view->callees)
-		return OP_LAYOUT_TREES;
-	if (view->children || view->axes[0] >= 0)
-		return OP_LAYOUT_TABLE;
-	if (view->callgraph)
-		return OP_LAYOUT_CALLGRAPH;
-	if (options->symbols || view->details || view->debug_info || view->show_address ||
-	    view->accumulated || view->sort[0] > OP_SORT_SAMPLE || query->include_symbols ||
-	    query->exclude_symbols || query->inline_frames)
-		return OP_LAYOUT_SYMBOLS;
-	return OP_LAYOUT_IMAGES;
-}
-
-/* The options about the look of a report that this one can follow. Any other would be ignored. */
-static const char *usable_options(const struct op_report_options *options)
-{
-	static const char *const by_layout[] = {
-		[OP_LAYOUT_IMAGES] =
-			"long-filenames,no-header,global-percent,threshold,sort,reverse-sort",
-		[OP_LAYOUT_SYMBOLS] =
-			"details,debug-info,show-address,accumulated,long-filenames,no-header,global-percent,threshold,sort,reverse-sort",
-		[OP_LAYOUT_CALLGRAPH] =
-			"callgraph,debug-info,show-address,long-filenames,no-header,global-percent,threshold,sort,reverse-sort",
-		[OP_LAYOUT_TABLE] =
-			"children,by,debug-info,long-filenames,no-header,global-percent,threshold,reverse-sort",
-		[OP_LAYOUT_TREES] = "callers,callees,no-header,global-percent,threshold",
-		[OP_LAYOUT_CLASSIC_DIFF] =
-			"debug-info,show-address,accumulated,long-filenames,no-header,threshold,sort,reverse-sort",
-		[OP_LAYOUT_DIFF] = "per,fail-above,no-header,threshold",
-	};
-
-	if (options->layout != OP_LAYOUT_EXPORT)
-		return by_layout[options->layout];
-	if (options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_CSV)
-		return by_layout[OP_LAYOUT_TABLE];
-	if (options->format == OP_FORMAT_XML)
-		return "details,callgraph,debug-info,show-address,long-filenames,no-header,threshold";
-	return options->format == OP_FORMAT_CALLGRIND || options->format == OP_FORMAT_PPROF ?
-		"debug-info" :
-		"";
-}
-
-static struct op_error *check(const struct op_report_options *options)
-{
-	static const char looks[] =
-		"details,callgraph,children,callers,callees,by,per,fail-above,debug-info,show-address,accumulated,long-filenames,no-header,global-percent,threshold,sort,reverse-sort";
-	static const char *const layout_names[] = { "the list of images",
-						    "--symbols",
-						    "--callgraph",
-						    "--by or --children",
-						    "--callers or --callees",
-						    "this format",
-						    "a comparison in braces",
-						    "--diff" };
-	bool compares = options->layout >= OP_LAYOUT_CLASSIC_DIFF;
-
-	op_array_for_each(argument, &options->given) {
-		if (argument->name && op_list_has(looks, argument->name) &&
-		    !op_list_has(usable_options(options), argument->name))
-			return op_error_hint(
-				op_error_new("--%s does not go with %s", argument->name,
-					     layout_names[options->layout]),
-				argument->key == OPTION_PER || argument->key == OPTION_FAIL_ABOVE ?
-					"add --diff BEFORE AFTER" :
-					"leave one of them out");
-	}
-	if (options->view.callers && options->view.callees)
-		return op_error_hint(op_error_new("--callers does not go with --callees"),
-				     "ask for one at a time, or narrow one down with --under");
-	if (options->view.details && options->view.callgraph)
-		return op_error_hint(op_error_new("--details does not go with --callgraph"),
-				     "leave one of them out");
-	if (compares && options->format != OP_FORMAT_TEXT &&
-	    !(options->diff &&
-	      (options->format == OP_FORMAT_JSON || options->format == OP_FORMAT_HTML)))
-		return op_error_hint(op_error_new("a comparison cannot be written as %s",
-						  format_names[options->format]),
-				     "--diff can be text, json or html");
-	if (options->diff && (options->words.count < 2 || has_braces(options)))
-		return op_error_hint(op_error_new("--diff needs two sessions"),
-				     "for the last two runs: opreport --diff previous current");
-	if (options->query.exclude_dependent && (options->query.merge & OP_MERGE_LIB))
-		return op_error_hint(
-			op_error_new("--exclude-dependent does not go with --merge=lib"),
-			"leave one of them out");
-	return NULL;
-}
-
-static const char *join(struct op_strings *strings, const char *const *words, size_t count,
-			const char *between)
-{
+	struct op_strings *strings = &options->query.spec.strings;
 	const char *text = "";
 
-	for (size_t i = 0; text && i < count; i++)
-		text = op_strings_format(strings, "%s%s%s", text, i ? between : "", words[i]);
-	return text;
+	op_array_for_each(given, &options->given) {
+		if (given->key == OP_OPERAND && strchr(given->value, ':'))
+			text = op_strings_format(strings, "%s %s", text, given->value) ?: text;
+		else if (op_report_option_is_filter(given->name) ||
+			 (given->name &&
+			  op_list_has("state,waits,locks,holders,fold-locks", given->name)))
+			text = op_strings_format(strings, "%s --%s%s%s", text, given->name, given->value ? "=" : "", given->value ?: "") ?:
+				text;
+	}
+	return text + !!text[0];
 }
 
 struct op_error *op_report_options_init(struct op_report_options *options, int argc, char **argv)
@@ -300,12 +301,8 @@ struct op_error *op_report_options_init(struct op_report_options *options, int a
 		join(strings, options->words.items, options->words.count, ",");
 	if (!options->view.title || !options->view.specification)
 		return op_error_no_memory();
-	options->layout = choose_layout(options);
-	options->view.show_address |= options->view.details;
-	options->query.without_names = options->layout == OP_LAYOUT_IMAGES &&
-		!options->query.under && !options->query.fold_locks;
-	options->query.thorough = options->view.debug_info || options->query.inline_frames;
-	return check(options);
+	options->view.filters = describe_filters(options);
+	return op_report_choose_layout(options);
 }
 
 void op_report_options_deinit(struct op_report_options *options)
@@ -313,6 +310,7 @@ void op_report_options_deinit(struct op_report_options *options)
 	op_query_deinit(&options->query);
 	free(options->words.items);
 	free(options->given.items);
+	json_decref(options->view.listings);
 }
 
 static struct op_error *bad_braces(void)
@@ -341,30 +339,49 @@ static struct op_error *add_braced_words(const op_words *words, int side, struct
 	return err ?: inside || groups != 2 ? bad_braces() : NULL;
 }
 
+static bool names_session(const char *word)
+{
+	return op_starts_with(word, "session:") || op_starts_with(word, "archive:");
+}
+
+/* Two slices may be of one session, which is then given as for any other report. */
+static size_t count_compared_sessions(const struct op_report_options *options)
+{
+	const char *const *words = options->words.items;
+
+	if (!options->diff || options->words.count < 2)
+		return options->diff && options->words.count && !strchr(words[0], ':');
+	if (options->nr_slices < 2 || names_session(words[1]) || !strchr(words[1], ':'))
+		return 2;
+	return !strchr(words[0], ':');
+}
+
 struct op_error *op_report_query(const struct op_report_options *options, int side,
 				 struct op_query *ret)
 {
+	size_t sessions = count_compared_sessions(options);
 	const op_words *words = &options->words;
 	struct op_error *err = NULL;
 
 	*ret = options->query;
 	ret->spec = (struct op_spec){};
+	ret->slice = options->slices[side && options->nr_slices > 1];
 	if (side)
 		ret->notices = NULL;
 	if (options->layout == OP_LAYOUT_CLASSIC_DIFF)
 		return add_braced_words(words, side, &ret->spec);
 	if (options->diff) {
-		const char *session = words->items[side];
-
 		/* Idle time is what is left over, and grows when work shrinks. */
 		ret->no_idle |= !(ret->contexts & 1U << OP_CONTEXT_IDLE);
 		ret->may_be_empty = true;
-		if (op_starts_with(session, "session:") || op_starts_with(session, "archive:"))
-			err = op_spec_add(&ret->spec, session);
-		else
-			err = op_spec_add_session(&ret->spec, session);
 	}
-	for (size_t i = options->diff ? 2 : 0; !err && i < words->count; i++)
+	if (sessions) {
+		const char *session = words->items[sessions > 1 ? side : 0];
+
+		err = names_session(session) ? op_spec_add(&ret->spec, session) :
+					       op_spec_add_session(&ret->spec, session);
+	}
+	for (size_t i = sessions; !err && i < words->count; i++)
 		err = op_spec_add(&ret->spec, words->items[i]);
 	return err;
 }

@@ -4,9 +4,10 @@
 #include "lib/base/text.h"
 #include "lib/driver/client.h"
 #include "lib/driver/control.h"
+#include "lib/profile/load.h"
 #include "lib/profile/query.h"
 #include "lib/profile/select.h"
-#include "libdb/layout.h"
+#include "libdb/session_dir.h"
 #include "libdb/reader.h"
 #include "tools/optop/live.h"
 
@@ -15,7 +16,7 @@
 
 struct count {
 	struct {
-		u32 frame, task, event, cpu, flags, unused;
+		u32 location, caller_location, task, event, cpu, flags;
 	} key;
 	u64 samples; /* the most that has been seen */
 	u64 so_far; /* in this refresh */
@@ -33,17 +34,19 @@ static struct op_error *join(struct op_live *live)
 			"run 'opcontrol --start', or 'opcontrol --shutdown' to let optop start its own");
 }
 
-static struct op_error *borrow(struct op_live *live, struct op_setup *setup)
+static struct op_error *start_own(struct op_live *live, struct op_setup *setup)
 {
 	struct op_error *err = op_setup_check(setup, stderr);
 
 	setup->session_dir = SCRATCH_DIR;
 	setup->run_command = "optop";
 	live->session_dir = strdup(SCRATCH_DIR);
-	err = err ?: live->session_dir ? op_loan_begin(&live->loan, setup) : op_error_no_memory();
-	live->borrowed = !err;
-	live->daemon = live->loan.daemon;
-	return err ?: op_driver_enable(true);
+	err = err		  ?:
+		live->session_dir ? op_temporary_profile_begin(&live->temporary, setup) :
+				    op_error_no_memory();
+	live->is_ours = !err;
+	live->daemon = live->temporary.daemon;
+	return err ?: op_client_start_sampling(live->daemon);
 }
 
 struct op_error *op_live_begin(struct op_live *live, struct op_setup *setup)
@@ -57,7 +60,7 @@ struct op_error *op_live_begin(struct op_live *live, struct op_setup *setup)
 			op_error_new(
 				"a profile is running, and has its own sampler, rate and events"),
 			"leave those options out to watch it");
-	err = live->daemon ? join(live) : borrow(live, setup);
+	err = live->daemon ? join(live) : start_own(live, setup);
 	live->query.session_dir = live->session_dir;
 	live->query.may_be_empty = true;
 	return err ?: op_live_refresh(live);
@@ -77,8 +80,8 @@ struct op_error *op_live_end(struct op_live *live)
 {
 	struct op_error *err = NULL;
 
-	if (live->borrowed) {
-		err = op_loan_end(&live->loan);
+	if (live->is_ours) {
+		err = op_temporary_profile_end(&live->temporary);
 		err = op_error_first(err, op_dir_remove(AT_FDCWD, "", SCRATCH_DIR));
 	}
 	forget_tallies(live);
@@ -86,30 +89,37 @@ struct op_error *op_live_end(struct op_live *live)
 	op_query_deinit(&live->query);
 	op_table_clear(&live->counts);
 	free(live->session_dir);
-	free(live->all.items);
 	free(live->recent.items);
 	return err;
 }
 
 /*
- * Rows of a session keep their numbers while it is recorded, unless it is reset. Several rows of
- * samples may be about the same, and share its growth.
+ * Locations, tasks and events keep their numbers while a session is recorded, unless it is reset.
+ * Frames do not. The screen shows no more than a function and its caller, so the rows of samples
+ * that agree that far share their growth.
  */
 static bool find_recent(struct op_live *live)
 {
-	if (live->profile.overview.stored < live->stored)
+	const struct op_frame_row *frames = live->profile.session.frames.items;
+	s64 started = op_profile_last_run(&live->profile)->started;
+
+	if (live->profile.overview.stored < live->stored || started != live->started)
 		op_table_clear(&live->counts);
+	live->started = started;
 	live->stored = live->profile.overview.stored;
 	live->recent.count = 0;
-	op_array_for_each(sample, &live->all) {
+	op_array_for_each(sample, &live->profile.session.samples) {
+		u32 caller = frames[sample->frame].caller;
 		struct count *count,
-			wanted = { .key = { sample->frame, sample->task, sample->event, sample->cpu,
+			wanted = { .key = { frames[sample->frame].location,
+					    caller == OP_NONE ? OP_NONE : frames[caller].location,
+					    sample->task, sample->event, sample->cpu,
 					    sample->flags } };
 
 		count = op_table_get(&live->counts, &wanted.key);
 		if (!count)
 			return false;
-		count->so_far += sample->count;
+		count->so_far += op_sample_weight(sample);
 		if (!op_array_push(&live->recent,
 				   count->so_far - MIN(count->samples, count->so_far)))
 			return false;
@@ -133,29 +143,29 @@ struct op_error *op_live_refresh(struct op_live *live)
 	err = err ?: op_profile_init(&live->profile, &live->query);
 	if (err)
 		return err;
-	free(live->all.items);
-	live->all = live->profile.session.samples;
-	live->profile.session.samples = (op_sample_rows){};
 	return find_recent(live) ? op_live_select(live) : op_error_no_memory();
 }
 
 struct op_error *op_live_select(struct op_live *live)
 {
-	op_sample_rows *selected = &live->profile.session.samples;
+	const op_sample_rows *all = &live->profile.session.samples;
+	op_sample_rows *selected = &live->profile.selection.samples;
 	struct op_error *err;
 
 	forget_tallies(live);
 	selected->count = 0;
 	live->samples = 0;
-	for (size_t i = 0; i < live->all.count; i++) {
-		struct op_sample_row sample = live->all.items[i];
+	for (size_t i = 0; i < all->count; i++) {
+		struct op_sample_row sample = all->items[i];
 
-		sample.count = live->cumulative ? sample.count : live->recent.items[i];
+		if (!live->cumulative)
+			sample.weight = live->recent.items[i];
 		live->has_cpus = sample.cpu != OP_NONE;
 		if (live->profile.event_classes.items[sample.event])
 			continue;
-		live->samples += sample.count;
-		if (!sample.count || (live->cpu != OP_NONE && sample.cpu != live->cpu) ||
+		live->samples += op_sample_weight(&sample);
+		if (!op_sample_weight(&sample) ||
+		    (live->cpu != OP_NONE && sample.cpu != live->cpu) ||
 		    !(live->contexts ? op_sample_in_contexts(&sample, live->contexts) :
 				       (sample.flags & OP_CONTEXT_MASK) != OP_CONTEXT_IDLE))
 			continue;
@@ -169,8 +179,8 @@ struct op_error *op_live_select(struct op_live *live)
 
 struct op_error *op_live_save(struct op_live *live, char **path)
 {
-	_cleanup_(op_layout_deinit) struct op_layout layout;
-	struct op_error *err = op_layout_init(&layout, OP_LOCAL_SESSION_DIR, true);
+	_cleanup_(op_session_dir_deinit) struct op_session_dir session_dir;
+	struct op_error *err = op_session_dir_init(&session_dir, OP_LOCAL_SESSION_DIR, true);
 	_cleanup_free_ char *copy = op_format(OP_RUN_DIR "/top-%d.db", getpid());
 	_cleanup_close_ int snapshot = -1;
 	time_t now = time(NULL);
@@ -183,7 +193,7 @@ struct op_error *op_live_save(struct op_live *live, char **path)
 	err = op_db_copy(op_profile_last_run(&live->profile)->path, copy);
 	snapshot = open(copy, O_RDONLY | O_CLOEXEC);
 	unlink(copy);
-	err = err ?: op_layout_add(&layout, name, snapshot);
+	err = err ?: op_session_dir_add(&session_dir, name, snapshot);
 	*path = err ? NULL : op_format(OP_LOCAL_SESSION_DIR "/samples/%s", name);
 	return err ?: *path ? NULL : op_error_no_memory();
 }

@@ -3,7 +3,7 @@
 #ifndef OP_OPTOP_LIVE_H
 #define OP_OPTOP_LIVE_H
 
-#include "lib/driver/loan.h"
+#include "lib/driver/temporary_profile.h"
 #include "lib/profile/tally.h"
 
 struct op_live {
@@ -15,27 +15,37 @@ struct op_live {
 	struct op_profile profile;
 	struct op_tally functions;
 	struct op_tally calls;
-	u64 samples; /* in that time, shown or not */
+	u64 samples; /* in the time that is shown, before the filters */
 	bool has_cpus;
 
 	struct op_query query;
-	struct op_loan loan;
-	bool borrowed;
+	struct op_temporary_profile temporary;
+	/* optop has started the temporary profile, and must end it. */
+	bool is_ours;
 	pid_t daemon;
 	char *session_dir;
-	struct op_table counts; /* of each row of samples, at the last refresh */
+	struct op_table counts; /* each row's samples at the last refresh */
 	u64 stored;
-	op_sample_rows all; /* their counts are those of the session */
-	OP_ARRAY(u64) recent;
+	s64 started; /* of the run at the last refresh */
+	OP_ARRAY(u64)
+	recent; /* for each of the session's rows, its growth since the refresh before */
 };
 
-/* Starts a profile with @setup if none runs. End must follow in any case. */
+/*
+ * Joins the running profile, or starts a temporary one with @setup, and does the first refresh.
+ * op_live_end() must follow in any case.
+ */
 struct op_error *op_live_begin(struct op_live *live, struct op_setup *setup);
+/* Ends a temporary profile and removes its session. Frees all that @live holds. */
 struct op_error *op_live_end(struct op_live *live);
+/*
+ * Has the daemon dump, loads the session again, and fills the tallies. Earlier pointers into the
+ * profile and the tallies become stale.
+ */
 struct op_error *op_live_refresh(struct op_live *live);
-/* Follows a change of what to show, without new samples. */
+/* Fills the tallies again after a change of what to show, without new samples. */
 struct op_error *op_live_select(struct op_live *live);
-/* Copies the session to ./oprofile_data. *@path is allocated. */
+/* Saves a copy of the session in ./oprofile_data. The caller frees *@path. */
 struct op_error *op_live_save(struct op_live *live, char **path);
 
 #endif

@@ -101,6 +101,16 @@ static struct op_error *check(const struct request *request)
 		op_error_hint(op_error_new("only root can profile the system"), "run it with sudo");
 }
 
+static void print_time(void)
+{
+	struct timespec now;
+	char text[32];
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	strftime(text, sizeof(text), "%F %T", localtime(&now.tv_sec));
+	printf("%s.%03ld ", text, now.tv_nsec / (long)NSEC_PER_MSEC);
+}
+
 static struct op_error *print_pages(struct request *request, s64 period, int signals)
 {
 	struct op_error *err = NULL;
@@ -110,12 +120,29 @@ static struct op_error *print_pages(struct request *request, s64 period, int sig
 			break;
 		err = op_live_refresh(&request->live);
 		if (!err)
+			print_time();
+		if (!err)
 			op_page_print(&request->live,
 				      &(struct op_page){ .rows = request->rows ?: 20 }, stdout);
 		if (putchar('\n') == EOF || fflush(stdout) != 0)
 			break;
 	}
 	return err;
+}
+
+static volatile sig_atomic_t early_signal;
+
+static void note_early_signal(int number)
+{
+	early_signal = number;
+}
+
+/* If optop died while the profile starts, it would leave its scratch session behind. */
+static void put_off_signals(void)
+{
+	signal(SIGINT, note_early_signal);
+	signal(SIGTERM, note_early_signal);
+	signal(SIGHUP, note_early_signal);
 }
 
 /* Blocked only after the daemon has been started, which would inherit the mask. */
@@ -128,15 +155,20 @@ static int catch_signals(void)
 	sigaddset(&set, SIGTERM);
 	sigaddset(&set, SIGHUP);
 	sigprocmask(SIG_BLOCK, &set, NULL);
+	if (early_signal)
+		raise(early_signal);
 	return signalfd(-1, &set, SFD_CLOEXEC);
 }
 
 static struct op_error *watch(struct request *request)
 {
-	struct op_error *err = op_live_begin(&request->live, &request->setup);
 	s64 period = (s64)(request->delay * NSEC_PER_SEC);
-	_cleanup_close_ int signals = catch_signals();
+	_cleanup_close_ int signals = -1;
+	struct op_error *err;
 
+	put_off_signals();
+	err = op_live_begin(&request->live, &request->setup);
+	signals = catch_signals();
 	if (!err && signals < 0)
 		err = op_error_os(errno, "cannot wait for signals");
 	if (!err)

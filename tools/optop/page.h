@@ -13,7 +13,9 @@ struct op_page {
 	const char *opened; /* the function whose callers are shown, or NULL */
 };
 
+/* Prints the header, and then the functions or the callers of the opened function. */
 void op_page_print(struct op_live *live, const struct op_page *page, FILE *out);
+/* Returns the label of the function in the row @index. It is valid until the next refresh. */
 const char *op_page_function(const struct op_live *live, size_t index);
 
 #endif

@@ -2,43 +2,66 @@
 /* The flame graph, on a canvas. It hangs from its root, so that zooming moves nothing else. */
 /* exported Flame */
 
-const ROW_HEIGHT = 18, MIN_BOX_WIDTH = 1, MIN_ROWS = 8;
+const ROW_HEIGHT = 18, MIN_BOX_WIDTH = 1, MARK_WIDTH = 2, MIN_ROWS = 6, ROWS_ABOVE_ZOOM = 4;
 
-/** @typedef {{box: Box, x: number, width: number}} Placed */
+/**
+ * @typedef {{box: Box, x: number, width: number}} Placed
+ *
+ * @typedef {object} FlamePage
+ * @property {(box: Box) => string} colour
+ * @property {(box: Box) => string} colourWithin of what is lit in a box that is too narrow to show, or empty
+ * @property {(box: Box) => string} describe
+ * @property {(box: Box | null) => void} zoom null is for all the way out
+ */
 
 class Flame {
 	/**
 	 * @param {HTMLCanvasElement} canvas
 	 * @param {Box} root
-	 * @param {{colour: (box: Box) => string, point: (box: Box) => void, choose: (box: Box) => void}} page
+	 * @param {FlamePage} page
 	 */
 	constructor(canvas, root, page) {
 		this.canvas = canvas;
 		this.page = page;
-		this.root = this.zoomed = this.cursor = root;
+		this.zoomed = this.cursor = root;
 		/** @type {Placed[][]} */
 		this.rows = [];
-		canvas.addEventListener("mousemove", (event) => page.point(this.boxAt(event) ?? this.zoomed));
-		canvas.addEventListener("click", (event) => this.zoom(this.boxAt(event) ?? this.zoomed));
+		/** @type {{depth: number, x: number, colour: string}[]} */
+		this.marks = [];
+		canvas.addEventListener("mousemove", (event) => {
+			const box = this.boxAt(event);
+
+			showTooltip(event, box ? page.describe(box) : "");
+		});
+		canvas.addEventListener("mouseleave", (event) => showTooltip(event, ""));
+		canvas.addEventListener("click", (event) => {
+			const box = this.boxAt(event);
+
+			showTooltip(event, "");
+			if (box)
+				page.zoom(box.parent || box !== this.zoomed ? box : null);
+		});
 		canvas.addEventListener("keydown", (event) => this.onKey(event));
 		for (const name of ["focus", "blur"])
 			canvas.addEventListener(name, () => this.draw());
-		new ResizeObserver(() => this.draw()).observe(document.documentElement);
-		matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.draw());
+		onNewLook(canvas, () => this.draw());
 	}
 
-	/** @param {Box} root */
-	show(root) {
-		this.root = root;
-		this.zoom(root);
+	/** @param {Box} zoomed */
+	show(zoomed) {
+		const hasMoved = zoomed !== this.zoomed;
+
+		this.zoomed = zoomed;
+		this.moveTo(hasMoved ? zoomed : this.cursor);
+		if (hasMoved)
+			this.canvas.parentElement?.scrollTo(0, (zoomed.depth - ROWS_ABOVE_ZOOM) * ROW_HEIGHT);
 	}
 
 	/** @param {Box} box */
-	zoom(box) {
-		this.zoomed = this.cursor = box;
+	moveTo(box) {
+		this.cursor = box;
 		this.draw();
-		this.page.point(box);
-		this.page.choose(box);
+		byId("status").textContent = this.page.describe(box).replaceAll("\n", "; ");
 	}
 
 	/** @param {MouseEvent} event */
@@ -55,17 +78,20 @@ class Flame {
 		/** @type {Record<string, Box | null>} */
 		const targets = {
 			ArrowLeft: row[index - 1], ArrowRight: row[index + 1], ArrowUp: this.cursor.parent,
-			ArrowDown: below[0], Enter: this.cursor, Escape: this.root,
+			ArrowDown: below[0], Enter: this.cursor, Escape: null,
 		};
 
-		if (!(event.key in targets))
+		if (!(event.key in targets) || event.altKey)
 			return;
 		event.preventDefault();
-		this.cursor = targets[event.key] ?? this.cursor;
-		if (!event.key.startsWith("Arrow"))
-			this.zoom(this.cursor);
-		this.draw();
-		this.page.point(this.cursor);
+		if (!event.key.startsWith("Arrow")) {
+			this.page.zoom(targets[event.key]);
+			return;
+		}
+		this.moveTo(targets[event.key] ?? this.cursor);
+		const frame = /** @type {HTMLElement} */ (this.canvas.parentElement), y = this.cursor.depth * ROW_HEIGHT;
+
+		frame.scrollTop = Math.max(Math.min(frame.scrollTop, y), y + ROW_HEIGHT - frame.clientHeight);
 	}
 
 	/**
@@ -77,26 +103,26 @@ class Flame {
 		(this.rows[box.depth] ??= []).push({box, x, width});
 		for (const child of box.children) {
 			const part = width * child.amount / box.amount;
+			const colour = part < MARK_WIDTH ? this.page.colourWithin(child) : "";
 
 			if (part >= MIN_BOX_WIDTH)
 				this.place(child, x, part);
+			if (colour)
+				this.marks.push({depth: child.depth, x, colour});
 			x += part;
 		}
 	}
 
 	draw() {
-		const {canvas} = this, width = canvas.clientWidth, style = getComputedStyle(canvas);
+		const {canvas} = this, width = canvas.clientWidth, colour = themeColours();
 		const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-		/** @type {Record<string, string>} */
-		const colours = {};
-		/** @param {string} name */
-		const colour = (name) => colours[name] ??= style.getPropertyValue(`--${name}`);
 
 		this.rows = [];
+		this.marks = [];
 		for (let box = this.zoomed.parent; box; box = box.parent)
 			this.rows[box.depth] = [{box, x: 0, width}];
 		this.place(this.zoomed, 0, width);
-		const height = Math.max(this.rows.length, MIN_ROWS) * ROW_HEIGHT;
+		const height = Math.max(this.rows.length + 1, MIN_ROWS) * ROW_HEIGHT;
 
 		canvas.style.height = `${height}px`;
 		canvas.width = width * devicePixelRatio;
@@ -107,6 +133,12 @@ class Flame {
 
 		for (const placed of this.rows.flat())
 			this.drawBox(pen, placed, colour, character);
+		pen.globalAlpha = 1;
+		for (const mark of this.marks) {
+			pen.fillStyle = colour(mark.colour);
+			pen.fillRect(Math.min(Math.floor(mark.x), width - MARK_WIDTH), mark.depth * ROW_HEIGHT, MARK_WIDTH,
+				ROW_HEIGHT - 1);
+		}
 	}
 
 	/**

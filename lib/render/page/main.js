@@ -1,143 +1,203 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Ties the controls to the graph and the tables. */
+/* Draws the page from the view in its address. Every control changes that view, and nothing else. */
 
-/** @param {string} id */
-const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
-const changes = new Map(data.changes?.map((change) => [change.id ?? -1, change]));
-const state = {rows: /** @type {number[]} */ ([]), matches: /** @type {boolean[]} */ ([]), tally: tallyFunctions([], [])};
+const NOTHING = {rows: /** @type {number[]} */ ([]), amounts: samples.amount};
+/** What has been worked out from the view. */
+const state = {
+	/** @type {View | null} */
+	view: null,
+	/** The rows that pass the filters, and those that pass all but the CPU's. */
+	rows: NOTHING.rows,
+	stripRows: NOTHING.rows,
+	/** @type {Picked} */
+	picked: NOTHING,
+	tally: tallyFunctions(NOTHING),
+	changes: tallyChanges([]),
+	root: buildTree(NOTHING, false, ""),
+	matches: findFunctions(""),
+	hasMatch: rowsWith(() => false),
+	/** The function that was chosen in a table, or -1. */
+	lit: -1,
+	hasLit: rowsWith(() => false),
+	summary: "",
+};
 
-function showHeader() {
-	const lines = data.header.trimEnd().split("\n");
-	/** @param {string} line */
-	const isWarning = (line) => /^ *warning: /.test(line);
-	const legend = data.changes ? {grew: "own time grew", shrank: "own time shrank", label: "within the noise"} :
-		{kernel: "kernel", module: "modules and BPF", user: "user code"};
+const currentView = () => state.view ?? viewInAddress();
+const unit = () => isOfTime(currentView().event) ? "ms" : data.unit;
 
-	document.title = byId("title").textContent = `${data.changes ? "Comparison" : "Profile"}${data.command && ": "}${data.command}`;
-	byId("header").textContent = lines.filter((line) => !isWarning(line)).join("\n");
-	byId("warnings").append(...lines.filter(isWarning).map((line) => element("li", "", line.trim())));
-	byId("legend").append(...Object.entries({...legend, "irqs-off": "interrupts off", match: "found"})
-		.map(([colour, text]) => withSwatch(element("li", "", text), colour)));
-	byId("sides").hidden = !data.changes;
+/** @param {Partial<View>} changes */
+function change(changes) {
+	const isTyping = Boolean(changes.search && currentView().search);
+
+	writeAddress({...viewInAddress(), ...changes}, !isTyping);
+	render();
 }
 
-/**
- * @param {string} id
- * @param {string[]} names
- * @param {boolean} withAll
- */
-function offer(id, names, withAll) {
-	byId(id).append(...withAll ? [new Option("all", "")] : [], ...names.map((name) => new Option(name, name)));
-	/** @type {HTMLElement} */ (byId(id).parentElement).hidden = names.length < 2;
-}
-
-function offerFilters() {
-	const contexts = [...new Set(distinctLabels(Field.context).flatMap((name) => name.split(",")))];
-
-	// Both sides of a comparison have one event, whatever each calls it.
-	offer("event", data.changes ? [] : distinctLabels(Field.event), false);
-	offer("context", contexts.includes("idle") && contexts.length > 1 ? ["not idle", ...contexts] : contexts, true);
-	if (contexts.includes("idle") && contexts.length > 1)
-		byId("context").value = "not idle";
-	offer("command", distinctLabels(Field.command), true);
-	offer("cpu", distinctLabels(Field.cpu).sort((a, b) => Number(a) - Number(b)), true);
+/** @param {Box | null} box */
+function zoomTo(box) {
+	change(box ? {[currentView().invert ? "invertedZoom" : "zoom"]: box.path, function: ""} :
+		{zoom: "", invertedZoom: "", function: ""});
 }
 
 /** @param {number} id */
-function choose(id) {
-	const hadFocus = byId("details").contains(document.activeElement);
+function colourOfFunction(id) {
+	return data.changes ? ["shrank", "label", "grew"][(state.changes.get(id)?.direction ?? 0) + 1] : data.functions[id].kind;
+}
+
+/** @param {Box} box */
+function colourOfBox({key}) {
+	return key < 0 ? "label" : key === state.lit ? "lit" : state.matches[key] ? "match" : colourOfFunction(key);
+}
+
+/** @param {Box} box */
+function colourWithin({rows}) {
+	return state.lit >= 0 && rows.some(state.hasLit) ? "lit" : currentView().search && rows.some(state.hasMatch) ? "match" : "";
+}
+
+/** @param {Change} figures */
+function describeChange({change: amount, margin}) {
+	return `${signed(figure(amount))} \u00b1 ${figure(margin)} ${unit()}`;
+}
+
+/** @param {Box} box */
+function describeBox({key, name, amount, irqsOff}) {
+	const own = key < 0 ? undefined : state.changes.get(key);
+
+	return `${name}${key < 0 ? "" : ` (${data.functions[key].image})`}\n` +
+		`${figure(amount)} ${unit()}, ${percent(amount, state.tally.total)}` +
+		(irqsOff ? `\ninterrupts off for ${percent(irqsOff, amount)} of that` : "") +
+		(own ? `\nits own time, from all callers: ${describeChange(own)}` : "");
+}
+
+/** @param {number} id */
+function link(id) {
+	return withSwatch(button(data.functions[id].name, () => change({function: `${id}`})), colourOfFunction(id));
+}
+
+/**
+ * @param {View} view
+ * @returns {Period | null}
+ */
+function chosenTime({from, to}) {
+	return from || to ? {from: from ? Number(from) : wholeTime.from, to: to ? Number(to) : wholeTime.to} : null;
+}
+
+/** @param {View} view */
+function showStrips(view) {
+	const [from, to] = view.magnify.split("-").map(Number), isMagnified = to - from >= MICROSECOND && Number.isFinite(to);
+
+	strips.show({rows: state.stripRows, event: view.event, shown: isMagnified ? {from, to} : wholeTime,
+		chosen: chosenTime(view)});
+	byId("magnify").disabled = !chosenTime(view);
+	byId("whole").disabled = !isMagnified && !chosenTime(view);
+}
+
+/** @param {View} view */
+function pick(view) {
+	const period = chosenTime(view), amounts = period ? amountsWithin(period) : samples.amount;
+	const side = data.changes && !view.side ? 1 : 0;
+
+	state.picked = {rows: state.rows.filter((row) => samples.side[row] === side && amounts[row] > 0), amounts};
+	state.tally = tallyFunctions(state.picked);
+	state.changes = tallyChanges(data.changes ? state.rows : []);
+}
+
+/**
+ * A zoom that was made the other way up still holds: the graph has only the samples of that box.
+ * @param {View} view
+ */
+function growTree(view) {
+	const inverted = Boolean(view.invert), path = inverted ? view.zoom : view.invertedZoom;
+	const box = path ? buildTree(state.picked, !inverted, "").follow(path) : null;
+
+	state.root = box?.parent ? buildTree({...state.picked, rows: box.rows}, inverted, `all through ${box.name}`) :
+		buildTree(state.picked, inverted, "all");
+}
+
+/** @param {View} view */
+function showTable(view) {
+	const {picked: {rows, amounts}, tally, changes} = state, total = changes.get(TOTAL), isSearching = view.search.trim() !== "";
+	const found = rows.reduce((sum, row) => sum + (state.hasMatch(row) ? amounts[row] : 0), 0);
+
+	state.summary = `${figure(tally.total)} ${unit()}` + (data.changes && total ? `; changed by ${describeChange(total)}` : "") +
+		(isSearching ? `; ${percent(found, tally.total)} found` : "");
+	table.show(data.changes ? comparisonColumns(changes, link) : profileColumns(tally, link),
+		[...data.functions.keys()].filter((id) => (data.changes ? changes.has(id) : tally.inclusive[id]) &&
+			(!isSearching || state.matches[id])), view.sort);
+}
+
+/** @param {View} view */
+function showChosen({event}) {
+	const {picked, lit} = state, {zoomed} = flame;
+	const id = lit >= 0 ? lit : zoomed.key >= 0 ? zoomed.key : table.ids[0] ?? -1;
 
 	table.mark(id);
-	showDetails(byId("details"), state.rows, id, state.tally.inclusive[id], choose);
-	if (hadFocus)
-		byId("details").querySelector("button")?.focus();
-}
-
-/** @returns {Column[]} */
-function columns() {
-	/** @type {(title: string, value: (id: number) => number, format?: (value: number) => string) => Column} */
-	const numbers = (title, value, format = figure) => ({title, value, cell: (id) => format(value(id))});
-	/** @type {(value: number) => string} */
-	const share = (value) => percent(value, state.tally.total);
-	/** @type {(id: number) => Change} */
-	const change = (id) => /** @type {Change} */ (changes.get(id));
-	const figures = data.changes ? [
-		{
-			title: "beyond noise", isText: true,
-			value: (/** @type {number} */ id) => Math.abs(change(id).direction * change(id).change),
-			cell: (/** @type {number} */ id) => ["less", "", "MORE"][change(id).direction + 1],
-		},
-		numbers("before", (id) => change(id).before), numbers("after", (id) => change(id).after),
-		numbers("change", (id) => change(id).change), numbers("\u00b1", (id) => change(id).high - change(id).change),
-	] : [
-		numbers("own", (id) => state.tally.own[id]), numbers("%", (id) => state.tally.own[id], share),
-		numbers("inclusive", (id) => state.tally.inclusive[id], share),
-	];
-
-	return [
-		...figures,
-		{title: "function", isText: true, value: (id) => data.functions[id].name, cell: (id) => functionButton(id, choose)},
-		{title: "image", isText: true, value: (id) => data.functions[id].image, cell: (id) => data.functions[id].image},
-	];
-}
-
-/** @param {Box} box */
-function colourOf(box) {
-	if (state.matches[box.id])
-		return "match";
-	if (box.id < 0)
-		return "label";
-	return data.changes ? ["shrank", "label", "grew"][(changes.get(box.id)?.direction ?? 0) + 1] : data.functions[box.id].kind;
-}
-
-/** @param {Box} box */
-function describe(box) {
-	byId("status").textContent = `${box.name}${box.id < 0 ? "" : ` (${data.functions[box.id].image})`}: ` +
-		`${figure(box.amount)} ${data.unit}, ${percent(box.amount, state.tally.total)}` +
-		(box.irqsOff ? `; interrupts off for ${percent(box.irqsOff, box.amount)} of that` : "");
-}
-
-function search() {
-	const text = byId("search").value.toLowerCase(), total = changes.get(-1);
-
-	state.matches = data.functions.map(({name}) => text !== "" && name.toLowerCase().includes(text));
-	state.tally = tallyFunctions(state.rows, state.matches);
-	byId("selection").textContent = `${figure(state.tally.total)} ${data.unit}` +
-		(total ? `; the whole changed by ${figure(total.change)} \u00b1 ${figure(total.high - total.change)}` : "") +
-		(text && `; ${percent(state.tally.matched, state.tally.total)} found`);
-	table.show([...data.functions.keys()].filter((id) =>
-		(data.changes ? changes.has(id) : state.tally.inclusive[id]) && (!text || state.matches[id])));
-}
-
-function filter() {
-	const [event, context, command, cpu] = ["event", "context", "command", "cpu"].map((id) => byId(id).value);
-
-	state.rows = selectSamples({event, context, command, cpu, side: data.changes ? Number(byId("side").value) : 0});
-	search();
-	flame.show(buildTree(state.rows, byId("invert").checked));
-	if (table.ids.length)
-		choose(table.ids.includes(table.chosen) ? table.chosen : table.ids[0]);
+	if (id < 0)
+		byId("details").replaceChildren(element("p", "", "No function passes the filters."));
 	else
-		byId("details").replaceChildren(element("p", "", "No function is selected."));
+		showDetails(byId("details"), {id, inclusive: state.tally.inclusive[id], event, picked,
+			waits: id === zoomed.key ? {...picked, rows: zoomed.rows} : picked}, link);
 }
 
-const table = new FunctionTable(byId("functions"), byId("more"), columns());
-const flame = new Flame(/** @type {HTMLCanvasElement} */ (document.getElementById("flame")), buildTree([], false),
-	{colour: colourOf, point: describe, choose: (box) => box.id >= 0 && choose(box.id)});
+/** Works out again what depends on the parts of the view that have changed. */
+function render() {
+	const last = state.view, view = showControls(viewInAddress(), last);
+	/** @param {(keyof View)[]} names */
+	const differ = (...names) => names.some((name) => view[name] !== last?.[name]);
+	const hasNewRows = differ("event", "context", "irqs", "command"), hasNewPick = hasNewRows || differ("cpu", "side", "from", "to");
+
+	state.view = view;
+	if (hasNewRows && data.timeline)
+		state.stripRows = selectRows({...view, cpu: "", context: view.context || ANY_CONTEXT});
+	if (data.timeline)
+		showStrips(view);
+	if (hasNewRows || differ("cpu"))
+		state.rows = selectRows(view);
+	if (hasNewPick)
+		pick(view);
+	if (hasNewPick || differ("invert", view.invert ? "zoom" : "invertedZoom"))
+		growTree(view);
+	if (differ("search")) {
+		state.matches = findFunctions(view.search);
+		state.hasMatch = rowsWith((id) => state.matches[id]);
+	}
+	if (differ("function")) {
+		state.lit = data.functions[parseInt(view.function)] ? parseInt(view.function) : -1;
+		state.hasLit = rowsWith((id) => id === state.lit);
+	}
+	if (hasNewPick || differ("search", "sort"))
+		showTable(view);
+	byId("selection").textContent = state.summary;
+	flame.show(state.root.follow(view.invert ? view.invertedZoom : view.zoom));
+	showChosen(view);
+}
+
+/**
+ * Zooms to the next of the boxes that the search has found, the widest first.
+ * @param {number} step
+ */
+function stepThroughMatches(step) {
+	const boxes = state.root.boxesOf(state.matches, state.hasMatch).sort((a, b) => b.amount - a.amount);
+	const at = boxes.indexOf(flame.zoomed), next = (Math.max(at, step < 0 ? 0 : -1) + step + boxes.length) % boxes.length;
+
+	if (!boxes.length)
+		return;
+	zoomTo(boxes[next]);
+	byId("selection").textContent = `${state.summary}; match ${next + 1} of ${boxes.length}`;
+}
+
+/** @param {string} id */
+const canvasById = (id) => /** @type {HTMLCanvasElement} */ (document.getElementById(id));
+const table = new FunctionTable(byId("functions"), byId("more"), (sort) => change({sort}));
+const flame = new Flame(canvasById("flame"), state.root, {colour: colourOfBox, colourWithin, describe: describeBox, zoom: zoomTo});
+const strips = new Strips(canvasById("strips"), (period, cpu) =>
+	change({from: period?.from.toFixed(6) ?? "", to: period?.to.toFixed(6) ?? "", ...cpu && {cpu}}));
 
 showHeader();
-offerFilters();
-filter();
-for (const id of ["event", "context", "command", "cpu", "side", "invert"])
-	byId(id).addEventListener("change", filter);
-byId("reset").addEventListener("click", () => flame.zoom(flame.root));
-byId("search").addEventListener("input", () => {
-	search();
-	flame.draw();
-});
-document.addEventListener("keydown", (event) => {
-	if (event.key === "/" && event.target !== byId("search")) {
-		event.preventDefault();
-		byId("search").focus();
-	}
-});
+listenToControls(change);
+byId("magnify").addEventListener("click", () => change({magnify: Object.values(chosenTime(currentView()) ?? {}).join("-")}));
+byId("whole").addEventListener("click", () => change({from: "", to: "", magnify: ""}));
+byId("search").addEventListener("keydown", (event) => event.key === "Enter" && stepThroughMatches(event.shiftKey ? -1 : 1));
+for (const name of ["popstate", "hashchange"])
+	addEventListener(name, render);
+render();

@@ -1,206 +1,210 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The samples that lib/render/html.c wrote, and what can be added up from them. */
-/* exported Field, data, distinctLabels, selectSamples, buildTree, tallyFunctions, tallyCalls */
+/* exported data, samples, WALL_TIME, isOfTime, hasIrqsOff, contextNames, distinctNames, selectRows */
+/* exported tallyFunctions, rowsWith, tallyCalls, tallyWakers */
 
 /**
- * @typedef {{name: string, image: string, kind: string}} Code
- * @typedef {{place: string, text: string, samples: number}} Line
- * @typedef {{symbol: string, image: string, source: Line[], assembly: Line[]}} Listing
- * @typedef {{id?: number, before: number, after: number, change: number, high: number,
- *	direction: number}} Change
- * @typedef {{event: string, context: string, command: string, cpu: string, side: number}} Filter
+ * @typedef {object} Code
+ * @property {string} name
+ * @property {string} image
+ * @property {string} kind
+ * @property {string} [inlined] of an inlined function: its name in a Line
+ *
+ * @typedef {object} Line of source or assembly
+ * @property {string} place
+ * @property {string} text
+ * @property {number[]} counts for each event of the listing
+ * @property {string} [line] the place of an instruction's source line
+ * @property {string[]} [inlined] the inlined functions that an instruction is of
+ *
+ * @typedef {{events: string[], symbol: string, image: string, source: Line[], assembly: Line[],
+ *	files: string[]}} Listing
  *
  * @typedef {object} Data
  * @property {string} header
+ * @property {string} filters the options that the page was written with
  * @property {string} command
  * @property {string} unit
  * @property {string[]} labels
  * @property {Code[]} functions
  * @property {number[]} frames pairs of a caller (or -1), which comes earlier, and a function
- * @property {number[]} samples rows with the columns in Field
+ * @property {number[]} samples rows of nine columns, in the order of the object "samples"
+ * @property {number[]} wakers triples of a sleep's row, the label of its waker, and its frame or -1
  * @property {Listing[]} listings
- * @property {Change[]} [changes] in a comparison; the total comes first
+ * @property {Timeline | null} timeline
+ * @property {{id?: number, change: number, high: number}[]} [changes] in a comparison
+ *
+ * @typedef {object} Picked
+ * @property {number[]} rows
+ * @property {Float64Array} amounts for every row, within the chosen time
  */
 
 /** @type {Data} */
 const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
-const Field = {frame: 0, event: 1, context: 2, command: 3, cpu: 4, side: 5, amount: 6, count: 7};
+const ROW_LENGTH = 9, ROW_COUNT = data.samples.length / ROW_LENGTH;
+const WALL_TIME = "wall-time";
+
+/** @param {number} field */
+function numbersIn(field) {
+	return new Float64Array(ROW_COUNT).map((_, row) => data.samples[row * ROW_LENGTH + field]);
+}
+
+/** One text may be in the labels twice. Rows get one number for it. */
+const labelNumbers = new Map(data.labels.map((name, number) => [name, number]));
+
+/** @param {number} field */
+function labelsIn(field) {
+	return Int32Array.from(numbersIn(field).map((label) => labelNumbers.get(data.labels[label]) ?? 0));
+}
+
+const samples = {
+	frame: Int32Array.from(numbersIn(0)), event: labelsIn(1), context: labelsIn(2), command: labelsIn(3),
+	cpu: labelsIn(4), side: numbersIn(5), amount: numbersIn(6), count: numbersIn(7), thread: numbersIn(8),
+};
+
+/**
+ * The rows of these events are in milliseconds, and have a state or a lock in place of a context.
+ * @param {string} event
+ */
+function isOfTime(event) {
+	return event === WALL_TIME || /^lock-(waiters|spins|holders)$/.test(event);
+}
+
+const hasIrqsOff = data.labels.map((name) => name.endsWith(",irqs-off"));
+const contextNames = data.labels.map((name) => name.replace(/,irqs-off$/, ""));
 
 /**
  * The names in a column, the one with most samples first.
- * @param {number} field
+ * @param {Int32Array} column
+ * @param {string} event only in the rows of this event, unless it is empty
+ * @param {string[]} names for each label
  */
-function distinctLabels(field) {
+function distinctNames(column, event, names = data.labels) {
+	const wanted = labelNumbers.get(event), sums = new Float64Array(names.length).fill(NaN);
 	/** @type {Map<string, number>} */
 	const amounts = new Map();
 
-	for (let at = 0; at < data.samples.length; at += Field.count) {
-		const name = data.labels[data.samples[at + field]];
-
-		amounts.set(name, (amounts.get(name) ?? 0) + data.samples[at + Field.amount]);
-	}
+	column.forEach((label, row) => {
+		if (!event || samples.event[row] === wanted)
+			sums[label] = (sums[label] || 0) + samples.amount[row];
+	});
+	sums.forEach((sum, label) => {
+		if (!Number.isNaN(sum))
+			amounts.set(names[label], (amounts.get(names[label]) ?? 0) + sum);
+	});
 	return [...amounts].sort((a, b) => b[1] - a[1]).map(([name]) => name);
 }
 
 /**
- * The offsets of the rows that pass. An empty name passes all.
- * @param {Filter} filter
+ * The rows that pass the view's filters, apart from time and side.
+ * @param {View} view
  */
-function selectSamples(filter) {
+function selectRows(view) {
 	/** @param {string} wanted */
 	const equalTo = (wanted) => data.labels.map((name) => !wanted || name === wanted);
-	const events = equalTo(filter.event), commands = equalTo(filter.command), cpus = equalTo(filter.cpu);
-	const contexts = data.labels.map((name) => filter.context === "not idle" ? name !== "idle" :
-		!filter.context || name.split(",").includes(filter.context));
-	const rows = data.samples, selected = [];
+	const events = equalTo(view.event), commands = equalTo(view.command), cpus = equalTo(view.cpu);
+	const contexts = contextNames.map((name, label) => (!view.irqs || hasIrqsOff[label]) &&
+		(view.context === ANY_CONTEXT || (view.context ? name === view.context : name !== "idle")));
+	const rows = [];
 
-	for (let at = 0; at < rows.length; at += Field.count) {
-		if (rows[at + Field.side] === filter.side && events[rows[at + Field.event]] &&
-		    contexts[rows[at + Field.context]] && commands[rows[at + Field.command]] &&
-		    cpus[rows[at + Field.cpu]])
-			selected.push(at);
+	for (let row = 0; row < ROW_COUNT; row++) {
+		if (events[samples.event[row]] && contexts[samples.context[row]] &&
+		    commands[samples.command[row]] && cpus[samples.cpu[row]])
+			rows.push(row);
 	}
-	return selected;
+	return rows;
 }
 
-const irqsOffLabels = data.labels.map((name) => name.endsWith(",irqs-off"));
+/** @param {number} frame */
+function functionsFrom(frame) {
+	const ids = [];
 
-/** A box of the flame graph. Its children are found only once it is wide enough to show. */
-class Box {
-	/**
-	 * @param {Box | null} parent
-	 * @param {string} name
-	 * @param {number} id of the function, or -1
-	 * @param {(row: number, depth: number) => number} keyAt a function, ~label, or NaN at the end
-	 */
-	constructor(parent, name, id, keyAt) {
-		this.parent = parent;
-		/** @type {number} */
-		this.depth = parent ? parent.depth + 1 : 0;
-		this.name = name;
-		this.id = id;
-		this.keyAt = keyAt;
-		this.amount = 0;
-		this.irqsOff = 0;
-		/** @type {number[]} */
-		this.rows = [];
-		/** @type {Box[] | null} */
-		this.found = null;
-	}
-
-	/** @param {number} row */
-	add(row) {
-		const amount = data.samples[row + Field.amount];
-
-		this.rows.push(row);
-		this.amount += amount;
-		this.irqsOff += irqsOffLabels[data.samples[row + Field.context]] ? amount : 0;
-	}
-
-	/** @returns {Box[]} */
-	get children() {
-		if (this.found)
-			return this.found;
-		/** @type {Map<number | string, Box>} */
-		const boxes = new Map();
-
-		for (const row of this.rows) {
-			const key = this.keyAt(row, this.depth);
-
-			if (Number.isNaN(key))
-				continue;
-			const name = key < 0 ? data.labels[~key] : data.functions[key].name;
-			const box = boxes.get(key < 0 ? name : key) ?? new Box(this, name, Math.max(key, -1), this.keyAt);
-
-			boxes.set(key < 0 ? name : key, box);
-			box.add(row);
-		}
-		this.rows = [];
-		this.found = [...boxes.values()].sort((a, b) => a.name < b.name ? -1 : 1);
-		return this.found;
-	}
-}
-
-const frameDepths = new Uint16Array(data.frames.length / 2);
-
-frameDepths.forEach((_, frame) => {
-	frameDepths[frame] = 1 + (data.frames[2 * frame] < 0 ? 0 : frameDepths[data.frames[2 * frame]]);
-});
-
-/**
- * From the command to the sampled function, or the other way if inverted.
- * @param {number[]} rows
- * @param {boolean} inverted
- */
-function buildTree(rows, inverted) {
-	const root = new Box(null, "all", -1, (row, depth) => {
-		let frame = data.samples[row + Field.frame];
-		const length = frameDepths[frame];
-		let steps = inverted ? depth : length - depth;
-
-		if (depth > length)
-			return NaN;
-		if (steps === length)
-			return ~data.samples[row + Field.command];
-		while (steps--)
-			frame = data.frames[2 * frame];
-		return data.frames[2 * frame + 1];
-	});
-
-	rows.forEach((row) => root.add(row));
-	return root;
+	for (; frame >= 0; frame = data.frames[2 * frame])
+		ids.push(data.frames[2 * frame + 1]);
+	return ids;
 }
 
 /**
- * Each function's own and inclusive amount, and how much has a match on its stack.
- * @param {number[]} rows
- * @param {boolean[]} matches by function
+ * Each function's own and inclusive amount.
+ * @param {Picked} picked
  */
-function tallyFunctions(rows, matches) {
+function tallyFunctions({rows, amounts}) {
 	const count = data.functions.length, counted = new Int32Array(count).fill(-1);
-	const tally = {own: new Float64Array(count), inclusive: new Float64Array(count), total: 0, matched: 0};
+	const tally = {own: new Float64Array(count), inclusive: new Float64Array(count), total: 0};
 
 	for (const row of rows) {
-		const amount = data.samples[row + Field.amount];
-		let frame = data.samples[row + Field.frame], matched = false;
-
-		tally.total += amount;
-		tally.own[data.frames[2 * frame + 1]] += amount;
-		for (; frame >= 0; frame = data.frames[2 * frame]) {
+		tally.total += amounts[row];
+		for (let frame = samples.frame[row]; frame >= 0; frame = data.frames[2 * frame]) {
 			const id = data.frames[2 * frame + 1];
 
+			tally.own[id] += frame === samples.frame[row] ? amounts[row] : 0;
 			// Recursion counts once.
-			tally.inclusive[id] += counted[id] === row ? 0 : amount;
+			tally.inclusive[id] += counted[id] === row ? 0 : amounts[row];
 			counted[id] = row;
-			matched = matched || matches[id];
 		}
-		tally.matched += matched ? amount : 0;
 	}
 	return tally;
 }
 
 /**
- * Who calls a function and whom it calls, at its innermost place on each stack.
- * @param {number[]} rows
+ * Makes a test of whether a row has one of some functions on its stack.
+ * @param {(id: number) => boolean} isWanted
+ */
+function rowsWith(isWanted) {
+	const frames = new Uint8Array(data.frames.length / 2);
+
+	frames.forEach((_, frame) => {
+		frames[frame] = Number(isWanted(data.frames[2 * frame + 1]) || frames[data.frames[2 * frame]] === 1);
+	});
+	return (/** @type {number} */ row) => frames[samples.frame[row]] === 1;
+}
+
+/**
+ * Who calls a function and whom it calls. A sample counts once for each of them, at any level of
+ * a recursion.
+ * @param {Picked} picked
  * @param {number} id
  */
-function tallyCalls(rows, id) {
+function tallyCalls({rows, amounts}, id) {
 	/** @type {Map<number, number>[]} */
 	const [callers, callees] = [new Map(), new Map()];
 
-	for (const row of rows) {
-		let frame = data.samples[row + Field.frame], callee = -1;
+	for (const row of rows.filter(rowsWith((other) => other === id))) {
+		const stack = functionsFrom(samples.frame[row]);
 
-		for (; frame >= 0 && data.frames[2 * frame + 1] !== id; frame = data.frames[2 * frame])
-			callee = frame;
-		if (frame < 0)
-			continue;
-		[data.frames[2 * frame], callee].forEach((other, index) => {
-			const sums = index ? callees : callers, key = data.frames[2 * other + 1];
-
-			if (other >= 0)
-				sums.set(key, (sums.get(key) ?? 0) + data.samples[row + Field.amount]);
+		[callers, callees].forEach((sums, index) => {
+			for (const other of new Set(stack.filter((_, at) => stack[index ? at + 1 : at - 1] === id)))
+				sums.set(other, (sums.get(other) ?? 0) + amounts[row]);
 		});
 	}
 	return {callers, callees};
+}
+
+/** @type {Map<number, number>} the place in data.wakers of each row that has a waker */
+const wakerOfRow = new Map();
+
+for (let at = 0; at < data.wakers.length; at += 3)
+	wakerOfRow.set(data.wakers[at], at);
+
+/**
+ * Who ends the sleeps that have a function on their stack, most time first.
+ * @param {Picked} picked
+ * @param {number} id
+ */
+function tallyWakers({rows, amounts}, id) {
+	/** @type {Map<string, {name: string, stack: number[], amount: number}>} */
+	const wakers = new Map();
+
+	for (const row of rows.filter(rowsWith((other) => other === id))) {
+		const at = wakerOfRow.get(row);
+
+		if (at === undefined)
+			continue;
+		const name = data.labels[data.wakers[at + 1]], frame = data.wakers[at + 2], key = `${frame} ${name}`;
+		const waker = wakers.get(key) ?? {name, stack: functionsFrom(frame), amount: 0};
+
+		waker.amount += amounts[row];
+		wakers.set(key, waker);
+	}
+	return [...wakers.values()].sort((a, b) => b.amount - a.amount);
 }

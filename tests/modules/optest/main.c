@@ -6,7 +6,7 @@
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/proc_fs.h>
-#include <linux/sched.h>
+#include <linux/sched/signal.h>
 #include <linux/seq_file.h>
 #include <linux/uaccess.h>
 
@@ -50,31 +50,64 @@ static void stray_nmi(u64 *times)
 }
 #endif
 
+/* Only a fatal signal ends this wait. */
+static noinline void optest_hang(u64 *times)
+{
+	schedule_timeout_killable(MAX_SCHEDULE_TIMEOUT);
+}
+
+static void do_nothing(void *unused)
+{
+}
+
+static void send_ipis(u64 *times)
+{
+	int cpu;
+
+	for_each_online_cpu(cpu)
+		smp_call_function_single(cpu, do_nothing, NULL, true);
+}
+
 static const struct {
 	const char *name;
 	optest_round *round;
 } loads[] = {
-	{ "shares", optest_shares },	    { "irqs-off", optest_irqs_off },
-	{ "contend", optest_contend },	    { "periodic", optest_periodic },
-	{ "sections", optest_sections },    { "twins", optest_twins },
-	{ "chain", optest_chain },	    { "deep", optest_deep },
-	{ "contexts", optest_contexts },    { "mutex", optest_mutex },
+	{ "shares", optest_shares },
+	{ "irqs-off", optest_irqs_off },
+	{ "contend", optest_contend },
+	{ "periodic", optest_periodic },
+	{ "sections", optest_sections },
+	{ "twins", optest_twins },
+	{ "chain", optest_chain },
+	{ "deep", optest_deep },
+	{ "contexts", optest_contexts },
+	{ "mutex", optest_mutex },
+	{ "ipis", send_ipis },
+	{ "hang", optest_hang },
+	{ "stall-irqs", optest_stall_irqs },
+	{ "stall-preempt", optest_stall_preempt },
+	{ "short-sections", optest_short_sections },
 #ifdef CONFIG_X86
-	{ "second-sender", second_sender }, { "stray-nmi", stray_nmi },
+	{ "lost-cpu", optest_lost_cpu },
+	{ "second-sender", second_sender },
+	{ "stray-nmi", stray_nmi },
 #endif
 };
 
-static void run_load(optest_round *round, unsigned int milliseconds)
+static int run_load(const char *name, u64 end, u64 *times)
 {
-	u64 end = ktime_get_ns() + (u64)milliseconds * NSEC_PER_MSEC, times[MAX_PARTS] = {};
-	int i;
+	unsigned int i;
 
-	do {
-		round(times);
-		cond_resched();
-	} while (ktime_get_ns() < end);
-	for (i = 0; i < MAX_PARTS; i++)
-		atomic64_add(times[i], &totals[i]);
+	for (i = 0; i < ARRAY_SIZE(loads); i++) {
+		if (strcmp(name, loads[i].name))
+			continue;
+		do {
+			loads[i].round(times);
+			cond_resched();
+		} while (ktime_get_ns() < end && !fatal_signal_pending(current));
+		return 0;
+	}
+	return optest_lock_load(name, end, times);
 }
 
 static ssize_t optest_write(struct file *file, const char __user *from, size_t size,
@@ -82,17 +115,16 @@ static ssize_t optest_write(struct file *file, const char __user *from, size_t s
 {
 	char text[48] = "", name[sizeof(text)];
 	unsigned int milliseconds, i;
+	u64 times[MAX_PARTS] = {};
+	int err;
 
 	if (size >= sizeof(text) || copy_from_user(text, from, size) ||
 	    sscanf(text, "%s %u", name, &milliseconds) != 2)
 		return -EINVAL;
-	for (i = 0; i < ARRAY_SIZE(loads); i++) {
-		if (!strcmp(name, loads[i].name)) {
-			run_load(loads[i].round, milliseconds);
-			return size;
-		}
-	}
-	return -EINVAL;
+	err = run_load(name, ktime_get_ns() + (u64)milliseconds * NSEC_PER_MSEC, times);
+	for (i = 0; i < MAX_PARTS; i++)
+		atomic64_add(times[i], &totals[i]);
+	return err ?: size;
 }
 
 static int optest_show(struct seq_file *file, void *unused)
@@ -118,10 +150,13 @@ static const struct proc_ops operations = {
 
 static int __init optest_init(void)
 {
-	if (!proc_create("optest", 0600, NULL, &operations))
+	if (optest_locks_init() || !proc_create("optest", 0600, NULL, &operations)) {
+		optest_locks_exit();
 		return -ENOMEM;
+	}
 #ifdef CONFIG_X86
 	register_nmi_handler(NMI_LOCAL, claim_nmi, 0, KBUILD_MODNAME);
+	proc_create_single("optest_registers", 0400, NULL, optest_show_registers);
 #endif
 	return 0;
 }
@@ -129,7 +164,9 @@ static int __init optest_init(void)
 static void __exit optest_exit(void)
 {
 	remove_proc_entry("optest", NULL);
+	optest_locks_exit();
 #ifdef CONFIG_X86
+	remove_proc_entry("optest_registers", NULL);
 	unregister_nmi_handler(NMI_LOCAL, KBUILD_MODNAME);
 #endif
 }

@@ -14,7 +14,16 @@ typedef void optest_round(u64 *times);
 
 optest_round optest_shares, optest_irqs_off, optest_contend, optest_periodic, optest_sections,
 	optest_twins, optest_chain, optest_deep, optest_contexts, optest_mutex;
+optest_round optest_stall_irqs, optest_stall_preempt, optest_short_sections, optest_lost_cpu;
 void optest_other_twin(unsigned long loops);
+
+/* Runs rounds of that load until the time @end. Returns 0, or -EINVAL if there is none. */
+int optest_lock_load(const char *name, u64 end, u64 *times);
+int optest_locks_init(void);
+void optest_locks_exit(void);
+
+struct seq_file;
+int optest_show_registers(struct seq_file *file, void *unused);
 
 /* Inlined, so that the samples fall in the function that spins. */
 static __always_inline void optest_spin(unsigned long loops)

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* The file of one build of a module, which the session is to keep. All its loads share this. */
+#ifndef OP_COLLECT_MODULE_FILE_H
+#define OP_COLLECT_MODULE_FILE_H
+
+#include "lib/collect/inspection.h"
+#include "libdb/writer.h"
+
+struct op_module_file {
+	struct op_wanted_module wanted;
+	enum op_module_outcome outcome; /* the best so far */
+	bool is_sampled; /* in this session */
+	bool looked_up;
+	bool walked_for;
+	void *bytes;
+	size_t size;
+	s64 mtime_ns; /* of the file that was copied, or 0 */
+	const char *problem; /* why there is no copy */
+	bool changed; /* the session has yet to get the copy, or the note that there is none */
+	bool saved; /* the session has a copy */
+};
+
+/* Whether a search with this effort could still get a copy, or a better one. */
+bool op_module_file_is_wanted(const struct op_module_file *file, enum op_module_effort effort);
+/* Takes the result of a search. @bytes has the size that @finding says. False without memory. */
+bool op_module_file_update(struct op_module_file *file, enum op_module_effort effort,
+			   const struct op_module_finding *finding, const void *bytes);
+/*
+ * Writes the copy, or the note that there is none, if that is new and the session has the module.
+ */
+void op_module_file_store(struct op_module_file *file, struct op_db_writer *writer);
+/* Prepares for another session, which has neither the copy nor the note. */
+void op_module_file_forget_session(struct op_module_file *file);
+/* Frees the copy of a module that has been unloaded. */
+void op_module_file_release(struct op_module_file *file);
+/* Call this at each load of the module. If the copy was released, the file is looked for again. */
+void op_module_file_loaded(struct op_module_file *file);
+
+#endif

@@ -1,0 +1,118 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/driver/decoder.h"
+
+bool op_sample_record_is_whole(const struct op_sample_record *record)
+{
+	size_t words, used, frames;
+
+	if (record->header.size < sizeof(*record) || record->counter >= OP_MAX_COUNTERS)
+		return false;
+	words = (record->header.size - sizeof(*record)) / sizeof(u64);
+	used = record->nr_kernel;
+	for (unsigned int groups = record->nr_groups; groups; groups--) {
+		if (used >= words || !OP_GROUP_COUNT(record->frames[used]))
+			return false;
+		used += 1 + OP_GROUP_COUNT(record->frames[used]);
+	}
+	frames = used - record->nr_groups;
+	return used <= words && frames && frames <= OP_MAX_DEPTH + 1;
+}
+
+/* Returns the sample at *@at bytes into the record and moves past it, or returns NULL. */
+static const struct op_sample_record *take_part(const struct op_record_header *header, size_t *at)
+{
+	const struct op_sample_record *part = (const void *)((const char *)header + *at);
+
+	if (*at + sizeof(*part) > header->size || *at + part->header.size > header->size ||
+	    part->header.size < sizeof(*part) || part->header.size % sizeof(u64))
+		return NULL;
+	*at += part->header.size;
+	return !(part->nr_kernel | part->nr_groups) || op_sample_record_is_whole(part) ? part :
+											 NULL;
+}
+
+static const struct op_sample_record *sample_of_lock(const struct op_lock_record *lock)
+{
+	size_t at = sizeof(*lock);
+	const struct op_sample_record *sample = take_part(&lock->header, &at);
+
+	if (!sample || lock->event >= OP_NR_LOCK_EVENTS || lock->type >= OP_NR_LOCK_TYPES ||
+	    lock->home >= OP_NR_LOCK_HOMES || (lock->event == OP_LOCK_WAIT && !lock->type))
+		return NULL;
+	return sample;
+}
+
+static _noinline_ struct op_error *decode_news(const struct op_record_header *header,
+					       const struct op_decoder_handlers *handlers,
+					       void *context)
+{
+	const struct op_image_record *image = (const void *)header;
+	const struct op_loss_record *loss = (const void *)header;
+	const struct op_wait_record *wait = (const void *)header;
+	const struct op_sample_record *sleeper, *waker, *sample;
+	size_t at = sizeof(*wait);
+
+	switch (header->type) {
+	case OP_RECORD_WAIT:
+		sleeper = take_part(header, &at);
+		waker = sleeper && wait->has_waker ? take_part(header, &at) : NULL;
+		if (!sleeper || (wait->has_waker && !waker) || wait->state >= OP_NR_STATES)
+			break;
+		return handlers->wait ? handlers->wait(context, wait, sleeper, waker) : NULL;
+	case OP_RECORD_LOCK:
+		sample = sample_of_lock((const void *)header);
+		if (!sample)
+			break;
+		return handlers->lock ? handlers->lock(context, (const void *)header, sample) :
+					NULL;
+	case OP_RECORD_THREAD:
+		if (header->size < sizeof(struct op_thread_record))
+			break;
+		return handlers->thread ? handlers->thread(context, (const void *)header) : NULL;
+	case OP_RECORD_STALL:
+		if (header->size < sizeof(struct op_stall_record))
+			break;
+		return handlers->stall ? handlers->stall(context, (const void *)header) : NULL;
+	case OP_RECORD_IMAGE:
+		if (header->size >= sizeof(*image))
+			return handlers->image ? handlers->image(context, image) : NULL;
+		break;
+	case OP_RECORD_MODULE:
+		return handlers->module ? handlers->module(context) : NULL;
+	case OP_RECORD_LOSS:
+		if (header->size < sizeof(*loss) || loss->cause >= OP_NR_LOSSES)
+			break;
+		if (handlers->loss)
+			handlers->loss(context, loss->cause, loss->samples);
+		return NULL;
+	default:
+		return NULL;
+	}
+	if (handlers->malformed)
+		handlers->malformed(context);
+	return NULL;
+}
+
+struct op_error *op_decode(const u64 *words, size_t count,
+			   const struct op_decoder_handlers *handlers, void *context)
+{
+	struct op_error *err = NULL;
+
+	while (!err && count) {
+		const struct op_record_header *header = (const void *)words;
+		size_t length = header->size / sizeof(u64);
+
+		if (header->size % sizeof(u64) || !length || length > count) {
+			if (handlers->malformed)
+				handlers->malformed(context);
+			break;
+		}
+		if (header->type == OP_RECORD_SAMPLE)
+			err = handlers->sample(context, (const void *)header);
+		else
+			err = decode_news(header, handlers, context);
+		words += length;
+		count -= length;
+	}
+	return err;
+}

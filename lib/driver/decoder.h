@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* Takes apart the records of one read. It trusts nothing in them, and keeps no state. */
+#ifndef OP_DRIVER_DECODER_H
+#define OP_DRIVER_DECODER_H
+
+#include <oprofile/locks.h>
+
+#include "lib/base/error.h"
+
+/* An error from any of these ends the decoding. All but @sample may be NULL. */
+struct op_decoder_handlers {
+	/* Only the record's size has been checked; see op_sample_record_is_whole(). */
+	struct op_error *(*sample)(void *context, const struct op_sample_record *sample);
+	/* Its two samples are whole, or have no frames. @waker may be NULL. */
+	struct op_error *(*wait)(void *context, const struct op_wait_record *wait,
+				 const struct op_sample_record *sleeper,
+				 const struct op_sample_record *waker);
+	struct op_error *(*thread)(void *context, const struct op_thread_record *thread);
+	/* Its sample is whole or has no frames, and its enums are in their ranges. */
+	struct op_error *(*lock)(void *context, const struct op_lock_record *lock,
+				 const struct op_sample_record *sample);
+	struct op_error *(*stall)(void *context, const struct op_stall_record *stall);
+	struct op_error *(*image)(void *context, const struct op_image_record *record);
+	struct op_error *(*module)(void *context);
+	void (*loss)(void *context, enum op_loss cause, u64 samples);
+	/*
+	 * A record makes no sense, and is skipped. If its size is wrong, so is the rest of the
+	 * read.
+	 */
+	void (*malformed)(void *context);
+};
+
+/*
+ * Calls a handler for each record in the @count @words, and skips records of unknown types. Returns
+ * the first error of a handler.
+ */
+struct op_error *op_decode(const u64 *words, size_t count,
+			   const struct op_decoder_handlers *handlers, void *context);
+/*
+ * Whether all that the record describes lies within its size. It then has from 1 to
+ * OP_MAX_DEPTH + 1 frames, no empty group, and a counter below OP_MAX_COUNTERS.
+ */
+bool op_sample_record_is_whole(const struct op_sample_record *record);
+
+#endif

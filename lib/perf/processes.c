@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/text.h"
+#include "lib/perf/processes.h"
+
+#define DELETED " (deleted)"
+
+struct thread {
+	u64 key;
+	char comm[OP_COMM_SIZE];
+	const char *cgroup;
+};
+
+void op_processes_init(struct op_processes *all, struct op_images *images,
+		       struct op_machine *machine)
+{
+	*all = (struct op_processes){ .images = images,
+				      .machine = machine,
+				      .processes = OP_TABLE(struct op_process),
+				      .threads = OP_TABLE(struct thread) };
+}
+
+void op_processes_deinit(struct op_processes *all)
+{
+	for (u32 i = 0; i < all->processes.count; i++)
+		free(((struct op_process *)op_table_at(&all->processes, i))->mappings.items);
+	op_table_clear(&all->processes);
+	op_table_clear(&all->threads);
+}
+
+static struct op_process *process_of(struct op_processes *all, u64 pid)
+{
+	return op_table_get(&all->processes, &pid);
+}
+
+void op_processes_name(struct op_processes *all, u32 pid, u32 tid, const char *comm, bool is_exec)
+{
+	struct thread *thread = op_table_get(&all->threads, &(u64){ tid });
+	struct op_process *process = is_exec ? process_of(all, pid) : NULL;
+
+	if (thread)
+		memcpy(memset(thread->comm, 0, OP_COMM_SIZE), comm,
+		       strnlen(comm, OP_COMM_SIZE - 1));
+	if (process) {
+		process->mappings.count = 0;
+		process->program = (struct op_mapping){};
+	}
+}
+
+const char *op_processes_comm(struct op_processes *all, u32 tid)
+{
+	static const char idle[OP_COMM_SIZE] = "swapper", unknown[OP_COMM_SIZE];
+	const struct thread *thread =
+		op_table_look_up(&all->threads, &(struct thread){ .key = tid });
+
+	return !tid ? idle : thread ? thread->comm : unknown;
+}
+
+void op_processes_set_cgroup(struct op_processes *all, u32 tid, const char *path)
+{
+	struct thread *thread = op_table_look_up(&all->threads, &(struct thread){ .key = tid });
+
+	if (thread)
+		thread->cgroup = path;
+}
+
+const char *op_processes_cgroup(struct op_processes *all, u32 tid)
+{
+	const struct thread *thread =
+		op_table_look_up(&all->threads, &(struct thread){ .key = tid });
+
+	return thread ? thread->cgroup : NULL;
+}
+
+void op_processes_fork(struct op_processes *all, u32 pid, u32 tid, u32 parent_pid, u32 parent_tid)
+{
+	const struct op_process *parent;
+	char comm[OP_COMM_SIZE];
+	struct op_process *child;
+
+	memcpy(comm, op_processes_comm(all, parent_tid), sizeof(comm));
+	op_processes_name(all, pid, tid, comm, pid != parent_pid);
+	child = pid != parent_pid ? process_of(all, pid) : NULL;
+	parent = op_table_find(&all->processes, &(u64){ parent_pid });
+	if (child)
+		child->is_target = parent && parent->is_target;
+	if (!child || !parent)
+		return;
+	child->program = parent->program;
+	child->program.tid = 0;
+	op_array_for_each(mapping, &parent->mappings) {
+		if (op_array_push(&child->mappings, *mapping))
+			child->mappings.items[child->mappings.count - 1].tid = 0;
+	}
+}
+
+void op_processes_map(struct op_processes *all, u32 pid, struct op_mapping mapping)
+{
+	struct op_strings *strings = &all->images->strings;
+	struct op_process *process = process_of(all, pid);
+	size_t kept = 0,
+	       length = strlen(mapping.path) -
+		(op_ends_with(mapping.path, DELETED) ? strlen(DELETED) : 0);
+
+	mapping.path = op_strings_format(strings, "%.*s", (int)length, mapping.path);
+	mapping.build_id = op_strings_add(strings, mapping.build_id);
+	if (!process || !mapping.path || !mapping.build_id)
+		return;
+	op_array_for_each(old, &process->mappings) {
+		if (old->start < mapping.start || old->end > mapping.end)
+			process->mappings.items[kept++] = *old;
+	}
+	process->mappings.count = kept;
+	op_array_push(&process->mappings, mapping);
+	/* The program is the first thing that an exec maps. */
+	if (mapping.is_program || (!process->program.path && mapping.path[0] == '/'))
+		process->program = mapping;
+}
+
+/* No loader shares its mappings. JITs do, and name their code by address. */
+static bool has_file(const struct op_mapping *mapping)
+{
+	return mapping->path[0] == '/' && mapping->path[1] != '/' &&
+		(!mapping->is_shared || mapping->build_id[0]) &&
+		strcmp(mapping->path, "/dev/zero") != 0 &&
+		strcmp(mapping->path, "/anon_hugepage") != 0;
+}
+
+struct op_process *op_processes_find(struct op_processes *all, u32 pid)
+{
+	struct op_process wanted;
+
+	wanted.key = pid;
+	return op_table_look_up(&all->processes, &wanted);
+}
+
+static struct op_image *file_image(struct op_processes *all, struct op_mapping *mapping, u32 pid)
+{
+	mapping->image = mapping->image ?: all->machine->file_image(all->machine, mapping, pid);
+	return mapping->image;
+}
+
+struct op_image *op_processes_application(struct op_processes *all, struct op_process *process)
+{
+	if (!process || !process->program.path || !has_file(&process->program))
+		return NULL;
+	return file_image(all, &process->program, (u32)process->key);
+}
+
+struct op_frame op_processes_frame(struct op_processes *all, struct op_mapping *mapping, u32 pid,
+				   u64 address)
+{
+	if (has_file(mapping))
+		return (struct op_frame){ file_image(all, mapping, pid),
+					  address - mapping->start + mapping->offset };
+	if (strcmp(mapping->path, "[vdso]") != 0)
+		return (struct op_frame){ op_image_anonymous(all->images, pid), address };
+	return (struct op_frame){ all->machine->vdso_image(all->machine, mapping, pid),
+				  address - mapping->start };
+}

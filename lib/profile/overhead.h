@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* How much of a profile shows the profiler itself. */
+#ifndef OP_PROFILE_OVERHEAD_H
+#define OP_PROFILE_OVERHEAD_H
+
+#include "lib/profile/profile.h"
+
+/* Warns if our own processes took much of the busy time. It needs all samples, unselected. */
+void op_overhead_judge(struct op_profile *profile);
+/* Whether @command is the name of one of the programs that record. */
+bool op_is_own_command(const char *command);
+
+#endif

@@ -1,0 +1,31 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
+#include "lib/render/amount.h"
+
+const char *op_duration_text(char text[OP_AMOUNT_SIZE], u64 ns)
+{
+	double ms = (double)ns / NSEC_PER_MSEC;
+
+	if (ms >= 100)
+		snprintf(text, OP_AMOUNT_SIZE, "%.2f s", ms / 1000);
+	else if (ms >= 0.1)
+		snprintf(text, OP_AMOUNT_SIZE, "%.1f ms", ms);
+	else
+		snprintf(text, OP_AMOUNT_SIZE, ns ? "%.0f us" : "0", ceil(ms * 1000));
+	return text;
+}
+
+const char *op_amount_text(char text[OP_AMOUNT_SIZE], const struct op_profile *profile, u64 weight)
+{
+	int power = (int)log10((double)MAX(weight, 1)) / 3;
+
+	if (op_query_is_of_time(profile->query))
+		return op_duration_text(text, weight);
+	if (profile->overview.has_periods && weight >= 1000000)
+		snprintf(text, OP_AMOUNT_SIZE, "%.2f%c", (double)weight / pow(1000, power),
+			 " kMGTPE"[power]);
+	else
+		snprintf(text, OP_AMOUNT_SIZE, "%" PRIu64, weight);
+	return text;
+}

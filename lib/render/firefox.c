@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * The Firefox Profiler's "processed" format, in its version 49, which later readers upgrade. Each
+ * thread has tables of its own, and a table is an object with one list for each column.
+ */
+#include "lib/base/text.h"
+#include "lib/profile/lock_time.h"
+#include "lib/profile/names.h"
+#include "lib/profile/overview.h"
+#include "lib/profile/timeline.h"
+#include "lib/profile/wall_sample.h"
+#include "lib/render/json.h"
+#include "lib/render/stalls.h"
+
+#define FORMAT_VERSION 49
+#define GECKO_VERSION 28
+#define INTERVAL_MARKER 1
+
+enum category {
+	OTHER,
+	KERNEL,
+	USER,
+	IDLE,
+	WAIT,
+	STALL
+};
+
+struct sample {
+	s64 time;
+	u32 stack;
+};
+
+struct thread {
+	struct {
+		const char *command;
+		u32 tgid;
+		u32 tid;
+	} key;
+	json_t *json;
+	OP_ARRAY(struct sample) samples;
+};
+
+/* The row that something has in one thread's table. */
+struct place {
+	struct {
+		u32 thread;
+		u32 is_stack;
+		u64 what; /* a function, or a stack's prefix and function */
+	} key;
+	u32 row; /* plus one */
+};
+
+struct writer {
+	struct op_profile *profile;
+	struct op_table threads;
+	struct op_table places;
+	op_occurrences occurrences;
+};
+
+static double milliseconds(s64 ns)
+{
+	return (double)ns / NSEC_PER_MSEC;
+}
+
+/* Takes @row, which has a value for each column. Returns its number. */
+static u32 add_row(struct writer *writer, const struct thread *thread, const char *name,
+		   json_t *row)
+{
+	json_t *table = json_object_get(thread->json, name),
+	       *length = json_object_get(table, "length");
+	json_int_t number = json_integer_value(length);
+	const char *column;
+	json_t *value;
+
+	writer->profile->no_memory |= !row || json_integer_set(length, number + 1);
+	json_object_foreach(row, column, value) writer->profile->no_memory |=
+		json_array_append(json_object_get(table, column), value) != 0;
+	json_decref(row);
+	return (u32)number;
+}
+
+static json_int_t add_string(struct writer *writer, const struct thread *thread, const char *text)
+{
+	json_t *strings = json_object_get(thread->json, "stringArray");
+
+	writer->profile->no_memory |= json_array_append_new(strings, op_json_text(text)) != 0;
+	return (json_int_t)json_array_size(strings) - 1;
+}
+
+static json_t *empty_table(const char *columns)
+{
+	_cleanup_free_ char *copy = strdup(columns);
+	json_t *table = json_pack("{si}", "length", 0);
+
+	for (char *rest = copy; rest;)
+		json_object_set_new(table, strsep(&rest, " "), json_array());
+	return table;
+}
+
+static json_t *empty_thread(const struct op_task_row *task)
+{
+	json_int_t tid = task->tid == OP_NONE ? 0 : task->tid;
+
+	return json_pack(
+		"{so so so sI sb ss si sn si sn s[] s[] so so so so so so so}", "name",
+		op_json_text(task->command), "processName", op_json_text(task->command), "pid",
+		json_sprintf("%u", task->tgid == OP_NONE ? 0 : task->tgid), "tid", tid,
+		"isMainThread", task->tid == task->tgid, "processType", "default",
+		"processStartupTime", 0, "processShutdownTime", "registerTime", 0, "unregisterTime",
+		"pausedRanges", "stringArray", "samples", empty_table("stack time"), "markers",
+		empty_table("data name startTime endTime phase category"), "stackTable",
+		empty_table("frame prefix category subcategory"), "frameTable",
+		empty_table(
+			"address inlineDepth category subcategory func nativeSymbol innerWindowID implementation line column"),
+		"funcTable",
+		empty_table("name isJS relevantForJS resource fileName lineNumber columnNumber"),
+		"resourceTable", empty_table("lib name host type"), "nativeSymbols",
+		empty_table("libIndex address name functionSize"));
+}
+
+/* The pointer holds until the next call. */
+static struct thread *thread_of(struct writer *writer, u32 task_index)
+{
+	const struct op_task_row *task = &writer->profile->session.tasks.items[task_index];
+	struct thread *thread, wanted = { .key = { task->command, task->tgid, task->tid } };
+
+	thread = op_table_get(&writer->threads, &wanted.key);
+	if (thread && !thread->json)
+		thread->json = empty_thread(task);
+	return thread && thread->json ? thread : NULL;
+}
+
+static struct place *place_of(struct writer *writer, const struct thread *thread, bool is_stack,
+			      u64 what)
+{
+	static struct place spare;
+	struct place *place;
+
+	spare = (struct place){ .key = { op_table_number(&writer->threads, thread), is_stack,
+					 what } };
+	place = op_table_get(&writer->places, &spare.key);
+	writer->profile->no_memory |= !place;
+	return place ?: &spare;
+}
+
+static enum category category_of(const struct op_profile *profile, u32 frame, bool is_idle)
+{
+	const struct op_function *function = op_frame_function(profile, frame);
+
+	if (is_idle)
+		return IDLE;
+	return op_image_kind_is_kernel(op_function_image(profile, function)->row.kind) ? KERNEL :
+											 USER;
+}
+
+/* Each function has one frame, in the same row of its table. */
+static u32 function_row(struct writer *writer, const struct thread *thread, u32 frame, bool is_idle)
+{
+	struct op_profile *profile = writer->profile;
+	struct place *place =
+		place_of(writer, thread, false,
+			 (u64)is_idle << 32 | op_frame_site(profile, frame)->function);
+	json_int_t name;
+
+	if (place->row)
+		return place->row - 1;
+	name = add_string(writer, thread,
+			  op_function_label(profile, op_frame_function(profile, frame)));
+	place->row = 1 +
+		add_row(writer, thread, "funcTable",
+			json_pack("{sI sb sb si sn sn sn}", "name", name, "isJS", false,
+				  "relevantForJS", false, "resource", -1, "fileName", "lineNumber",
+				  "columnNumber"));
+	return add_row(writer, thread, "frameTable",
+		       json_pack("{si si si si sI sn si sn sn sn}", "address", -1, "inlineDepth", 0,
+				 "category", category_of(profile, frame, is_idle), "subcategory", 0,
+				 "func", (json_int_t)place->row - 1, "nativeSymbol",
+				 "innerWindowID", 0, "implementation", "line", "column"));
+}
+
+static u32 stack_row(struct writer *writer, const struct thread *thread, u32 frame, bool is_idle)
+{
+	u32 caller = op_frame_caller(writer->profile, frame);
+	u32 prefix = caller == OP_NONE ? OP_NONE : stack_row(writer, thread, caller, is_idle);
+	u32 function = function_row(writer, thread, frame, is_idle);
+	struct place *place = place_of(writer, thread, true, (u64)prefix << 32 | function);
+
+	if (!place->row)
+		place->row = 1 +
+			add_row(writer, thread, "stackTable",
+				json_pack("{sI so si si}", "frame", (json_int_t)function, "prefix",
+					  prefix == OP_NONE ? json_null() : json_integer(prefix),
+					  "category", category_of(writer->profile, frame, is_idle),
+					  "subcategory", 0));
+	return place->row - 1;
+}
+
+struct marker {
+	json_int_t name; /* a string of the thread */
+	enum category category;
+	json_t *data;
+};
+
+static void add_marker(struct writer *writer, const struct thread *thread,
+		       const struct marker *marker, s64 start, s64 end)
+{
+	add_row(writer, thread, "markers",
+		json_pack("{sO sI sf sf si si}", "data", marker->data, "name", marker->name,
+			  "startTime", milliseconds(start), "endTime", milliseconds(end), "phase",
+			  INTERVAL_MARKER, "category", marker->category));
+}
+
+static json_t *marker_data(struct op_profile *profile, const char *type, u32 frame,
+			   const char *detail)
+{
+	return json_pack(
+		"{ss so so}", "type", type, "function",
+		op_json_text(op_function_label(profile, op_frame_function(profile, frame))),
+		"detail", op_json_text(detail));
+}
+
+static void add_waits(struct writer *writer, const struct thread *thread,
+		      const struct op_sample_row *row)
+{
+	struct op_profile *profile = writer->profile;
+	const struct op_lock *lock = op_sample_lock(profile, row);
+	json_auto_t *data = marker_data(profile, "Wait", row->frame,
+					lock ? lock->label : op_waker_text(profile, row));
+	struct marker marker = { add_string(writer, thread,
+					    lock ? "lock" :
+						   op_state_names[op_sample_state(profile, row)]),
+				 WAIT, data };
+
+	/* What has no CPU is the rest of a total, and no one wait. */
+	op_array_for_each(wait, &writer->occurrences) {
+		if (wait->cpu != OP_NONE)
+			add_marker(writer, thread, &marker, wait->start, wait->end);
+	}
+}
+
+static bool add_selected(struct writer *writer, const struct op_sample_row *row)
+{
+	struct op_profile *profile = writer->profile;
+	bool is_wait = op_event_is_of_waits(&profile->session.events.items[row->event]);
+	struct thread *thread;
+	u32 stack;
+
+	if (is_wait ? !op_sample_lock(profile, row) &&
+			    op_sample_state(profile, row) == OP_STATE_RUNNING :
+		      profile->event_classes.items[row->event] !=
+			    profile->event_classes.items[profile->selection.samples.items[0].event])
+		return true;
+	thread = thread_of(writer, row->task);
+	if (!thread || !op_timeline_occurrences(profile, row, &writer->occurrences))
+		return false;
+	if (is_wait) {
+		add_waits(writer, thread, row);
+		return true;
+	}
+	stack = stack_row(writer, thread, row->frame,
+			  (row->flags & OP_CONTEXT_MASK) == OP_CONTEXT_IDLE);
+	op_array_for_each(at, &writer->occurrences) {
+		if (!op_array_push(&thread->samples, ((struct sample){ at->start, stack })))
+			return false;
+	}
+	return true;
+}
+
+static struct op_error *add_stalls(struct writer *writer)
+{
+	op_stalls stalls = {};
+	struct op_error *err = op_stalls_find(writer->profile, &stalls);
+
+	op_array_for_each(stall, &stalls) {
+		const struct thread *thread = err ? NULL : thread_of(writer, stall->task);
+		json_auto_t *data = thread ?
+			marker_data(writer->profile, "Stall", stall->frame,
+				    stall->row->irqs_off ? "interrupts off" : "no scheduling") :
+			NULL;
+
+		if (thread)
+			add_marker(writer, thread,
+				   &(struct marker){ add_string(writer, thread, "stall"), STALL,
+						     data },
+				   stall->start,
+				   stall->start + stall->row->ns + stall->row->lost_ns);
+	}
+	free(stalls.items);
+	return err;
+}
+
+static int compare_samples(const void *left, const void *right, void *context _unused_)
+{
+	return COMPARE(((const struct sample *)left)->time, ((const struct sample *)right)->time);
+}
+
+/* Returns the thread's object, and frees the rest of it. */
+static json_t *finish_thread(struct writer *writer, struct thread *thread)
+{
+	op_array_sort(&thread->samples, compare_samples, NULL);
+	op_array_for_each(sample, &thread->samples)
+		add_row(writer, thread, "samples",
+			json_pack("{sI sf}", "stack", (json_int_t)sample->stack, "time",
+				  milliseconds(sample->time)));
+	json_object_update_new(json_object_get(thread->json, "samples"),
+			       json_pack("{sn ss}", "weight", "weightType", "samples"));
+	free(thread->samples.items);
+	return thread->json;
+}
+
+static json_t *marker_schema(const char *type, const char *detail)
+{
+	const char *label = "{marker.data.function}: {marker.data.detail}";
+
+	return json_pack("{ss ss ss ss s[sss] s[{ss ss ss sb} {ss ss ss sb}]}", "name", type,
+			 "tooltipLabel", "{marker.name}", "tableLabel", label, "chartLabel",
+			 "{marker.data.function}", "display", "marker-chart", "marker-table",
+			 "timeline-overview", "data", "key", "function", "label", "Function",
+			 "format", "string", "searchable", true, "key", "detail", "label", detail,
+			 "format", "string", "searchable", true);
+}
+
+static json_t *describe(const struct op_profile *profile)
+{
+	static const char *const categories[][2] = {
+		[OTHER] = { "Other", "grey" },	  [KERNEL] = { "Kernel", "orange" },
+		[USER] = { "User", "blue" },	  [IDLE] = { "Idle", "transparent" },
+		[WAIT] = { "Waiting", "purple" }, [STALL] = { "Stall", "red" },
+	};
+	const struct op_run *run = op_profile_last_run(profile);
+	const struct op_event_row *event = profile->session.events.items;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(categories); i++)
+		json_array_append_new(list,
+				      json_pack("{ss ss s[s]}", "name", categories[i][0], "color",
+						categories[i][1], "subcategories", "Other"));
+	return json_pack("{si si sf sf si si sb so so so s[oo]}", "version", GECKO_VERSION,
+			 "preprocessedProfileVersion", FORMAT_VERSION, "interval",
+			 event && op_event_is_clock(event) ?
+				 op_event_scale(profile, event) / NSEC_PER_MSEC :
+				 1.0,
+			 "startTime", 1000.0 * (double)profile->session.runs.items[0].started,
+			 "processType", 0, "stackwalk", 1, "symbolicated", true, "product",
+			 op_json_text(run->command[0] ? run->command : "oprofile"), "oscpu",
+			 op_json_text(run->kernel), "categories", list, "markerSchema",
+			 marker_schema("Wait", "For"), marker_schema("Stall", "Kind"));
+}
+
+struct op_error *op_render_firefox(struct op_profile *profile, const struct op_view *view)
+{
+	struct writer writer = { .profile = profile,
+				 .threads = OP_TABLE(struct thread),
+				 .places = OP_TABLE(struct place) };
+	json_auto_t *root = json_pack("{so s[] s[]}", "meta", describe(profile), "libs", "threads");
+	struct op_error *err;
+	bool whole = root;
+
+	op_array_for_each(row, &profile->selection.samples)
+		whole = whole && add_selected(&writer, row);
+	err = whole ? add_stalls(&writer) : op_error_no_memory();
+	for (u32 i = 0; i < writer.threads.count; i++)
+		profile->no_memory |=
+			json_array_append_new(
+				json_object_get(root, "threads"),
+				finish_thread(&writer, op_table_at(&writer.threads, i))) != 0;
+	if (!err)
+		json_dumpf(root, view->out, JSON_COMPACT | JSON_REAL_PRECISION(14));
+	op_table_clear(&writer.threads);
+	op_table_clear(&writer.places);
+	free(writer.occurrences.items);
+	return err;
+}

@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef OP_RENDER_LOCKS_H
+#define OP_RENDER_LOCKS_H
+
+#include "lib/render/view.h"
+
+/*
+ * Prints the first @limit locks that reach the view's threshold, without a header. Sets *@first,
+ * unless that is NULL, to the name of the first one if there is any.
+ */
+struct op_error *op_locks_print(struct op_profile *profile, const struct op_view *view,
+				size_t limit, const char **first);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "libdb/session_dir.h"
+#include "libdb/reader.h"
+
+/* No session can be saved under a name that begins with a dot. */
+#define DRAFT ".draft"
+
+struct op_error *op_session_dir_init(struct op_session_dir *session_dir, const char *path,
+				     bool personal)
+{
+	struct op_owner creator = { geteuid(), getegid() };
+	struct op_error *err;
+
+	*session_dir =
+		(struct op_session_dir){ .top = -1, .samples = -1, .owner = op_invoking_user() };
+	if (personal)
+		creator = session_dir->owner;
+	session_dir->samples_path = op_format("%s/samples", path);
+	if (!session_dir->samples_path)
+		return op_error_no_memory();
+	err = op_dir_open(path, &creator, &session_dir->top);
+	if (!err)
+		err = op_dir_open_child(session_dir->top, path, "samples", 0755, &creator,
+					&session_dir->samples);
+	if (err)
+		op_session_dir_deinit(session_dir);
+	return err;
+}
+
+void op_session_dir_deinit(struct op_session_dir *session_dir)
+{
+	op_close_at(&session_dir->top);
+	op_close_at(&session_dir->samples);
+	free(session_dir->samples_path);
+	session_dir->samples_path = NULL;
+}
+
+struct op_error *op_session_dir_open_log(struct op_session_dir *session_dir, int *ret)
+{
+	return op_dir_open_file(session_dir->samples, session_dir->samples_path, OP_LOG_FILE,
+				O_WRONLY | O_APPEND, &session_dir->owner, ret);
+}
+
+/* Opens the folder of a session that we can read. The caller frees *@shown in any case. */
+static struct op_error *open_session(struct op_session_dir *session_dir, const char *name, int *dir,
+				     char **shown)
+{
+	struct op_error *err;
+
+	*shown = op_format("%s/%s", session_dir->samples_path, name);
+	if (!*shown)
+		return op_error_no_memory();
+	err = op_dir_open_child(session_dir->samples, session_dir->samples_path, name, 0700,
+				&session_dir->owner, dir);
+	return err ?: op_db_check(*dir, *shown);
+}
+
+/* Removes a new session that could not be made whole, and returns @reason. */
+static struct op_error *undo_session(struct op_session_dir *session_dir, const char *name,
+				     struct op_error *reason)
+{
+	return op_error_first(reason,
+			      op_dir_remove(session_dir->samples, session_dir->samples_path, name));
+}
+
+struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
+					     struct op_db_writer **ret)
+{
+	_cleanup_free_ char *shown = NULL;
+	_cleanup_close_ int dir = -1;
+	struct op_error *err = open_session(session_dir, OP_CURRENT, &dir, &shown);
+
+	if (err)
+		return err;
+	if (op_dir_has(dir, "{root}") || op_dir_has(dir, "{kern}"))
+		return op_error_hint(
+			op_error_new("%s holds samples in the old format", shown),
+			"keep them with 'opcontrol --save=NAME', or drop them with 'opcontrol --reset'");
+	/* Another administrator may have begun this session. */
+	if (fchown(dir, session_dir->owner.uid, session_dir->owner.gid) == 0)
+		fchmod(dir, 0700);
+	return op_db_writer_create(dir, shown, &session_dir->owner, ret);
+}
+
+static struct op_error *check_idle(struct op_session_dir *session_dir, const char *name)
+{
+	_cleanup_close_ int dir =
+		openat(session_dir->samples, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	if (dir < 0 || flock(dir, LOCK_SH | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+		return NULL;
+	return op_error_hint(
+		op_error_new("a recorder is writing to %s/%s", session_dir->samples_path, name),
+		"end it, or choose another --session-dir");
+}
+
+static struct op_error *check_readable(struct op_session_dir *session_dir, const char *name)
+{
+	_cleanup_free_ char *shown = NULL;
+	_cleanup_close_ int dir = -1;
+
+	return op_dir_has(session_dir->samples, name) ?
+		open_session(session_dir, name, &dir, &shown) :
+		NULL;
+}
+
+static struct op_error *rename_current(struct op_session_dir *session_dir, const char *name)
+{
+	if (renameat(session_dir->samples, OP_CURRENT, session_dir->samples, name) < 0 &&
+	    errno != ENOENT)
+		return op_error_os(errno, "cannot rename %s/" OP_CURRENT " to %s",
+				   session_dir->samples_path, name);
+	return NULL;
+}
+
+static struct op_error *check_rotation(struct op_session_dir *session_dir)
+{
+	struct op_error *err;
+
+	if (!op_dir_has(session_dir->samples, OP_CURRENT))
+		return NULL;
+	err = check_idle(session_dir, OP_CURRENT) ?: check_readable(session_dir, OP_PREVIOUS);
+	if (!err && faccessat(session_dir->samples, OP_PREVIOUS, W_OK, AT_EACCESS) < 0 &&
+	    errno != ENOENT)
+		return op_error_hint(op_error_os(errno, "cannot remove %s/" OP_PREVIOUS,
+						 session_dir->samples_path),
+				     "move it away, or choose another --session-dir");
+	return err;
+}
+
+struct op_error *op_session_dir_drop_draft(struct op_session_dir *session_dir)
+{
+	return check_idle(session_dir, DRAFT) ?:
+		op_dir_remove(session_dir->samples, session_dir->samples_path, DRAFT);
+}
+
+struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
+					   struct op_db_writer **ret)
+{
+	/* Messages call the draft by the name that it will have for most of its life. */
+	_cleanup_free_ char *shown = op_format("%s/" OP_CURRENT, session_dir->samples_path);
+	_cleanup_close_ int dir = -1;
+	struct op_error *err =
+		shown ? op_session_dir_drop_draft(session_dir) : op_error_no_memory();
+
+	err = err ?: check_rotation(session_dir);
+	err = err ?:
+		    op_dir_open_child(session_dir->samples, session_dir->samples_path, DRAFT, 0700,
+				      &session_dir->owner, &dir);
+	if (err)
+		return err;
+	err = op_db_writer_create(dir, shown, &session_dir->owner, ret);
+	return err ? op_error_first(err, op_session_dir_drop_draft(session_dir)) : NULL;
+}
+
+struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir)
+{
+	struct op_error *err = NULL;
+
+	if (op_dir_has(session_dir->samples, OP_CURRENT)) {
+		err = check_idle(session_dir, OP_CURRENT) ?:
+			op_dir_remove(session_dir->samples, session_dir->samples_path, OP_PREVIOUS);
+		err = err ?: rename_current(session_dir, OP_PREVIOUS);
+	}
+	if (!err && renameat(session_dir->samples, DRAFT, session_dir->samples, OP_CURRENT) < 0)
+		return op_error_os(errno, "cannot make %s/" OP_CURRENT, session_dir->samples_path);
+	return err;
+}
+
+struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
+				       struct op_db_writer **writer, char name[OP_RESCUE_NAME_SIZE])
+{
+	_cleanup_free_ char *shown = NULL;
+	struct op_db_writer *clone = NULL;
+	_cleanup_close_ int dir = -1;
+	unsigned int number = 1;
+	struct op_error *err;
+
+	do
+		snprintf(name, OP_RESCUE_NAME_SIZE, "rescued-%u", number++);
+	while (op_dir_has(session_dir->samples, name));
+	err = open_session(session_dir, name, &dir, &shown);
+	err = err ?: op_db_writer_clone(*writer, dir, shown, &clone);
+	if (err)
+		return undo_session(session_dir, name, err);
+	op_db_writer_destroy(*writer);
+	*writer = clone;
+	return NULL;
+}
+
+struct op_error *op_session_dir_reset(struct op_session_dir *session_dir)
+{
+	return check_idle(session_dir, OP_CURRENT) ?:
+		op_dir_remove(session_dir->samples, session_dir->samples_path, OP_CURRENT);
+}
+
+struct op_error *op_session_name_check(const char *name)
+{
+	if (strchr(name, '/'))
+		return op_error_verbatim("Argument for --save, %s, cannot change directory.", name);
+	if (!name[0] || name[0] == '.' || strlen(name) > NAME_MAX || !strcmp(name, OP_CURRENT))
+		return op_error_hint(op_error_new("a session cannot be saved as '%s'", name),
+				     "choose another name");
+	return NULL;
+}
+
+struct op_error *op_session_dir_check_name(struct op_session_dir *session_dir, const char *name)
+{
+	struct op_error *err = op_session_name_check(name);
+
+	if (!err && op_dir_has(session_dir->samples, name))
+		return op_error_verbatim("session %s/%s already exists", session_dir->samples_path,
+					 name);
+	return err;
+}
+
+/* Makes the folder of a new session, and its empty file. */
+static struct op_error *create_session(struct op_session_dir *session_dir, const char *name,
+				       int *dir, char **shown, int *file)
+{
+	struct op_error *err = open_session(session_dir, name, dir, shown);
+
+	return err ?:
+		     op_dir_open_file(*dir, *shown, OP_DB_FILE, O_WRONLY, &session_dir->owner, file);
+}
+
+struct op_error *op_session_dir_add(struct op_session_dir *session_dir, const char *name,
+				    int snapshot)
+{
+	_cleanup_close_ int dir = -1, file = -1;
+	_cleanup_free_ char *shown = NULL;
+	struct op_db_writer *writer = NULL;
+	struct op_error *err = op_session_dir_check_name(session_dir, name);
+
+	if (err)
+		return err;
+	err = create_session(session_dir, name, &dir, &shown, &file);
+	if (!err && op_copy_file(snapshot, file) < 0)
+		err = op_error_os(errno, "cannot write %s", shown);
+	op_close_at(&file);
+	err = err ?: op_db_writer_create(dir, shown, &session_dir->owner, &writer);
+	err = err ?: op_db_end_last_run(writer) ?: op_db_writer_finish(writer);
+	op_db_writer_destroy(writer);
+	return err ? undo_session(session_dir, name, err) : NULL;
+}
+
+/* SQLite does the copying, as a reader may have kept a part of the session in its log. */
+struct op_error *op_session_dir_copy(struct op_session_dir *session_dir, const char *name)
+{
+	_cleanup_close_ int from = -1, to = -1, file = -1;
+	_cleanup_free_ char *from_shown = NULL, *to_shown = NULL;
+	struct op_error *err =
+		op_session_dir_check_name(session_dir, name) ?: check_idle(session_dir, OP_CURRENT);
+
+	err = err ?: open_session(session_dir, OP_CURRENT, &from, &from_shown);
+	if (err)
+		return err;
+	err = create_session(session_dir, name, &to, &to_shown, &file);
+	op_close_at(&file);
+	err = err ?: op_db_copy_between(from, from_shown, to, to_shown);
+	return err ? op_error_hint(undo_session(session_dir, name, err), "the session is in %s",
+				   from_shown) :
+		     NULL;
+}
+
+struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const char *name)
+{
+	struct op_error *err =
+		op_session_dir_check_name(session_dir, name) ?: check_idle(session_dir, OP_CURRENT);
+
+	return err ?: rename_current(session_dir, name);
+}

@@ -1,0 +1,73 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* A session directory as a recorder sees it: DIR/samples/NAME/profile.db. */
+#ifndef OP_LIBDB_SESSION_DIR_H
+#define OP_LIBDB_SESSION_DIR_H
+
+#include "libdb/writer.h"
+
+#define OP_SYSTEM_SESSION_DIR "/var/lib/oprofile"
+#define OP_LOCAL_SESSION_DIR "oprofile_data"
+#define OP_CURRENT "current"
+#define OP_PREVIOUS "previous"
+#define OP_LOG_FILE "oprofiled.log"
+#define OP_RESCUE_NAME_SIZE 32
+
+struct op_session_dir {
+	int top;
+	int samples;
+	char *samples_path;
+	struct op_owner owner;
+};
+
+/*
+ * Opens the session directory @path, and makes its folders if need be. Sessions belong to whoever
+ * ran sudo; with @personal, so do the folders above them. Deinit is safe after a failure.
+ */
+struct op_error *op_session_dir_init(struct op_session_dir *session_dir, const char *path,
+				     bool personal);
+void op_session_dir_deinit(struct op_session_dir *session_dir);
+
+/* Opens the daemon's log for appending. The caller closes *@ret. */
+struct op_error *op_session_dir_open_log(struct op_session_dir *session_dir, int *ret);
+/* Opens or creates the session "current". The caller destroys the writer. */
+struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
+					     struct op_db_writer **ret);
+/*
+ * Creates the draft: a new session under a hidden name, so that a recording that never begins harms
+ * no other session. This fails if the draft could not be adopted later, for example because that
+ * would drop a session that we cannot read. The caller destroys the writer.
+ */
+struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
+					   struct op_db_writer **ret);
+/*
+ * Removes "previous", renames "current" to "previous", and renames the draft to "current". The
+ * draft's writer stays open.
+ */
+struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir);
+/* Removes the draft, if there is one. Destroy its writer first. */
+struct op_error *op_session_dir_drop_draft(struct op_session_dir *session_dir);
+/*
+ * Copies the session of *@writer to a new session, and puts that one's name in @name. On success,
+ * it destroys *@writer and replaces it with a writer for the copy.
+ */
+struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
+				       struct op_db_writer **writer,
+				       char name[OP_RESCUE_NAME_SIZE]);
+/* Removes "current". Fails while a recorder is writing to it. */
+struct op_error *op_session_dir_reset(struct op_session_dir *session_dir);
+/* Fails unless @name is a valid name for a saved session. */
+struct op_error *op_session_name_check(const char *name);
+/* Also fails if a session has that name already. */
+struct op_error *op_session_dir_check_name(struct op_session_dir *session_dir, const char *name);
+/* Renames "current", if it exists, to @name. Fails while a recorder is writing to it. */
+struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const char *name);
+/*
+ * Makes the finished session @name from @snapshot, a descriptor of a file that op_db_copy() wrote.
+ * The caller still closes @snapshot.
+ */
+struct op_error *op_session_dir_add(struct op_session_dir *session_dir, const char *name,
+				    int snapshot);
+/* As op_session_dir_save(), but the finished session also stays "current". */
+struct op_error *op_session_dir_copy(struct op_session_dir *session_dir, const char *name);
+
+#endif

@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The views that users are promised. docs/session-format.md lists their columns. */
+#include "libdb/schema.h"
+#include "libdb/session.h"
+
+/* The frames of a recent stack have no rows. Their IDs start here, with 256 for each piece. */
+#define RECENT_STACK(number) "4294967296 + 65536 * (" number ")"
+#define RECENT_PIECE RECENT_STACK("r.first + s.key") " + 256 * q.key"
+
+#define FIELD(number) "json_extract(s.value, '$[" #number "]')"
+
+/* clang-format off */
+/* An OFFSET keeps SQLite from merging these two into a join, and parsing pages for each row. */
+#define LIVE_FRAMES(which) \
+	"(SELECT id, caller, location FROM frame UNION ALL SELECT " RECENT_PIECE " + f.key," \
+	" CASE WHEN f.key + 1 < json_array_length(p.value) THEN " RECENT_PIECE " + f.key + 1" \
+	" WHEN q.key + 1 < json_array_length(s.value) THEN " RECENT_PIECE " + 256 END, f.value" \
+	" FROM recent r CROSS JOIN json_each(r.page) s CROSS JOIN json_each(s.value) q" \
+	" CROSS JOIN (SELECT first + key AS number, value FROM recent, json_each(page)" \
+	" WHERE kind = 'piece' LIMIT -1 OFFSET 0) p CROSS JOIN json_each(p.value) f" \
+	" WHERE r.kind = 'stack' AND p.number = q.value AND " which " LIMIT -1 OFFSET 0)"
+
+#define LIVE_SAMPLES \
+	"(SELECT " OP_DB_SAMPLE_COLUMNS " FROM sample UNION ALL" \
+	" SELECT " RECENT_STACK(FIELD(0)) ", " FIELD(1) ", " FIELD(2) ", " FIELD(3) " - 1, " \
+	FIELD(4) ", json_extract(c.page, '$[' || s.key || '][0]')" \
+	" FROM recent r JOIN recent c ON c.kind = 'count' AND c.first = r.first," \
+	" json_each(r.page) s WHERE r.kind = 'sample' AND s.value <> '[]' LIMIT -1 OFFSET 0)"
+
+#define NAMES_OF(frame) \
+	" JOIN location l ON l.id = " frame ".location JOIN image i ON i.id = l.image" \
+	" LEFT JOIN symbol y ON y.id = l.symbol"
+#define FUNCTION "coalesce(y.name, '[unknown]')"
+
+#define STATE \
+	"CASE d.state WHEN 0 THEN 'running' WHEN 1 THEN 'runnable' WHEN 2 THEN 'asleep'" \
+	" ELSE 'blocked' END"
+#define CONTEXT(flags) \
+	"CASE " flags " & 3 WHEN 0 THEN 'task' WHEN 1 THEN 'softirq' WHEN 2 THEN 'hardirq'" \
+	" ELSE 'idle' END"
+/* The innermost function from @start outwards for which @is_skipped does not hold. */
+#define FIRST_FUNCTION(start, is_skipped) \
+	"(WITH RECURSIVE up(caller, name, depth) AS (SELECT " start ", NULL, 0 UNION ALL" \
+	" SELECT f.caller, " FUNCTION ", depth + 1 FROM up JOIN frame f ON f.id = up.caller" \
+	NAMES_OF("f") " WHERE depth = 0 OR " is_skipped ")" \
+	" SELECT name FROM up ORDER BY depth DESC LIMIT 1)"
+#define DETAILS \
+	" FROM sample s JOIN detail d ON d.sample = s.id JOIN event e ON e.id = s.event" \
+	" JOIN task t ON t.id = s.task"
+
+/* These two have only the rows that are settled, which all are once their run has ended. */
+#define WAIT_VIEWS \
+	"CREATE VIEW waits AS SELECT d.weight AS ns, s.count, d.longest AS max_ns, " STATE " AS state," \
+	" t.command, " FIRST_FUNCTION("s.frame", "up.name GLOB '*schedule*'" \
+	" OR up.name GLOB 'finish_task_switch*' OR up.name GLOB '_raw_spin_unlock*'") " AS function," \
+	" w.command AS waker_command, CASE WHEN w.id THEN " CONTEXT("d.cause_flags") " END" \
+	" AS waker_context, " FIRST_FUNCTION("d.cause_frame", "up.name GLOB '*wake_up*'" \
+	" OR up.name GLOB '*wake_function' OR up.name GLOB '__traceiter_*'" \
+	" OR up.name IN ('child_wait_callback', 'pollwake', 'ep_poll_callback', 'complete')") " AS waker_function," \
+	" e.sees >> 6 & 1 AS estimated, s.flags >> 3 & 1 AS unfinished, t.tgid AS pid, t.tid," \
+	" w.tid AS waker_tid, e.run, s.frame AS stack, d.cause_frame AS waker_stack" DETAILS \
+	" LEFT JOIN task w ON w.id = d.cause_task WHERE e.sees & 416 = 32;" \
+	"CREATE VIEW thread_states AS SELECT d.weight AS ns, " STATE " AS state, t.command," \
+	" t.tgid AS pid, t.tid, e.run" DETAILS " WHERE e.sees & 128;"
+
+#define FUNCTION_OF(frame) "(SELECT " FUNCTION " FROM frame f" NAMES_OF("f") " WHERE f.id = " frame ")"
+#define LOCK_DETAILS DETAILS " JOIN object o ON o.id = d.object"
+#define SUM_IF(sees) "sum(d.weight * (e.sees & 576 = " #sees ")) OVER pool"
+
+/* lib/profile/lock_time.c explains how a lock's time is shared among its holders. */
+#define LOCK_VIEWS \
+	"CREATE VIEW lock_waiters AS SELECT d.weight AS ns, o.name AS lock, o.kind AS type," \
+	" o.instances, CASE WHEN NOT e.sees & 64 THEN s.count END AS count," \
+	" CASE WHEN NOT e.sees & 64 THEN d.longest END AS max_ns, t.command," \
+	" " FUNCTION_OF("s.frame") " AS function, " CONTEXT("s.flags") " AS context," \
+	" e.sees >> 6 & 1 OR s.flags >> 3 & 1 AS estimated, t.tgid AS pid, t.tid, e.run," \
+	" s.frame AS stack" LOCK_DETAILS " WHERE e.sees & 768 = 256;" \
+	"CREATE VIEW lock_holders AS SELECT * FROM (SELECT CAST(d.weight * CASE" \
+	" WHEN e.sees & 512 THEN 1.0 * " SUM_IF(0) " / " SUM_IF(512) \
+	" ELSE e.sees & 64 OR NOT " SUM_IF(512) " END AS INT) AS ns, o.name AS lock," \
+	" o.kind AS type, h.command, " FUNCTION_OF("d.cause_frame") " AS function," \
+	" " CONTEXT("d.cause_flags") " AS context, d.cause_flags >> 2 & 1 AS inferred," \
+	" h.tgid AS pid, h.tid, e.run, d.cause_frame AS stack, s.frame AS waiter_stack" \
+	LOCK_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 256" \
+	" WINDOW pool AS (PARTITION BY e.run, o.id, d.state)) WHERE ns > 0;"
+
+/* @inner_frames need only have the two innermost of each stack, which is much less to unpack. */
+#define VIEWS(frames, inner_frames, samples) \
+	"CREATE VIEW stacks AS SELECT f.id AS stack, f.caller, i.path AS image," \
+	" " FUNCTION " AS function, l.address FROM " frames " f" NAMES_OF("f") ";" \
+	"CREATE VIEW samples AS SELECT s.count AS samples, e.name AS event," \
+	" " FUNCTION " AS function, i.path AS image, l.address," \
+	" " CONTEXT("s.flags") " AS context, s.flags >> 2 & 1 AS irqs_off, t.command," \
+	" t.tgid AS pid, t.tid, nullif(s.cpu, -1) AS cpu, e.run, f.id AS stack" \
+	" FROM " samples " s JOIN " inner_frames " f ON f.id = s.frame" NAMES_OF("f") \
+	" JOIN task t ON t.id = s.task" \
+	" JOIN event e ON e.id = s.event WHERE NOT e.sees & 32;" \
+	"CREATE VIEW functions AS SELECT sum(samples) AS samples, round(100.0 * sum(samples) /" \
+	" sum(sum(samples)) OVER (PARTITION BY event), 2) AS percent, function, image, event" \
+	" FROM samples GROUP BY event, image, function ORDER BY 1 DESC;" \
+	"CREATE VIEW images AS SELECT sum(samples) AS samples, round(100.0 * sum(samples) /" \
+	" sum(sum(samples)) OVER (PARTITION BY event), 2) AS percent, image, event" \
+	" FROM samples GROUP BY event, image ORDER BY 1 DESC;" \
+	"CREATE VIEW callers AS SELECT sum(s.samples) AS samples, s.function, s.image," \
+	" " FUNCTION " AS caller, i.path AS caller_image, s.event FROM samples s" \
+	" JOIN " inner_frames " f ON f.id = s.stack" \
+	" JOIN " inner_frames " c ON c.id = f.caller" NAMES_OF("c") \
+	" GROUP BY 2, 3, 4, 5, 6 ORDER BY 1 DESC;" \
+	"CREATE VIEW runs AS SELECT id AS run, datetime(started, 'unixepoch') AS started," \
+	" command, host, kernel, sampler, duration_ns / 1e9 AS seconds, taken," \
+	" (SELECT coalesce(sum(samples), 0) FROM loss WHERE loss.run = run.id" \
+	" AND cause NOT GLOB '" OP_WAIT_LOSS_PREFIX "*') AS lost FROM run;" WAIT_VIEWS LOCK_VIEWS \
+	"CREATE VIEW stalls AS SELECT start_ns / 1e9 AS start, ns / 1e9 AS duration," \
+	" uncertainty_ns / 1e9 AS uncertainty, cpu, irqs_off, run FROM stall;"
+/* clang-format on */
+
+const char op_db_live_views[] =
+	VIEWS(LIVE_FRAMES("1"), LIVE_FRAMES("q.key < 2 AND q.key + f.key < 2"), LIVE_SAMPLES);
+const char op_db_finished_views[] = VIEWS("frame", "frame", "sample");
+const char op_db_drop_views[] =
+	"DROP VIEW IF EXISTS stacks; DROP VIEW IF EXISTS samples; DROP VIEW IF EXISTS functions;"
+	"DROP VIEW IF EXISTS images; DROP VIEW IF EXISTS callers; DROP VIEW IF EXISTS runs;"
+	"DROP VIEW IF EXISTS waits; DROP VIEW IF EXISTS thread_states;"
+	"DROP VIEW IF EXISTS lock_waiters; DROP VIEW IF EXISTS lock_holders;"
+	"DROP VIEW IF EXISTS stalls;";

@@ -1,0 +1,203 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# perf.data and folded stacks, wherever a session is taken.
+
+load helpers
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	# perf keeps its copies of binaries here.
+	export HOME=$PWD
+}
+
+record() {
+	need_perf_events
+	perf record --quiet --no-bpf-event -e cpu-clock "$@"
+}
+
+like_perf() {
+	/usr/bin/python3 -B "$BATS_TEST_DIRNAME/like_perf.py" "$1"
+}
+
+# scene NAME [ARGUMENT]...: write NAME.data; see perf_file.py.
+scene() {
+	/usr/bin/python3 -B "$BATS_TEST_DIRNAME/perf_file.py" "$@" >"$1.data"
+}
+
+make_kallsyms() {
+	cat >kallsyms <<-END
+		ffffffff91000000 T _text
+		ffffffff91000000 T _stext
+		ffffffff91001000 T far_caller
+		ffffffff91002000 T far_leaf
+		ffffffff92000000 T _etext
+		ffffffffc0400000 t nic_poll	[far_nic]
+		ffffffffc0400100 t nic_send	[far_nic]
+	END
+}
+
+need_real_recordings() {
+	[ -n "${OPROFILE_PERF_DATA:-}" ] || skip "OPROFILE_PERF_DATA names no folder of recordings"
+}
+
+@test "a fresh recording has the true shares, and its stacks" {
+	record -g -F 2000 -- burn 1 >truth
+	like_perf perf.data
+	report -l perf.data
+	expect_60_30_10 truth burn
+	opreport --format=folded perf.data >rows
+	has "$(<rows)" ';main;(.*;)?shares;burn_sixty '
+}
+
+@test "pipes, compression, folders, groups and several events give perf's samples and periods" {
+	local load=(-- sh -c 'burn 0.1 >/dev/null; other 0.1 >/dev/null') name
+	record -o - "${load[@]}" >piped
+	record -o packed -z "${load[@]}"
+	record -z -o - "${load[@]}" >packed-piped
+	record -o two -e page-faults "${load[@]}"
+	record -o group -e '{task-clock,page-faults}:S' "${load[@]}"
+	record -o threads --threads "${load[@]}"
+	record -o more-fields --sample-cpu --data --buildid-mmap "${load[@]}"
+	for name in piped packed packed-piped two group threads more-fields; do
+		like_perf $name || fail "in $name"
+	done
+	diff <(opreport -n -l - <piped) <(opreport -n -l piped)
+	diff <(opreport -n -l <(cat packed)) <(opreport -n -l packed)
+}
+
+@test "recordings of real counters, from perf 3.2 to 6.12, give perf's samples and periods" {
+	need_real_recordings
+	local file count=0
+	for file in "$OPROFILE_PERF_DATA"/perf.data.*; do
+		like_perf "$file" || fail "in $file"
+		count=$((count + 1))
+	done
+	[ $count -gt 0 ]
+}
+
+@test "hardware traces and branch records get one notice" {
+	need_real_recordings
+	[ "$(opreport "$OPROFILE_PERF_DATA"/perf.data.intel_pt-4.14 2>&1 | grep -c 'but not its hardware trace')" = 1 ]
+	[ "$(opreport "$OPROFILE_PERF_DATA"/perf.data.branch-4.14 2>&1 | grep -c 'but not its branch records')" = 1 ]
+}
+
+@test "copies of the stack are unwound" {
+	gcc -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -o bare "$top/tests/workloads/burn.c" -D_GNU_SOURCE
+	record --call-graph dwarf -F 500 -- ./bare 0.5 >/dev/null
+	report --children --under=burn_sixty perf.data
+	at_least 99 "$(count ,main, 3)" "$(count ,burn_sixty, 3)"
+}
+
+@test "a 32-bit program has its names" {
+	record -g -- burn-32 0.2 >/dev/null
+	report -l perf.data
+	at_least 40 "$(count ,burn_sixty,)" "$(count .)"
+}
+
+@test "periods are weights; the kernel, a module and a BPF program have their own names" {
+	scene kernel
+	make_kallsyms
+	opreport --format=json -l --kallsyms=kallsyms kernel.data >kernel.json
+	[ "$(jq -c '[.rows[] | [.symbol, .samples, .period]]' kernel.json)" = \
+		'[["far_leaf",1,600],["nic_poll",3,300],["bpf_prog_0123456789abcdef_filter",1,100]]' ]
+	opreport --format=folded --kallsyms=kallsyms kernel.data >stacks
+	has "$(<stacks)" 'server;far_caller[^;]*;nic_poll[^;]* 300'
+}
+
+@test "another machine's kernel and programs get no names from this one" {
+	scene kernel
+	report -l kernel.data
+	has "$header" 'the recorded kernel was not found; give --vmlinux or --kallsyms'
+	[ "$(grep vmlinux rows | grep -cv unknown)" = 0 ]
+
+	scene program "$workloads/burn" $((16#$(nm "$workloads/burn" | sed -n 's/ [tT] burn_ten$//p')))
+	omits burn_ten opreport -l program.data
+	has "$(opreport -l --root=/ program.data)" burn_ten
+}
+
+@test "names follow the build ID: to perf's cache, to --image-path, and not to a new file" {
+	cp "$workloads/burn" load
+	record -- ./load 0.2 >/dev/null
+	cp "$workloads/other" load.new && mv load.new load
+	has "$(opreport -l perf.data)" burn_sixty
+	rm -r .debug
+	report -l perf.data
+	has "$header" 'no file with its build ID was found'
+	lacks "$(<rows)" '_sixty'
+	mkdir kept && cp "$workloads/burn" kept/load
+	has "$(opreport -l --image-path=kept perf.data)" burn_sixty
+}
+
+@test "lost samples are counted, and throttling is told" {
+	scene losses
+	totals losses.data
+	[ "$stored $lost" = "5 42" ]
+	has "$header" throttled
+}
+
+@test "the records of Linux 7 are read, and unknown ones are passed over" {
+	scene newest
+	make_kallsyms
+	opreport --format=folded --kallsyms=kallsyms newest.data >stacks
+	[ "$(grep -c 'server.*;.*server.*;far_' stacks)" = 2 ] || fail "$(<stacks)"
+}
+
+@test "--diff, opannotate, opimport and oparchive take perf.data" {
+	record -o a.data -- burn 0.3 >/dev/null
+	record -o b.data -- other 0.3 >/dev/null
+	opreport --diff a.data b.data >changes
+	has "$(<changes)" burn_sixty
+	has "$(<changes)" other_sixty
+	[ "$(opannotate --source a.data | margin_sum)" -gt 100 ]
+	opimport -o a.db a.data
+	diff <(opreport -n -l a.db) <(opreport -n -l a.data)
+	oparchive -o case a.data
+	has "$(opreport -l archive:case)" burn_sixty
+	refused 'a.data' opreport -o a.data b.data
+}
+
+@test "a cut recording gives what it has, and a damaged one is refused" {
+	record -F 2000 -- burn 0.5 >/dev/null
+	totals perf.data
+	local whole=$stored
+	head -c $(($(stat -c %s perf.data) / 2)) perf.data >cut.data
+	totals cut.data
+	has "$header" 'the recording is cut short'
+	[[ $stored -gt 0 && $stored -lt $whole ]]
+
+	cp perf.data bad.data
+	yes | head -c 400 | dd of=bad.data bs=1 seek=5000 conv=notrunc status=none
+	refused 'bad.data is damaged: .*copy it again' opreport bad.data
+	head -c 50 perf.data >head.data
+	refused 'head.data is damaged' opreport head.data
+	refused 'standard input is empty' opreport - < <(:)
+	refused 'neither perf.data nor folded stacks' opreport - <<<"no profile"
+}
+
+@test "folded stacks are read with any line ends, and come out as they went in" {
+	local stacks='cat;main;read;vfs_read_[k] 30\ncat;main;parse it 12\n\nsh;main 8' name
+	printf '%b\n' "$stacks" >unix
+	sed 's/$/\r/' unix >windows
+	tr '\n' '\r' <unix >mac
+	printf '\xef\xbb\xbf%b' "$stacks" >marked
+	report -l unix
+	[ "$(count ,vfs_read,) $(count ',parse it,') $(count .)" = "30 12 50" ]
+	for name in unix windows mac marked; do
+		diff <(opreport --format=folded $name | sort) <(sed '/^$/d; s/_\[k\]//' unix | sort)
+	done
+	report --children - <unix
+	[ "$(count ,main, 3)" = 50 ]
+	echo 'cat;main' >>unix
+	refused 'line 5 of .*unix is no stack with a count' opreport unix
+}
+
+@test "the reader survives the fuzzer" {
+	mkdir seeds
+	local name
+	for name in kernel losses newest; do
+		scene $name && mv $name.data seeds
+	done
+	record -o seeds/file -g -F 100 --no-buildid -- burn 0.05 >/dev/null
+	echo 'cat;main;vfs_read_[k] 30' >seeds/folded
+	fuzz session 10000
+}

@@ -1,0 +1,152 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0-or-later
+# Waits are judged against what the loads measured themselves.
+# guest: 6.1 (6.12) -- --cpus 2 --icount 1 --module tests/modules/optest
+# guest: (arm64) -- --cpus 2 --icount 1 --module tests/modules/optest
+
+load helpers
+
+# record LOAD...: its times go to the file "truth".
+record() {
+	screen=$(opcontrol --run --off-cpu --frequency=200 -- sh -c 'exec waiter "$@" >truth' sh "$@")
+	lacks "$screen" "were lost|too many|does not add up"
+	opreport --waits --format=json >waits.json
+}
+
+needs_operf() {
+	judges_shares || skip "on this kernel, operf cannot keep up with every switch"
+	command -v operf >/dev/null || skip "this guest has no operf"
+}
+
+@test "a client's long waits for its server outweigh its many naps" {
+	record chain 20
+	expect_chain 20
+	has "$screen" " 20 +[0-9.]+ m?s +asleep +client +(anon_)?pipe_read +server: (anon_)?pipe_write"
+	has "$screen" "server was itself asleep for [0-9.]+ s in do_nanosleep, woken by hardirq: hrtimer_wakeup"
+	# Other tasks may be wakers, but have no rows of their own.
+	lacks "$screen" "(runnable|asleep|blocked|[0-9] m?s| 0)  +(oprofiled|kworker)"
+	[ "$(waits '.command == "client" and .state == "asleep" and (.symbol | endswith("pipe_read"))' \
+		'all(.stack | index("be_client")) and all(.waker.stack | index("start"))')" = true ]
+}
+
+@test "a wake-up from an interrupt is not charged to the task that it stops" {
+	background burn 100 >/dev/null
+	record chain 5
+	naps='.command == "server" and .symbol == "do_nanosleep" and .state == "asleep"'
+	[ "$(waits "$naps" 'map(.waker | .context, .command) | unique | join(" ")')" = '"[hardirq] hardirq"' ]
+	[ "$(waits "$naps" 'any(.[].waker.stack[]; test("burn|shares"))')" = false ]
+}
+
+@test "a futex" {
+	only_with_all
+	record futex 20
+	expect_waited 1 '.command == "sleeper" and (.symbol | contains("futex"))'
+	has "$(waits '.command == "sleeper"' '.[0] | [.symbol, .waker.stack[-1]] | join(" ")')" "futex.* futex_wake"
+}
+
+@test "more runners than CPUs are runnable" {
+	taskset -p -c 1 $BASHPID
+	record crowd 150
+	awk '{ n += $1 } END { print n }' truth >sum && mv sum truth
+	expect_waited 1 '.command == "runner" and .state == "runnable" and
+		(.stack | index("run_in_crowd"))'
+}
+
+@test "a task that exits wakes its parent, and has all of its own time" {
+	only_with_all
+	record reap 300
+	expect_waited 1 '.symbol == "do_wait"'
+	has "$(waits '.symbol == "do_wait" and .state == "asleep"' '.[0].waker | [.command, .stack[]] | join(" ")')" '^"worker .*do_exit.*do_notify_parent"$'
+	report --state=running --by=command
+	at_least 95 "$(count ,worker,)" 300e6
+	# With KASAN and lockdep, its start and exit take long too.
+	! judges_shares || at_least 95 300e6 "$(count ,worker,)"
+}
+
+@test "fsync on ext4 on a loop device" {
+	modprobe -a loop ext4 crc32c_generic 2>/dev/null || true
+	command -v mkfs.ext4 >/dev/null && grep -qw ext4 /proc/filesystems && [ -e /dev/loop-control ] ||
+		skip "this guest has no ext4 or no loop devices"
+	truncate -s 32M disk
+	mkfs.ext4 -q disk
+	mkdir mounted
+	mount -o loop disk mounted
+	opcontrol --run --off-cpu --frequency=200 -- sh -c 'cd mounted && exec waiter fsync 20 >../truth'
+	umount mounted
+	opreport --waits --format=json >waits.json
+	expect_waited 1 '.stack | index("ext4_sync_file")'
+	[ "$(waits '.state == "blocked" and (.stack | index("ext4_sync_file"))' \
+		'any(.waker.command | startswith("jbd2"))')" = true ]
+	omits "was itself asleep .* in worker_thread" opreport --waits
+}
+
+@test "each thread's states add up to the run, and tasks that never wake have their stacks" {
+	load_optest
+	background sleep 1000
+	background sh -c 'echo hang 60000 >/proc/optest'
+	await grep -q '^State:.D' "/proc/$!/status"
+	screen=$(opcontrol --run --off-cpu --frequency=200 --duration=0.5)
+	has "$screen" "woken by"$'\n'" +[0-9.]+ s +1 .* blocked +sh +optest_hang +.still waiting."
+	has "$screen" "idle threads wait for work"
+	lacks "$screen" "asleep +(sleep|kworker|kthreadd)"
+	has "$(opreport --waits --comm=sleep)" "asleep +sleep +(do|hrtimer)_nanosleep"
+	opreport --waits --format=json >waits.json
+	[ "$(waits '.state == "blocked" and .command == "sh"' '.[0].stack | index("optest_write") >= 0')" = true ]
+	# Threads that live throughout. None has more than the run, and these have all of it.
+	opreport --by=tid --state=running,runnable,asleep,blocked --format=json >lives.json
+	jq -e --argjson last $! '.rows[0].ns as $most |
+		.rows | map(select(.tid == (1, 2, $last))) | length == 3 and all(.ns > 0.999 * $most)' lives.json
+	! judges_shares || jq -e '.rows[0].ns / .duration / 1e9 | . > 0.98 and . < 1.02' lives.json
+}
+
+@test "short waits are sampled without bias, and the report says so" {
+	record short "$(judges_shares && echo 15000 || echo 500)"
+	expect_short_waited 1 '.stack | index("await_slow")'
+	expect_short_waited 2 '.stack | index("await_quick")'
+	! judges_shares || has "$screen" "short waits, which were sampled.*~[0-9]+ .*is an estimate"
+}
+
+@test "threads that come and go leave no entry behind" {
+	count=$(judges_shares && amount 2000 100000 || echo 200)
+	record threads "$count"
+	[ "$(sqlite3 oprofile_data/samples/current/profile.db "SELECT sum(s.count) FROM sample s
+		JOIN detail d ON d.sample = s.id JOIN event e ON e.id = s.event JOIN task t ON t.id = s.task
+		WHERE e.name = 'thread-totals' AND d.state = 0 AND t.command = 'waiter'")" -ge "$count" ]
+}
+
+@test "thousands of sleeping threads all have their totals and their stacks" {
+	only_with_all
+	count=$(judges_shares && amount 1000 10000 || echo 100)
+	background waiter herd "$count" >ready
+	await grep -q ready ready
+	opcontrol --run --off-cpu --frequency=200 --duration=0.1
+	opreport --waits --comm=waiter --format=json >waits.json
+	[ "$(waits 'any(.stack[]; test("sys_(pause|ppoll)"))' 'map(.count) | add')" = $((count + 1)) ]
+}
+
+@test "operf sees the same waits and wakers" {
+	needs_operf
+	operf --off-cpu sh -c 'exec waiter chain 20 >truth'
+	opreport --waits --format=json >waits.json
+	expect_chain 20
+}
+
+@test "operf without privileges has the times, and says what is missing" {
+	only_with_all
+	needs_operf
+	echo 2 >/proc/sys/kernel/perf_event_paranoid
+	cp "$(command -v waiter)" /dev/shm
+	mkdir -m 777 /dev/shm/own
+	screen=$(cd /dev/shm/own && as_nobody operf --off-cpu ../waiter futex 20)
+	has "$screen" "waits have no stacks.*waits have no wakers"
+	head -n 1 <<<"$screen" >truth
+	opreport --waits --format=json --session-dir=/dev/shm/own/oprofile_data >waits.json
+	expect_waited 1 '.command == "sleeper"'
+}
+
+@test "--off-cpu is refused where it could not follow a thread" {
+	refused "does not go with --cpu" opcontrol --run --off-cpu --cpu=0 -- true
+	refused "is an option of --run" opcontrol --start --off-cpu
+	opcontrol --run -- true
+	refused "has no waits.*--off-cpu" opreport --waits
+}

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The module's records, made up here. Whatever the memo recalls, each frame must come out right. */
+#include <criterion/criterion.h>
+
+#include "daemon/samples.h"
+#include "daemon/source.h"
+#include "tests/unit/model.h"
+
+#define KERNEL_START 0xffffffff81000000ULL
+#define MODULE_START 0xffffffffc0000000ULL
+#define TEXT_SIZE 4096
+#define RECORDS 6000
+
+/* The images are told apart by the lengths of their names. */
+#define SUM_OF_FRAMES                                                                         \
+	"WITH RECURSIVE walk(samples, stack, depth) AS (SELECT samples * (1 + cpu), stack, 1" \
+	" FROM samples UNION ALL SELECT samples, caller, depth + 1 FROM walk"                 \
+	" JOIN stacks USING(stack) WHERE caller)"                                             \
+	" SELECT sum(samples * depth * (address + 1000 * length(image)))"                     \
+	" FROM walk JOIN stacks USING(stack)"
+
+struct made_record {
+	struct op_sample_record *record;
+	u32 words;
+	u32 depth;
+	s64 sum;
+};
+
+/* Two modules have the same address, in the epochs 0 and 1. */
+static const char *const modules[] = { "a", "bb" };
+static struct model model;
+static struct op_buffer_source source;
+
+static void add_frame(struct made_record *made, u64 base, const char *image)
+{
+	u64 offset = 1 + model_below(&model, 2);
+
+	made->record->frames[made->words++] = base + offset;
+	offset -= made->depth > 0;
+	made->sum += (s64)(++made->depth * (offset + 1000 * strlen(image)));
+}
+
+static void add_group(struct made_record *made, u32 count)
+{
+	bool has_file = model_below(&model, 2);
+	char anonymous[32];
+
+	snprintf(anonymous, sizeof(anonymous), "anon (tgid:%u)", made->record->tgid);
+	made->record->frames[made->words++] =
+		OP_GROUP_WORD(has_file ? OP_COOKIE_FIRST_FILE : OP_COOKIE_NONE, count);
+	made->record->nr_groups++;
+	while (count--)
+		add_frame(made, 0, has_file ? "/bin/load" : anonymous);
+}
+
+/* Returns what the record must add to SUM_OF_FRAMES. */
+static s64 make_record(struct op_sample_record *record)
+{
+	struct made_record made = { .record = record };
+	u32 longest = model_below(&model, 2) ? 1 : 2 * OP_PIECE_FRAMES + 1;
+
+	*record = (struct op_sample_record){ .cpu = model_below(&model, 2),
+					     .epoch = model_below(&model, 2),
+					     .tgid = model_below(&model, 2) ? 7 : 77,
+					     .nr_kernel = model_below(&model, longest + 1) };
+	for (u32 i = 0; i < record->nr_kernel; i++) {
+		if (model_below(&model, 1 + longest))
+			add_frame(&made, KERNEL_START, "vmlinux");
+		else
+			add_frame(&made, MODULE_START, modules[record->epoch]);
+	}
+	while (!made.depth || (longest > 1 && record->nr_groups < 3 && model_below(&model, 2)))
+		add_group(&made, 1 + model_below(&model, longest));
+	record->header = (struct op_record_header){ OP_RECORD_SAMPLE,
+						    sizeof(*record) + made.words * sizeof(u64) };
+	return made.sum * (1 + record->cpu);
+}
+
+static void set_up_source(void)
+{
+	struct op_kernel_map *map = &source.kernel.map;
+
+	source.recording = &model.recording;
+	source.kernel.epoch = 1;
+	cr_assert_null(op_user_map_init(&source.user, -1, &model.recording));
+	op_user_map_find(&source.user, OP_COOKIE_FIRST_FILE, 0)->row.path = "/bin/load";
+	op_kernel_map_init(map, &model.recording.images);
+	map->kernel = model.images[0];
+	map->start = KERNEL_START;
+	map->end = KERNEL_START + TEXT_SIZE;
+	for (u64 epoch = 0; epoch < ARRAY_SIZE(modules); epoch++) {
+		struct op_module_range range = { .start = MODULE_START,
+						 .end = MODULE_START + TEXT_SIZE,
+						 .since = epoch };
+
+		range.image = op_kernel_map_create_image(map, OP_IMAGE_MODULE, modules[epoch], "");
+		cr_assert(op_kernel_map_add(map, range));
+		map->modules.items[epoch].until = epoch + 1;
+	}
+}
+
+Test(daemon_samples, equal_words_are_resolved_by_their_epoch_process_and_place_in_the_stack)
+{
+	static u64 words[256];
+	s64 sum = 0;
+
+	model_init(&model, 1, false);
+	set_up_source();
+	for (int i = 1; i <= RECORDS; i++) {
+		sum += make_record((void *)words);
+		cr_assert_null(op_take_sample_record(&source, (void *)words));
+		if (i % 2000)
+			continue;
+		/* This one also makes the collector forget all its numbers. */
+		model.recording.collector.max_bytes = i == 4000 ? 1 : OP_COLLECTOR_MAX_BYTES;
+		cr_assert_null(op_recording_flush(&model.recording));
+	}
+	model_close(&model);
+	cr_assert_eq(model_query(&model, "SELECT taken FROM runs WHERE lost = 0"), RECORDS);
+	cr_assert_eq(model_query(&model, SUM_OF_FRAMES), sum);
+	op_kernel_map_deinit(&source.kernel.map);
+	op_user_map_deinit(&source.user);
+	model_deinit(&model);
+}

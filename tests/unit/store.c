@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The collector and the session's file: what goes in comes out, however it was written. */
+#include <criterion/criterion.h>
+#include <sqlite3.h>
+
+#include "libdb/reader.h"
+#include "tests/unit/model.h"
+
+#define SEEDS 6
+#define SAMPLES 1500
+
+/* A sum that changes if any frame, or its place in its stack, does. */
+#define STACKS_BY_VIEWS                                                                        \
+	"WITH RECURSIVE walk(samples, stack, depth) AS (SELECT samples, stack, 1 FROM samples" \
+	" UNION ALL SELECT samples, caller, depth + 1 FROM walk JOIN k USING(stack)"           \
+	" WHERE caller), k AS MATERIALIZED (SELECT * FROM stacks)"                             \
+	" SELECT sum(samples * depth * (address + length(image) + length(function)))"          \
+	" FROM walk JOIN k USING(stack)"
+
+static struct model model;
+
+static void add_samples(int count)
+{
+	while (count--)
+		model_add(&model, model_below(&model, 3) ? MODEL_TICKS : MODEL_WAITS);
+}
+
+static void flush(void)
+{
+	cr_assert_null(op_recording_flush(&model.recording));
+}
+
+static struct op_error *add_one_more(void *calls)
+{
+	++*(int *)calls;
+	add_samples(1);
+	return NULL;
+}
+
+/* A flush after which the collector is too full. Samples keep coming while it is settled. */
+static void flush_and_settle(void)
+{
+	struct op_collector *collector = &model.recording.collector;
+	int calls = 0;
+
+	model.recording.keep_up = add_one_more;
+	model.recording.keep_up_context = &calls;
+	/*
+	 * Any flush frees the times. With the lower limit, locations and tasks are forgotten too.
+	 */
+	collector->max_bytes = model_below(&model, 2) ? 1 :
+							op_collector_bytes(collector) -
+			collector->nr_times * sizeof(struct op_time_row) - 1;
+	flush();
+	/* With times, settling waits for the end of the run. */
+	cr_assert_eq(collector->counts.count == 0, collector->keeps_times);
+	cr_assert_eq(model_query(&model, "SELECT count(*) FROM recent") > 0,
+		     collector->keeps_times);
+	cr_assert_eq(calls == 0, collector->keeps_times);
+	model.recording.keep_up = NULL;
+	collector->max_bytes = OP_COLLECTOR_MAX_BYTES;
+	flush();
+}
+
+static void interrupt_somehow(void)
+{
+	switch (model_below(&model, 6)) {
+	case 0:
+		flush_and_settle();
+		break;
+	case 1:
+		cr_assert(op_recording_lock(&model.recording));
+		cr_assert_null(op_recording_next_run(&model.recording));
+		break;
+	case 2:
+		/* As after a crash: the session is left with its recent rows. */
+		flush();
+		model_begin_again(&model);
+		break;
+	case 3:
+		model_close(&model);
+		model_begin_again(&model);
+		break;
+	default:
+		flush();
+	}
+}
+
+Test(store, any_split_into_flushes_and_runs_gives_the_same_session)
+{
+	for (unsigned int seed = 1; seed <= SEEDS; seed++) {
+		model_init(&model, seed, seed % 2);
+		while (model.samples < SAMPLES) {
+			add_samples(1 + (int)model_below(&model, 1 + model_below(&model, 600)));
+			interrupt_somehow();
+			model_check(&model);
+		}
+		model_close(&model);
+		model_check(&model);
+		model_deinit(&model);
+	}
+}
+
+Test(store, the_views_show_recent_rows_as_they_will_show_the_settled_ones)
+{
+	static const char *const queries[] = {
+		STACKS_BY_VIEWS,
+		"SELECT sum(samples) FROM functions",
+		"SELECT sum(samples * length(function || image || event)) FROM functions",
+		"SELECT sum(samples * length(caller || caller_image || function)) FROM callers",
+		"SELECT sum(samples * (cpu + tid + irqs_off + length(context || command))) FROM samples",
+	};
+	s64 live[ARRAY_SIZE(queries)];
+
+	model_init(&model, 1, false);
+	add_samples(600);
+	flush_and_settle();
+	add_samples(600);
+	flush();
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+		live[i] = model_query(&model, queries[i]);
+	cr_assert_eq(live[1], (s64)model.samples);
+	model_close(&model);
+	cr_assert_eq(model_query(&model, "SELECT count(*) FROM recent"), 0);
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++)
+		cr_assert_eq(model_query(&model, queries[i]), live[i], "%s", queries[i]);
+	model_deinit(&model);
+}
+
+Test(store, a_session_without_times_grows_only_with_what_is_new)
+{
+	static const char rows[] =
+		"SELECT (SELECT count(*) FROM sample) + (SELECT count(*) FROM frame)"
+		" + (SELECT count(*) FROM location) + (SELECT count(*) FROM task)";
+	s64 after_first = 0;
+
+	model_init(&model, 1, false);
+	for (int round = 0; round < 3; round++) {
+		model.seed = 1;
+		add_samples(500);
+		model.recording.collector.max_bytes = 1;
+		flush();
+		after_first = after_first ?: model_query(&model, rows);
+		cr_assert_eq(model_query(&model, rows), after_first);
+		model_check(&model);
+	}
+	cr_assert_eq(model_query(&model, "SELECT count(*) FROM sample"), model.truth.entries.count);
+	model_deinit(&model);
+}
+
+Test(store, the_image_filter_keeps_the_samples_of_its_images_with_their_times)
+{
+	_cleanup_(op_session_deinit) struct op_session session = { .with_times = true };
+	s64 wanted;
+
+	model_init(&model, 7, false);
+	add_samples(900);
+	model_close(&model);
+	wanted = model_query(&model, "SELECT sum(samples) FROM images WHERE image = '/bin/load'");
+	model_deinit(&model);
+
+	model_init(&model, 7, true);
+	model.recording.collector.image_filter = "/bin/load";
+	for (int i = 0; i < 3; i++) {
+		add_samples(300);
+		flush();
+	}
+	cr_assert_eq(model_query(&model, "SELECT sum(samples) FROM samples"), wanted);
+	model_close(&model);
+	cr_assert_eq(model_query(&model, "SELECT sum(samples) FROM samples"), wanted);
+	cr_assert_eq(model_query(&model, "SELECT taken FROM runs"), wanted);
+	cr_assert_null(op_db_read(model.path, &session));
+	cr_assert_eq((s64)session.times.count, wanted);
+	model_deinit(&model);
+}
+
+Test(store, recent_rows_and_times_that_make_no_sense_are_refused)
+{
+	static const char *const changes[] = {
+		"UPDATE recent SET page = '[[0]]' WHERE kind = 'stack'",
+		"UPDATE recent SET page = replace(page, '[[', '[[99999,') WHERE kind = 'stack'",
+		"UPDATE recent SET page = replace(page, '[[', '[[99999,') WHERE kind = 'piece'",
+		"UPDATE recent SET page = substr(page, 1, length(page) - 1) WHERE kind = 'sample'",
+		"UPDATE recent SET page = replace(page, '[[', '[[9') WHERE kind = 'sample'",
+		"UPDATE recent SET page = replace(page, '[[', '[[99999999999999999') WHERE kind = 'count'",
+		"UPDATE recent SET page = NULL",
+		"UPDATE recent SET first = 2 WHERE kind = 'count'",
+		"DELETE FROM recent WHERE kind = 'count'",
+		"INSERT INTO detail(sample, state) VALUES(999, 0)",
+		"UPDATE timeline SET times = x'02ff'",
+		"UPDATE timeline SET times = x'02fc7f'",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++) {
+		_cleanup_(op_session_deinit) struct op_session session = { .with_times = true };
+		struct op_error *err;
+		sqlite3 *db;
+
+		model_init(&model, 1, true);
+		add_samples(20);
+		flush();
+		cr_assert_eq(sqlite3_open(model.path, &db), SQLITE_OK);
+		cr_assert_eq(sqlite3_exec(db, changes[i], NULL, NULL, NULL), SQLITE_OK);
+		sqlite3_close(db);
+		err = op_db_read(model.path, &session);
+		cr_assert(err && strstr(err->message, "is damaged"), "%s", changes[i]);
+		op_error_destroy(err);
+		model_deinit(&model);
+	}
+}
