@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * fixed_load kernel|user ROUNDS: does a fixed amount of work after a warm-up, and prints the
- * nanoseconds that it took. A round is about a million instructions.
+ * fixed_load kernel|user|changing|ping-pong ROUNDS: does a fixed amount of work after a warm-up,
+ * and prints the nanoseconds that it took. A round is about a million instructions. The first two
+ * loads repeat a few stacks, and the third hardly ever has the same one twice. A round of the
+ * ping-pong is only a byte to another process and back.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -13,6 +15,7 @@
 #include "tests/workloads/spin.h"
 
 #define WARM_UP_ROUNDS 400
+#define CHANGING_DEPTH 20
 
 static void use_files(void)
 {
@@ -39,9 +42,58 @@ static void compute(void)
 		i += fibonacci(5 + (i < 0)) < 0;
 }
 
+static void go_left(unsigned int turns, int depth);
+static void go_right(unsigned int turns, int depth);
+
+static inline __attribute__((always_inline)) void go_on(unsigned int turns, int depth)
+{
+	if (depth)
+		(turns & 1 ? go_left : go_right)(turns >> 1, depth - 1);
+	else
+		for (volatile int i = 0; i < 1600; i++)
+			;
+}
+
+static __attribute__((noinline)) void go_left(unsigned int turns, int depth)
+{
+	go_on(turns, depth);
+}
+
+static __attribute__((noinline)) void go_right(unsigned int turns, int depth)
+{
+	go_on(turns, depth);
+}
+
+static void wander(void)
+{
+	static unsigned int seed = 1;
+
+	for (int i = 0; i < 100; i++)
+		go_on(rand_r(&seed), CHANGING_DEPTH);
+}
+
+static void ping_pong(void)
+{
+	static int there[2], back[2];
+	char byte = 0;
+
+	if (!there[0] && (pipe(there) < 0 || pipe(back) < 0 || fork() == 0)) {
+		close(there[1]);
+		while (read(there[0], &byte, 1) == 1 && write(back[1], &byte, 1) == 1)
+			;
+		_exit(EXIT_SUCCESS);
+	}
+	if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
+		err(EXIT_FAILURE, "pipe");
+}
+
 int main(int argc, char **argv)
 {
-	void (*round)(void) = argc > 1 && !strcmp(argv[1], "kernel") ? use_files : compute;
+	const char *kind = argc > 1 ? argv[1] : "user";
+	void (*round)(void) = !strcmp(kind, "kernel") ? use_files :
+		!strcmp(kind, "ping-pong")	      ? ping_pong :
+		!strcmp(kind, "changing")	      ? wander :
+							compute;
 	long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
 	double start;
 
