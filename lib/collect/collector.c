@@ -34,6 +34,9 @@ void op_collector_clear_counts(struct op_collector *collector)
 	op_table_clear(&collector->details);
 	op_table_clear(&collector->counts);
 	op_array_clear(&collector->stack_pieces);
+	op_array_clear(&collector->lone_stacks);
+	for (u32 i = 0; i < collector->locations.count; i++)
+		((struct op_collected_location *)collector->locations.entries)[i].lone_piece = 0;
 	op_array_for_each(times, &collector->times)
 		free(times->items);
 	op_array_clear(&collector->times);
@@ -63,7 +66,7 @@ size_t op_collector_bytes(const struct op_collector *collector)
 	return op_table_bytes(&collector->locations) + op_table_bytes(&collector->tasks) +
 		op_table_bytes(&collector->pieces) + op_table_bytes(&collector->stacks) +
 		op_table_bytes(&collector->details) + op_table_bytes(&collector->counts) +
-		collector->stack_pieces.count * sizeof(u32) +
+		(collector->stack_pieces.count + collector->lone_stacks.count) * sizeof(u32) +
 		collector->nr_times * sizeof(struct op_time_row);
 }
 
@@ -83,19 +86,29 @@ static _always_inline_ u32 number_of_task(struct op_collector *collector,
 	return op_table_intern(&collector->tasks, &wanted);
 }
 
+/*
+ * Many samples have a single frame: all without stacks, and most in code without frame pointers.
+ * Each look-up in a large table waits for two cache misses, so such a location leads straight to
+ * its piece, and that piece to its stack.
+ */
 u32 op_collector_piece(struct op_collector *collector, const struct op_frame *frames, u32 count)
 {
-	struct op_collected_location location;
+	struct op_collected_location wanted, *first;
 	struct op_collected_piece piece;
 
 	memset(piece.key, 0xff, sizeof(piece.key));
 	for (u32 i = 0; i < count; i++) {
-		location.key = frames[i];
-		piece.key[i] = op_table_intern(&collector->locations, &location);
+		wanted.key = frames[i];
+		piece.key[i] = op_table_intern(&collector->locations, &wanted);
 		if (piece.key[i] == OP_NONE)
 			return OP_NONE;
 	}
-	return op_table_intern(&collector->pieces, &piece);
+	if (count != 1)
+		return op_table_intern(&collector->pieces, &piece);
+	first = (struct op_collected_location *)collector->locations.entries + piece.key[0];
+	if (!first->lone_piece)
+		first->lone_piece = op_table_intern(&collector->pieces, &piece) + 1;
+	return first->lone_piece - 1;
 }
 
 u32 op_collector_pieces(struct op_collector *collector, const struct op_frame *frames, u32 count,
@@ -150,6 +163,23 @@ static _always_inline_ u32 intern_stack(struct op_collector *collector, const u3
 	return number;
 }
 
+static _noinline_ u32 number_of_new_lone_stack(struct op_collector *collector, u32 piece)
+{
+	size_t known = collector->lone_stacks.count;
+
+	if (piece >= known && !op_array_extend(&collector->lone_stacks, piece + 1 - known))
+		return OP_NONE;
+	collector->lone_stacks.items[piece] = intern_stack(collector, &piece, 1) + 1;
+	return collector->lone_stacks.items[piece] - 1;
+}
+
+static _always_inline_ u32 number_of_lone_stack(struct op_collector *collector, u32 piece)
+{
+	if (piece < collector->lone_stacks.count && collector->lone_stacks.items[piece])
+		return collector->lone_stacks.items[piece] - 1;
+	return number_of_new_lone_stack(collector, piece);
+}
+
 /* A stack that was cut gets a root that says so. */
 static _noinline_ u32 number_of_cut_stack(struct op_collector *collector,
 					  const struct op_actor *actor)
@@ -167,6 +197,8 @@ static _always_inline_ u32 number_of_stack(struct op_collector *collector,
 {
 	if (actor->flags & OP_SAMPLE_CUT)
 		return number_of_cut_stack(collector, actor);
+	if (actor->nr_pieces == 1)
+		return number_of_lone_stack(collector, actor->pieces[0]);
 	return intern_stack(collector, actor->pieces, actor->nr_pieces);
 }
 

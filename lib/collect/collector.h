@@ -66,12 +66,12 @@ struct op_collector {
 	struct op_table pieces;
 	struct op_table stacks;
 	OP_ARRAY(u32) stack_pieces; /* all stacks in a row, each innermost first */
+	/* For each piece, the number of the stack that has no other, plus one; or 0. */
+	OP_ARRAY(u32) lone_stacks;
 	struct op_table details;
 	struct op_table counts;
 	u32 nr_flushed_counts;
-	/*
-	 * Each CPU's times since the last flush. They name their samples by the number of a count.
-	 */
+	/* Each CPU's times since the last flush. They name a sample by the number of its count. */
 	OP_ARRAY(op_time_rows) times;
 	size_t nr_times;
 };
@@ -178,8 +178,7 @@ s64 op_collector_flush(struct op_collector *collector, struct op_db_writer *writ
  */
 void op_collector_settle(struct op_collector *collector, struct op_db_writer *writer, bool ends_run,
 			 struct op_settling *how);
-/* Forgets them in the same way, but takes no time, as their rows stay recent until the next
- * settling. */
+/* Forgets them in the same way, but at once: their rows stay recent until the next settling. */
 void op_collector_set_aside(struct op_collector *collector, struct op_db_writer *writer);
 /* Forgets all samples and IDs, so that the next flush can go to another session. Flush first. */
 void op_collector_forget_session(struct op_collector *collector);

@@ -11,6 +11,7 @@
 struct op_collected_location {
 	struct op_frame key;
 	u32 id;
+	u32 lone_piece; /* the number of the piece that has only this location, plus one; or 0 */
 };
 
 struct op_collected_piece {

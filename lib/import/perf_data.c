@@ -99,6 +99,8 @@ static struct op_error *describe_events(struct reader *reader)
 		if (!op_perf_event_describe(header, event, described.row) ||
 		    !op_perf_translator_set_event(translator, i, &described))
 			return op_error_no_memory();
+		if (translator->drops_chains)
+			described.row->sees &= ~(OP_SEES_STACKS | OP_SEES_ROOTS);
 		translator->misses_execs &= !event->attr.comm_exec;
 		translator->all_are_targets |= event->attr.enable_on_exec && event->samples;
 	}
@@ -183,7 +185,7 @@ static void note_what_is_missing(struct reader *reader)
 		parts[count++] = "its hardware trace (such as Intel PT)";
 	if (fields & PERF_SAMPLE_BRANCH_STACK)
 		parts[count++] = "its branch records";
-	if ((fields & PERF_SAMPLE_STACK_USER) && !reader->translator.code.registers)
+	if ((fields & PERF_SAMPLE_STACK_USER) && !choose_registers(&reader->header))
 		parts[count++] = "its copies of stacks";
 	note = op_strings_format(reader->header.strings,
 				 "the samples are read, but not %s%s%s%s%s; perf shows those",
@@ -200,14 +202,16 @@ static void note_what_is_missing(struct reader *reader)
 static struct op_error *translate(struct reader *reader, const struct op_import *import)
 {
 	struct op_perf_translator *translator = &reader->translator;
-	const struct op_perf_registers *registers = choose_registers(&reader->header);
+	const struct op_perf_registers *registers =
+		import->is_flat ? NULL : choose_registers(&reader->header);
 	u64 common = op_perf_fields_of_all(&reader->header);
+	unsigned int keep = (common & PERF_SAMPLE_TID ? OP_SEPARATE_THREAD : 0) |
+		(common & PERF_SAMPLE_CPU ? OP_SEPARATE_CPU : 0);
 	struct op_recording *recording = &reader->recording;
 	struct op_error *err;
 
 	if (!op_collector_init(&recording->collector, &recording->images,
-			       (common & PERF_SAMPLE_TID ? OP_SEPARATE_THREAD : 0) |
-				       (common & PERF_SAMPLE_CPU ? OP_SEPARATE_CPU : 0)))
+			       import->is_flat ? 0 : keep))
 		return op_error_no_memory();
 	recording->collector.keeps_times =
 		import->session->with_times && (common & PERF_SAMPLE_TIME);
@@ -215,6 +219,7 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 	op_recorded_files_init(&reader->files, &reader->origin, registers);
 	op_perf_translator_init(translator, recording, &reader->files.machine);
 	translator->code.registers = registers;
+	translator->drops_chains = import->is_flat;
 	translator->ring_loss = OP_LOSS_PERF_RECORD;
 	reader->kernel.origin = &reader->origin;
 	reader->kernel.map = &translator->code.kernel;

@@ -10,6 +10,7 @@
 #define MAX_RECORD_TYPE 1023
 #define MAX_TIME (1ULL << 62)
 #define PROGRESS_STEP 65536
+#define PREFETCH_LEAD 4
 
 enum own_record {
 	RECORD_TRACING_DATA = 66,
@@ -162,6 +163,17 @@ static bool is_all_zeros(struct op_cursor bytes)
 	return !bytes.at[0] && !memcmp(bytes.at, bytes.at + 1, op_cursor_left(&bytes) - 1);
 }
 
+/* Each record leads to the next, so the processor cannot look ahead by itself. */
+static _always_inline_ void prefetch_ahead(const struct op_cursor *rest)
+{
+	const size_t distance = 2048, line = 64;
+
+	if (op_cursor_left(rest) <= distance + 4 * line)
+		return;
+	for (size_t i = 0; i < 4; i++)
+		__builtin_prefetch(rest->at + distance + i * line);
+}
+
 /* Without @unpacker, these records have been unpacked. */
 static struct op_error *scan(struct op_perf_records *records, struct op_cursor rest,
 			     struct unpacker *unpacker)
@@ -173,6 +185,7 @@ static struct op_error *scan(struct op_perf_records *records, struct op_cursor r
 		struct perf_event_header head = { .size = sizeof(head) };
 		struct op_cursor record;
 
+		prefetch_ahead(&rest);
 		if (op_cursor_left(&rest) >= sizeof(head))
 			memcpy(&head, rest.at, sizeof(head));
 		if (head.size < sizeof(head) || head.type > MAX_RECORD_TYPE) {
@@ -267,11 +280,16 @@ static int compare_records(const void *left, const void *right, void *context _u
 	return COMPARE(a->time, b->time) ?: COMPARE(a->position, b->position);
 }
 
+/* @guess is the result for the neighbouring sample, which is mostly right for this one too. */
 static struct op_found_record *change_after(const struct op_perf_records *records,
-					    const struct op_found_record *sample)
+					    const struct op_found_record *sample,
+					    struct op_found_record *guess)
 {
 	size_t low = 0, high = records->changes.count;
 
+	if (guess > records->changes.items && compare_records(guess - 1, sample, NULL) < 0 &&
+	    compare_records(guess, sample, NULL) >= 0)
+		return guess;
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
@@ -287,21 +305,24 @@ static struct op_found_record *change_after(const struct op_perf_records *record
 bool op_perf_records_replay(struct op_perf_records *records, const struct op_perf_reader *reader,
 			    void *context)
 {
-	struct op_found_record *samples = records->samples.items;
+	struct op_found_record *samples = records->samples.items, *after;
 	size_t done = 0;
 
 	op_array_sort(&records->changes, compare_records, NULL);
 	if (!op_array_push(&records->changes,
 			   ((struct op_found_record){ NULL, UINT64_MAX, OP_NONE, OP_NONE })))
 		return false;
+	after = records->changes.items;
 	for (size_t i = records->samples.count; i--;) {
-		struct op_found_record *change = change_after(records, &samples[i]);
-
-		samples[i].next = change->next;
-		change->next = (u32)i;
+		after = change_after(records, &samples[i], after);
+		samples[i].next = after->next;
+		after->next = (u32)i;
 	}
 	op_array_for_each(change, &records->changes) {
 		for (u32 i = change->next; i != OP_NONE; i = samples[i].next) {
+			/* The file is far larger than the caches, and most of it is in order. */
+			if (i + PREFETCH_LEAD < records->samples.count)
+				__builtin_prefetch(samples[i + PREFETCH_LEAD].bytes);
 			reader->sample(context, op_perf_records_get(records, &samples[i]));
 			if (!(++done % PROGRESS_STEP))
 				op_progress_show("reading sample %zu of %zu", done,

@@ -38,7 +38,8 @@ struct op_perf_translator {
 	bool hides_tasks;
 	u64 idle_start;
 	u64 idle_end;
-	bool drops_chains; /* the samples have them only for that */
+	bool drops_chains; /* only the sampled instruction is kept, though samples may have chains
+			    */
 	OP_ARRAY(struct op_perf_event) events; /* by counter */
 	struct op_switches switches;
 	u64 switch_sample_type; /* 0 unless switches are followed */

@@ -60,6 +60,12 @@ static struct op_error *no_session(const char *path)
 		"record one with 'sudo opcontrol --run -- COMMAND', or say where it is with --session-dir");
 }
 
+static bool needs_only_addresses(const struct op_query *query)
+{
+	return query->is_flat && !query->under && !query->fold_locks &&
+		!op_spec_names_threads_or_cpus(&query->spec);
+}
+
 static struct op_error *read_path(const char *path, const struct op_query *query,
 				  struct op_session *session)
 {
@@ -67,8 +73,11 @@ static struct op_error *read_path(const char *path, const struct op_query *query
 	struct stat status;
 
 	if (op_import_can_read(path))
-		return op_import_read(&(struct op_import){ path, &query->search,
-							   !query->without_names, session });
+		return op_import_read(&(struct op_import){ .path = path,
+							   .search = &query->search,
+							   .wants_names = !query->without_names,
+							   .is_flat = needs_only_addresses(query),
+							   .session = session });
 	if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
 		return op_db_read(path, session);
 	if (op_session_path_has(path, "/" OP_DB_FILE, &status)) {

@@ -31,37 +31,45 @@ static u32 class_of_time(const struct op_profile *profile)
 	return OP_NONE;
 }
 
-/* The index in own_commands, or -1. */
-static int own_command_of(const struct op_profile *profile, const struct op_sample_row *sample)
+/* Returns the weight of all busy samples. What interrupts a task does not count for it. */
+static u64 add_up_tasks(const struct op_profile *profile, u64 *by_task)
 {
-	const struct op_task_row *task = &profile->session.tasks.items[sample->task];
+	u32 event_class = class_of_time(profile);
+	u64 busy = 0;
 
-	/* A tool of ours that the user profiles is no overhead, nor is what interrupts one. */
-	if (task->is_target || (sample->flags & OP_CONTEXT_MASK) != OP_CONTEXT_TASK)
-		return -1;
-	return op_name_index(own_commands, ARRAY_SIZE(own_commands), task->command);
+	op_array_for_each(sample, &profile->session.samples) {
+		enum op_context context = sample->flags & OP_CONTEXT_MASK;
+
+		if (profile->event_classes.items[sample->event] != event_class ||
+		    context == OP_CONTEXT_IDLE)
+			continue;
+		busy += op_sample_weight(sample);
+		if (context == OP_CONTEXT_TASK)
+			by_task[sample->task] += op_sample_weight(sample);
+	}
+	return busy;
 }
 
 void op_overhead_judge(struct op_profile *profile)
 {
-	u64 busy = 0, own = 0, by_command[ARRAY_SIZE(own_commands)] = {};
-	u32 event_class = class_of_time(profile);
+	_cleanup_free_ u64 *by_task = calloc(profile->session.tasks.count + 1, sizeof(u64));
+	u64 busy, own = 0, by_command[ARRAY_SIZE(own_commands)] = {};
 	int most = 0;
 
+	profile->no_memory |= !by_task;
 	/* An old session does not know idle time, and its oprofiled is not ours. */
-	if (!(profile->overview.sees & OP_SEES_IDLE))
+	if (!by_task || !(profile->overview.sees & OP_SEES_IDLE))
 		return;
-	op_array_for_each(sample, &profile->session.samples) {
-		int command = own_command_of(profile, sample);
+	busy = add_up_tasks(profile, by_task);
+	for (size_t i = 0; i < profile->session.tasks.count; i++) {
+		const struct op_task_row *task = &profile->session.tasks.items[i];
+		int command = op_name_index(own_commands, ARRAY_SIZE(own_commands), task->command);
 
-		if (profile->event_classes.items[sample->event] != event_class ||
-		    (sample->flags & OP_CONTEXT_MASK) == OP_CONTEXT_IDLE)
+		/* A tool of ours that the user profiles is no overhead. */
+		if (command < 0 || task->is_target)
 			continue;
-		busy += op_sample_weight(sample);
-		if (command < 0)
-			continue;
-		own += op_sample_weight(sample);
-		by_command[command] += op_sample_weight(sample);
+		own += by_task[i];
+		by_command[command] += by_task[i];
 		most = by_command[command] > by_command[most] ? command : most;
 	}
 	if (own >= MIN_OWN_SAMPLES && op_percent(own, busy) > MAX_OWN_PERCENT)

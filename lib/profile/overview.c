@@ -113,6 +113,7 @@ static void count_samples(struct op_profile *profile)
 		const struct op_function *function = op_frame_function(profile, sample->frame);
 		u64 weight = op_sample_weight(sample);
 
+		op_prefetch_sites(profile, &profile->session.samples, sample);
 		if (op_event_is_of_waits(&profile->session.events.items[sample->event]))
 			continue;
 		overview->stored += sample->count;

@@ -90,6 +90,8 @@ struct op_query {
 	enum op_demangling demangling;
 	bool without_names; /* no function will be shown, so no binary need be opened */
 	bool without_stand_ins; /* an image's unnamed code is then one function */
+	bool is_flat; /* no caller will be shown, and no thread or CPU that a run has not kept apart
+		       */
 	bool thorough; /* the files of images are needed anyway, so they may also supply names */
 	bool inline_frames;
 	bool fold_locks;
@@ -303,6 +305,22 @@ static inline u32 op_frame_caller(const struct op_profile *profile, u32 frame)
 static inline const struct op_run *op_profile_last_run(const struct op_profile *profile)
 {
 	return &profile->session.runs.items[profile->session.runs.count - 1];
+}
+
+/*
+ * A loop over samples would wait for two cache misses in each round, on its way to the function.
+ * This starts them for later rounds. @sample is the current one of @rows.
+ */
+static _always_inline_ void op_prefetch_sites(const struct op_profile *profile,
+					      const op_sample_rows *rows,
+					      const struct op_sample_row *sample)
+{
+	const int lead = 8;
+
+	if (rows->items + rows->count - sample <= 2L * lead)
+		return;
+	__builtin_prefetch(&profile->frames.items[sample[2L * lead].frame]);
+	__builtin_prefetch(op_frame_site(profile, sample[lead].frame));
 }
 
 /* Steps through the stack of @sample, from the innermost frame outwards. */

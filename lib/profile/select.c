@@ -39,9 +39,12 @@ static void keep_if(const struct selector *selector, op_sample_rows *rows, sampl
 static bool copy_if(const struct selector *selector, const op_sample_rows *from, op_sample_rows *to,
 		    sample_test *test)
 {
+	if (!op_array_reserve(to, from->count))
+		return false;
 	op_array_for_each(sample, from) {
-		if (test(selector, sample) && !op_array_push(to, *sample))
-			return false;
+		op_prefetch_sites(selector->profile, from, sample);
+		if (test(selector, sample))
+			to->items[to->count++] = *sample;
 	}
 	return true;
 }
@@ -370,8 +373,7 @@ static struct op_error *nothing_selected(const struct op_profile *profile)
 	err = op_error_hint(err,
 			    "%s has %" PRIu64 " samples, and none of them is what was asked for",
 			    run->path, profile->overview.stored);
-	if (query->spec.values[OP_TAG_CPU].count + query->spec.values[OP_TAG_TID].count +
-	    query->spec.values[OP_TAG_TGID].count)
+	if (op_spec_names_threads_or_cpus(&query->spec))
 		err = op_error_hint(
 			err,
 			"CPUs and threads are kept only by --run, or with --separate=cpu,thread");

@@ -53,4 +53,10 @@ const char *op_spec_archive(const struct op_spec *spec);
 bool op_spec_has_number(const struct op_spec *spec, enum op_tag tag, s64 number);
 bool op_spec_has_name(const struct op_spec *spec, enum op_tag tag, const char *name);
 
+static inline bool op_spec_names_threads_or_cpus(const struct op_spec *spec)
+{
+	return spec->values[OP_TAG_CPU].count || spec->values[OP_TAG_TID].count ||
+		spec->values[OP_TAG_TGID].count;
+}
+
 #endif

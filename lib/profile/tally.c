@@ -13,10 +13,39 @@ const char *const op_axis_names[OP_NR_PUBLIC_AXES] = {
 	"time",	 "pid",	    "address", "cgroup",  "origin"
 };
 
+#define FRAME_AXES                                                                              \
+	(OP_AXIS(IMAGE) | OP_AXIS(SYMBOL) | OP_AXIS(LINE) | OP_AXIS(ADDRESS) | OP_AXIS(OWNER) | \
+	 OP_AXIS(CALLER))
+#define TASK_AXES \
+	(OP_AXIS(COMMAND) | OP_AXIS(CGROUP) | OP_AXIS(APPLICATION) | OP_AXIS(TID) | OP_AXIS(TGID))
+#define NR_HINTS 16384
+
 struct column_entry {
 	struct op_key key;
 	u32 index;
 };
+
+/* The state while a tally is filled. Keys are long, so it avoids making and hashing them. */
+struct filler {
+	struct op_tally *tally;
+	struct op_table columns;
+	u32 stamp; /* counts the samples */
+	/* The last sample, its column (or NULL), and the key of its last row. */
+	const struct op_sample_row *last;
+	const struct column_entry *column;
+	struct op_key key;
+	u32 hints[NR_HINTS]; /* by function, the number of the row that it fell in last */
+};
+
+/* Whether two samples are sure to have the same key, apart from their frames. @a may be NULL. */
+static inline bool are_alike(unsigned int axes, const struct op_sample_row *a,
+			     const struct op_sample_row *b)
+{
+	if (!a || (axes & ~(FRAME_AXES | TASK_AXES | OP_AXIS(CPU) | OP_AXIS(EVENT))))
+		return false;
+	return a->event == b->event && (!(axes & TASK_AXES) || a->task == b->task) &&
+		(!(axes & OP_AXIS(CPU)) || a->cpu == b->cpu);
+}
 
 static void key_of_sample(struct op_profile *profile, unsigned int axes,
 			  const struct op_sample_row *sample, struct op_key *key)
@@ -89,20 +118,23 @@ static int compare_columns(const void *left, const void *right, void *context _u
 static bool find_columns(struct op_tally *tally, struct op_table *index)
 {
 	struct op_column column = {};
-	struct column_entry *entry = NULL;
+	const struct op_sample_row *last = NULL;
+	u32 number = 0;
 
 	op_array_for_each(sample, &tally->profile->selection.samples) {
-		/* Without axes, all samples have the one column. */
-		if (tally->column_axes || !entry) {
+		if (!are_alike(tally->column_axes, last, sample)) {
+			const struct column_entry *entry;
+
 			key_of_sample(tally->profile, tally->column_axes, sample, &column.key);
 			entry = op_table_get(index, &column.key);
+			if (!entry ||
+			    (index->count > tally->columns.count &&
+			     !op_array_push(&tally->columns, column)))
+				return false;
+			number = op_table_number(index, entry);
 		}
-		if (!entry ||
-		    (index->count > tally->columns.count &&
-		     !op_array_push(&tally->columns, column)))
-			return false;
-		tally->columns.items[op_table_number(index, entry)].samples +=
-			op_sample_weight(sample);
+		tally->columns.items[number].samples += op_sample_weight(sample);
+		last = sample;
 	}
 	op_array_sort(&tally->columns, compare_columns, NULL);
 	for (u32 i = 0; i < tally->columns.count; i++)
@@ -192,35 +224,60 @@ void op_row_add_to(const struct op_row *row, u64 *sums)
 		sums[row->cells[i].key.column] += row->cells[i].self;
 }
 
-static bool add_sample(struct op_tally *tally, const struct op_table *columns,
-		       const struct op_sample_row *sample, u32 stamp, bool is_arc)
+static void turn_to_sample(struct filler *filler, const struct op_sample_row *sample)
 {
-	struct op_profile *profile = tally->profile;
-	bool by_call = tally->row_axes & OP_AXIS(CALLER);
-	const struct column_entry *column = columns->entries;
+	const struct op_tally *tally = filler->tally;
 	struct op_key key;
 
-	if (tally->column_axes) {
-		key_of_sample(profile, tally->column_axes, sample, &key);
-		column = op_table_find(columns, &key);
+	if (!are_alike(tally->column_axes, filler->last, sample)) {
+		key_of_sample(tally->profile, tally->column_axes, sample, &key);
+		filler->column = op_table_find(&filler->columns, &key);
 	}
-	key_of_sample(profile, tally->row_axes, sample, &key);
+	if (!are_alike(tally->row_axes, filler->last, sample))
+		key_of_sample(tally->profile, tally->row_axes, sample, &filler->key);
+	filler->last = sample;
+	filler->stamp++;
+}
+
+/* Returns the row of the filler's key, or NULL without memory. */
+static struct op_row *get_row(struct filler *filler)
+{
+	const struct op_key *key = &filler->key;
+	u32 *hint = &filler->hints[(key->function ?: key->image) % NR_HINTS];
+	struct op_table *table = &filler->tally->table;
+	struct op_row *row;
+
+	if (table->count && !memcmp(op_table_at(table, *hint), key, sizeof(*key)))
+		return op_table_at(table, *hint);
+	row = op_table_get(table, key);
+	if (row)
+		*hint = op_table_number(table, row);
+	return row;
+}
+
+static bool add_sample(struct filler *filler, const struct op_sample_row *sample, bool is_arc)
+{
+	struct op_tally *tally = filler->tally;
+	struct op_profile *profile = tally->profile;
+	bool by_call = tally->row_axes & OP_AXIS(CALLER);
+
+	turn_to_sample(filler, sample);
 	op_for_each_frame(frame, profile, sample) {
 		struct op_cell *cell;
 		struct op_row *row;
 
-		if (!column || (by_call && op_frame_caller(profile, frame) == OP_NONE))
+		if (!filler->column || (by_call && op_frame_caller(profile, frame) == OP_NONE))
 			break;
 		if (tally->children && !by_call && op_frame_function(profile, frame)->is_hidden)
 			continue;
-		add_frame_to_key(profile, tally->row_axes, sample, frame, &key);
-		row = op_table_get(&tally->table, &key);
-		cell = row ? get_cell(tally, row, column->index) : NULL;
+		add_frame_to_key(profile, tally->row_axes, sample, frame, &filler->key);
+		row = get_row(filler);
+		cell = row ? get_cell(tally, row, filler->column->index) : NULL;
 		if (!cell)
 			return false;
 		row->site = profile->frames.items[frame].site;
 		/* Recursion counts once for a function, and each time for a call. */
-		if (row->last_sample != stamp || by_call) {
+		if (row->last_sample != filler->stamp || by_call) {
 			cell->total += op_sample_weight(sample);
 			cell->total_count += sample->count;
 		}
@@ -228,7 +285,7 @@ static bool add_sample(struct op_tally *tally, const struct op_table *columns,
 			cell->self += op_sample_weight(sample);
 			cell->self_count += sample->count;
 		}
-		row->last_sample = stamp;
+		row->last_sample = filler->stamp;
 		if (!tally->children)
 			break;
 	}
@@ -275,22 +332,29 @@ static int compare_rows(const void *left, const void *right, void *context)
 	       compare_columns(&a->key, &b->key, NULL) ?: COMPARE(a, b);
 }
 
+static bool add_samples(struct filler *filler, const op_sample_rows *rows, bool are_arcs)
+{
+	op_array_for_each(sample, rows) {
+		op_prefetch_sites(filler->tally->profile, rows, sample);
+		if (!add_sample(filler, sample, are_arcs))
+			return false;
+	}
+	return true;
+}
+
 struct op_error *op_tally_fill(struct op_tally *tally)
 {
-	_cleanup_table_ struct op_table columns = OP_TABLE(struct column_entry);
+	struct filler filler = { .tally = tally, .columns = OP_TABLE(struct column_entry) };
 	const struct op_selection *selection = &tally->profile->selection;
-	bool whole = find_columns(tally, &columns);
-	u32 stamp = 0;
+	bool whole = find_columns(tally, &filler.columns);
 
 	tally->table = OP_TABLE(struct op_row);
 	tally->cells = OP_TABLE(struct op_cell);
 	find_differing_axes(tally);
-	op_array_for_each(sample, &selection->samples)
-		whole = whole && add_sample(tally, &columns, sample, ++stamp, false);
-	for (size_t i = 0; tally->with_arcs && i < selection->arcs.count; i++)
-		whole = whole &&
-			add_sample(tally, &columns, &selection->arcs.items[i], ++stamp, true);
-	whole = whole && link_cells(tally);
+	whole = whole && add_samples(&filler, &selection->samples, false) &&
+		(!tally->with_arcs || add_samples(&filler, &selection->arcs, true)) &&
+		link_cells(tally);
+	op_table_clear(&filler.columns);
 	for (u32 i = 0; whole && i < tally->table.count; i++)
 		whole = op_array_push(&tally->rows, op_table_at(&tally->table, i));
 	op_progress_clear();

@@ -211,6 +211,8 @@ struct op_error *op_report_choose_layout(struct op_report_options *options)
 	options->view.show_address |= options->view.details;
 	options->query.without_names = options->layout == OP_LAYOUT_IMAGES &&
 		!options->query.under && !options->query.fold_locks;
+	options->query.is_flat =
+		options->layout == OP_LAYOUT_IMAGES || options->layout == OP_LAYOUT_SYMBOLS;
 	options->query.without_stand_ins = options->layout <= OP_LAYOUT_CALLGRAPH ||
 		options->layout == OP_LAYOUT_CLASSIC_DIFF || options->format == OP_FORMAT_XML;
 	options->query.symbols_choose_rows = options->layout == OP_LAYOUT_CALLGRAPH ||
