@@ -6,12 +6,7 @@
 #define MAX_SMALL_SLOTS (1U << 16)
 #define MAX_SLOTS (1U << 31)
 
-static u32 *slot_of(const struct op_table *table, const void *key)
-{
-	return op_table_slot(table, key, table->key_size, table->entry_size);
-}
-
-static bool grow(struct op_table *table)
+bool op_table_grow(struct op_table *table)
 {
 	size_t factor = table->mask < MAX_SMALL_SLOTS ? 4 : 2;
 	size_t nr_slots = table->slots ? factor * ((size_t)table->mask + 1) : FIRST_SLOTS;
@@ -30,13 +25,13 @@ static bool grow(struct op_table *table)
 	free(table->slots);
 	table->slots = slots;
 	table->mask = (u32)(nr_slots - 1);
-	/* The keys differ, so none need be compared. */
+	/* Each entry gets a slot of its own, so no keys need be compared. */
 	for (u32 i = 0; i < table->count; i++) {
-		u32 number = op_table_hash(op_table_at(table, i), table->key_size);
+		u32 hash = op_table_hash(op_table_at(table, i), table->key_size), number = hash;
 
 		while (slots[number & table->mask])
 			number++;
-		slots[number & table->mask] = i + 1;
+		slots[number & table->mask] = (hash & ~table->mask) | (i + 1);
 	}
 	return true;
 }
@@ -50,24 +45,19 @@ void op_table_clear(struct op_table *table)
 
 void *op_table_find(const struct op_table *table, const void *key)
 {
-	u32 slot = table->slots ? *slot_of(table, key) : 0;
-
-	return slot ? op_table_at(table, slot - 1) : NULL;
+	return op_table_look_up_sized(table, key, table->key_size, table->entry_size);
 }
 
-void *op_table_add(struct op_table *table, const void *key, u32 *slot)
+u32 op_table_grow_for(struct op_table *table, const void *key)
 {
-	if (!slot || op_table_is_full(table)) {
-		if (!grow(table))
-			return NULL;
-		slot = slot_of(table, key);
-	}
-	return op_table_append(table, key, table->key_size, table->entry_size, slot);
+	if (!op_table_grow(table))
+		return UINT32_MAX;
+	return op_table_intern_sized(table, key, table->key_size, table->entry_size);
 }
 
 void *op_table_get(struct op_table *table, const void *key)
 {
-	u32 *slot = table->slots ? slot_of(table, key) : NULL;
+	u32 number = op_table_intern_sized(table, key, table->key_size, table->entry_size);
 
-	return slot && *slot ? op_table_at(table, *slot - 1) : op_table_add(table, key, slot);
+	return number == UINT32_MAX ? NULL : op_table_at(table, number);
 }

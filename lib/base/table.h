@@ -16,7 +16,11 @@ struct op_table {
 	size_t entry_size;
 	u32 count;
 	u32 mask;
-	u32 *slots; /* the entry's number plus one, or 0 */
+	/*
+	 * 0, or within @mask the entry's number plus one. The other bits are those of its hash, so
+	 * that a search passes other entries without a cache miss for their keys.
+	 */
+	u32 *slots;
 	void *entries;
 };
 
@@ -31,8 +35,9 @@ void op_table_clear(struct op_table *table);
 void *op_table_find(const struct op_table *table, const void *key);
 /* Adds a zeroed entry if needed, which makes earlier pointers stale. NULL without memory. */
 void *op_table_get(struct op_table *table, const void *key);
-/* The same for a key that is missing. @slot is its empty slot, or NULL if the table has none. */
-void *op_table_add(struct op_table *table, const void *key, u32 *slot);
+/* The slow paths of op_table_append() and of op_table_intern(), for a table that is full. */
+bool op_table_grow(struct op_table *table);
+u32 op_table_grow_for(struct op_table *table, const void *key);
 
 static inline void *op_table_at(const struct op_table *table, u32 number)
 {
@@ -70,18 +75,20 @@ static _always_inline_ u32 op_table_hash(const void *key, size_t key_size)
 }
 
 /* The slot that has @key, or the empty one where it belongs. The table must have slots. */
-static _always_inline_ u32 *op_table_slot(const struct op_table *table, const void *key,
+static _always_inline_ u32 *op_table_slot(const struct op_table *table, const void *key, u32 hash,
 					  size_t key_size, size_t entry_size)
 {
-	for (u32 number = op_table_hash(key, key_size);; number++) {
+	for (u32 number = hash;; number++) {
 		u32 *slot = &table->slots[number & table->mask];
-		size_t at = 0;
+		size_t at = 0, index = (*slot & table->mask) - 1UL;
 
 		if (!*slot)
 			return slot;
+		if ((*slot ^ hash) > table->mask)
+			continue;
 #pragma GCC unroll 8
 		for (; at < key_size; at += sizeof(u64)) {
-			if (op_word_at(table->entries, (*slot - 1UL) * entry_size + at) !=
+			if (op_word_at(table->entries, index * entry_size + at) !=
 			    op_word_at(key, at))
 				break;
 		}
@@ -91,21 +98,29 @@ static _always_inline_ u32 *op_table_slot(const struct op_table *table, const vo
 }
 
 /* There is room for half as many entries as there are slots. */
-static inline bool op_table_is_full(const struct op_table *table)
+static inline bool op_table_has_room(const struct op_table *table)
 {
-	return table->count > table->mask / 2;
+	return table->count < (table->mask + 1) / 2;
 }
 
-/* Adds a zeroed entry in the empty @slot of a table that is not full. */
-static _always_inline_ void *op_table_append(struct op_table *table, const void *key,
-					     size_t key_size, size_t entry_size, u32 *slot)
-{
-	char *entry = (char *)table->entries + table->count * entry_size;
+/*
+ * Adds a zeroed entry with the key of *@entry, and gives its number, or UINT32_MAX without memory.
+ * This is for one that will only be reached by that number: a search may or may not find it.
+ */
+#define op_table_append(table, entry) \
+	op_table_append_sized(table, &(entry)->key, sizeof((entry)->key), sizeof(*(entry)))
 
+static _always_inline_ u32 op_table_append_sized(struct op_table *table, const void *key,
+						 size_t key_size, size_t entry_size)
+{
+	char *entry;
+
+	if (!op_table_has_room(table) && !op_table_grow(table))
+		return UINT32_MAX;
+	entry = (char *)table->entries + table->count * entry_size;
 	memcpy(entry, key, key_size);
 	memset(entry + key_size, 0, entry_size - key_size);
-	*slot = ++table->count;
-	return entry;
+	return table->count++;
 }
 
 /*
@@ -118,14 +133,15 @@ static _always_inline_ void *op_table_append(struct op_table *table, const void 
 static _always_inline_ u32 op_table_intern_sized(struct op_table *table, const void *key,
 						 size_t key_size, size_t entry_size)
 {
-	u32 *slot = table->slots ? op_table_slot(table, key, key_size, entry_size) : NULL;
+	u32 hash = op_table_hash(key, key_size);
+	u32 *slot = table->slots ? op_table_slot(table, key, hash, key_size, entry_size) : NULL;
 
 	if (slot && *slot)
-		return *slot - 1;
-	if (!slot || op_table_is_full(table))
-		return op_table_add(table, key, slot) ? table->count - 1 : UINT32_MAX;
-	op_table_append(table, key, key_size, entry_size, slot);
-	return table->count - 1;
+		return (*slot & table->mask) - 1;
+	if (!slot || !op_table_has_room(table))
+		return op_table_grow_for(table, key);
+	*slot = (hash & ~table->mask) | (table->count + 1);
+	return op_table_append_sized(table, key, key_size, entry_size);
 }
 
 /* In the same way, op_table_find(). */
@@ -135,9 +151,12 @@ static _always_inline_ u32 op_table_intern_sized(struct op_table *table, const v
 static _always_inline_ void *op_table_look_up_sized(const struct op_table *table, const void *key,
 						    size_t key_size, size_t entry_size)
 {
-	u32 slot = table->slots ? *op_table_slot(table, key, key_size, entry_size) : 0;
+	u32 slot;
 
-	return slot ? (char *)table->entries + (slot - 1) * entry_size : NULL;
+	if (!table->slots)
+		return NULL;
+	slot = *op_table_slot(table, key, op_table_hash(key, key_size), key_size, entry_size);
+	return slot ? (char *)table->entries + ((slot & table->mask) - 1) * entry_size : NULL;
 }
 
 #endif

@@ -182,9 +182,13 @@ int op_name_index(const char *const *names, size_t count, const char *word)
 
 void op_hex(char *hex, const u8 *bytes, size_t size)
 {
-	hex[0] = '\0';
-	for (size_t i = 0; i < size; i++)
-		snprintf(hex + 2 * i, 3, "%02x", bytes[i]);
+	static const char digits[] = "0123456789abcdef";
+
+	for (size_t i = 0; i < size; i++) {
+		*hex++ = digits[bytes[i] >> 4];
+		*hex++ = digits[bytes[i] & 15];
+	}
+	*hex = '\0';
 }
 
 bool op_parse_number(const char *text, u64 *ret)

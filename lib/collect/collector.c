@@ -107,7 +107,7 @@ u32 op_collector_piece(struct op_collector *collector, const struct op_frame *fr
 		return op_table_intern(&collector->pieces, &piece);
 	first = (struct op_collected_location *)collector->locations.entries + piece.key[0];
 	if (!first->lone_piece)
-		first->lone_piece = op_table_intern(&collector->pieces, &piece) + 1;
+		first->lone_piece = op_table_append(&collector->pieces, &piece) + 1;
 	return first->lone_piece - 1;
 }
 
@@ -165,12 +165,21 @@ static _always_inline_ u32 intern_stack(struct op_collector *collector, const u3
 
 static _noinline_ u32 number_of_new_lone_stack(struct op_collector *collector, u32 piece)
 {
+	struct op_collected_stack *stack, wanted = { .key = piece };
 	size_t known = collector->lone_stacks.count;
+	u32 number;
 
-	if (piece >= known && !op_array_extend(&collector->lone_stacks, piece + 1 - known))
+	if ((piece >= known && !op_array_extend(&collector->lone_stacks, piece + 1 - known)) ||
+	    !op_array_push(&collector->stack_pieces, piece))
 		return OP_NONE;
-	collector->lone_stacks.items[piece] = intern_stack(collector, &piece, 1) + 1;
-	return collector->lone_stacks.items[piece] - 1;
+	number = op_table_append(&collector->stacks, &wanted);
+	if (number == OP_NONE)
+		return number;
+	stack = (struct op_collected_stack *)collector->stacks.entries + number;
+	stack->start = (u32)collector->stack_pieces.count - 1;
+	stack->length = 1;
+	collector->lone_stacks.items[piece] = number + 1;
+	return number;
 }
 
 static _always_inline_ u32 number_of_lone_stack(struct op_collector *collector, u32 piece)

@@ -93,15 +93,20 @@ void op_processes_fork(struct op_processes *all, u32 pid, u32 tid, u32 parent_pi
 	}
 }
 
+static const char *path_without_mark(struct op_strings *strings, const char *path)
+{
+	if (!op_ends_with(path, DELETED))
+		return op_strings_add(strings, path);
+	return op_strings_format(strings, "%.*s", (int)(strlen(path) - strlen(DELETED)), path);
+}
+
 void op_processes_map(struct op_processes *all, u32 pid, struct op_mapping mapping)
 {
 	struct op_strings *strings = &all->images->strings;
 	struct op_process *process = process_of(all, pid);
-	size_t kept = 0,
-	       length = strlen(mapping.path) -
-		(op_ends_with(mapping.path, DELETED) ? strlen(DELETED) : 0);
+	size_t kept = 0;
 
-	mapping.path = op_strings_format(strings, "%.*s", (int)length, mapping.path);
+	mapping.path = path_without_mark(strings, mapping.path);
 	mapping.build_id = op_strings_add(strings, mapping.build_id);
 	if (!process || !mapping.path || !mapping.build_id)
 		return;

@@ -186,8 +186,10 @@ static struct op_error *follow(struct op_perf_source *source, struct op_workload
 		err = err ?: op_inspector_collect(recording->inspector);
 		err = err ?:
 			op_inspector_ask_for_new_code(recording->inspector, recording->run.started);
-		if (!err && op_recording_flush_time(recording) <= op_now())
+		if (!err && op_recording_flush_time(recording) <= op_now()) {
+			op_perf_source_measure_time(source);
 			err = op_recording_flush(recording);
+		}
 	}
 	return err ?: op_perf_source_read(source, true);
 }

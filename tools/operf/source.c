@@ -429,11 +429,11 @@ static struct reading read_event(int fd)
 	return read(fd, &reading, sizeof(reading)) > 0 ? reading : (struct reading){};
 }
 
-static void measure_time(struct op_perf_source *source, u64 now)
+void op_perf_source_measure_time(struct op_perf_source *source)
 {
 	struct op_run *run = &source->recording->run;
 
-	run->duration_ns = (s64)(now - source->started);
+	run->duration_ns = (s64)(source->read_until - source->started);
 	run->cpu_ns = 0;
 	op_array_for_each(fd, &source->clocks)
 		run->cpu_ns += (s64)read_event(*fd).running_ns;
@@ -486,12 +486,13 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 	op_host_kernel_update(&source->kernel);
 	op_perf_rings_read(&source->rings, last ? UINT64_MAX : now, &source->translator.reader,
 			   &source->translator);
-	measure_time(source, now);
+	source->read_until = now;
 	err = catch_up(source, last);
-	if (last)
+	if (last) {
+		op_perf_source_measure_time(source);
 		count_last_losses(source);
-	if (last)
 		op_switches_finish(&source->translator.switches, now);
+	}
 	source->translator.no_memory |= source->translator.switches.no_memory;
 	err = op_error_first(err, source->files.error);
 	source->files.error = NULL;

@@ -35,6 +35,7 @@ struct op_perf_source {
 	OP_ARRAY(int) fds; /* the events that write to another event's ring */
 	OP_ARRAY(int) clocks; /* the descriptors of the first event; not owned */
 	u64 started;
+	u64 read_until;
 };
 
 /*
@@ -45,9 +46,11 @@ struct op_perf_source {
 struct op_error *op_perf_source_open(struct op_perf_source *source);
 void op_perf_source_close(struct op_perf_source *source);
 /*
- * Moves the records up to now into the recording, and updates its figures. With @last, it first
- * stops the sampling, and leaves nothing unread.
+ * Moves the records up to now into the recording. With @last, it first stops the sampling, leaves
+ * nothing unread, and measures the time.
  */
 struct op_error *op_perf_source_read(struct op_perf_source *source, bool last);
+/* Updates the length of the run. This interrupts each CPU, so call it only before a flush. */
+void op_perf_source_measure_time(struct op_perf_source *source);
 
 #endif
