@@ -75,6 +75,20 @@ need_real_recordings() {
 	[ $count -gt 0 ]
 }
 
+# Lists of images and functions read a recording without its callers, and opimport reads it whole.
+@test "a list is the same from a recording as from its import" {
+	record -g --sample-cpu -- sh -c 'burn 0.2 >/dev/null & other 0.2 >/dev/null; wait'
+	opimport -o whole.db perf.data
+	for options in "" -l "-l -d" "-l --fold-locks" "-l --under=shares" "-l --comm=burn" "-l cpu:0,1"; do
+		# shellcheck disable=SC2086
+		opreport -n $options perf.data >flat
+		# shellcheck disable=SC2086
+		opreport -n $options whole.db >whole
+		[ -s flat ]
+		diff flat whole || fail "with '$options'"
+	done
+}
+
 @test "hardware traces and branch records get one notice" {
 	need_real_recordings
 	[ "$(opreport "$OPROFILE_PERF_DATA"/perf.data.intel_pt-4.14 2>&1 | grep -c 'but not its hardware trace')" = 1 ]
