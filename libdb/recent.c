@@ -170,8 +170,7 @@ static struct op_error *read_pages(struct parser *parser, const char *kind, u32 
 	if (sqlite3_prepare_v2(parser->db, query, -1, &pages, NULL) != SQLITE_OK)
 		return op_db_error(parser->db, parser->shown);
 	sqlite3_bind_text(pages, 1, kind, -1, SQLITE_STATIC);
-	/* The outermost marks also take in pages whose numbers make no sense, so that those are
-	 * refused. */
+	/* The outermost marks take in pages with senseless numbers too, to get them refused. */
 	sqlite3_bind_int64(pages, 2, after ?: INT64_MIN);
 	sqlite3_bind_int64(pages, 3, last == UINT32_MAX ? INT64_MAX : last);
 	while ((result = sqlite3_step(pages)) == SQLITE_ROW) {

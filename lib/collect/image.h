@@ -48,8 +48,8 @@ struct op_image {
 	struct op_module_file *module_file; /* or NULL if none is to be kept */
 	const char *problem; /* why its functions have no names */
 	OP_ARRAY(struct op_stored_symbol) stored_symbols; /* by address */
-	bool has_all_symbols; /* the session has no others for it, so a new one needs no SQL look-up
-			       */
+	/* The session has no others for this image, so a new one needs no SQL look-up. */
+	bool has_all_symbols;
 };
 
 /* A zeroed one is empty. */

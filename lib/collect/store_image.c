@@ -52,8 +52,10 @@ static void write_image(struct op_image *image, struct op_db_writer *writer)
 
 	if (!image->stored_as && image->row.identity)
 		known = op_db_find_image(writer, image->row.identity);
-	image->has_all_symbols = !known &&
-		(!image->stored_as || (image->has_all_symbols && !image->stored_symbols.count));
+	if (!image->stored_as)
+		image->has_all_symbols = !known;
+	else if (image->stored_symbols.count)
+		image->has_all_symbols = false; /* as we forget them below */
 	image->stored_as = known ?: op_db_put_image(writer, image->stored_as, &image->row);
 	image->changed = false;
 	image->stored_symbols.count = 0;

@@ -38,8 +38,7 @@ struct op_perf_translator {
 	bool hides_tasks;
 	u64 idle_start;
 	u64 idle_end;
-	bool drops_chains; /* only the sampled instruction is kept, though samples may have chains
-			    */
+	bool drops_chains; /* of a sample's call chain, only the sampled instruction is kept */
 	OP_ARRAY(struct op_perf_event) events; /* by counter */
 	struct op_switches switches;
 	u64 switch_sample_type; /* 0 unless switches are followed */

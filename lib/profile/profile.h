@@ -90,8 +90,8 @@ struct op_query {
 	enum op_demangling demangling;
 	bool without_names; /* no function will be shown, so no binary need be opened */
 	bool without_stand_ins; /* an image's unnamed code is then one function */
-	bool is_flat; /* no caller will be shown, and no thread or CPU that a run has not kept apart
-		       */
+	/* No caller will be shown, and no thread or CPU that a run has not kept apart. */
+	bool is_flat;
 	bool thorough; /* the files of images are needed anyway, so they may also supply names */
 	bool inline_frames;
 	bool fold_locks;

@@ -163,21 +163,20 @@ static struct workload_time time_of_workload(const struct op_profile *profile)
 static void print_advice(const struct summary *summary, const struct workload_time *workload)
 {
 	const struct op_profile *profile = summary->functions.profile;
-	const char *recorder =
-		strcmp(op_profile_last_run(profile)->sampler, "perf") ? "opcontrol --run" : "operf";
-	double duration = 0;
+	bool is_from_perf = !strcmp(op_profile_last_run(profile)->sampler, OP_PERF_SAMPLER);
+	double spinning = share_of_role(summary, OP_ROLE_SPINS), duration = 0;
 
 	op_array_for_each(run, &profile->session.runs)
 		duration += (double)run->duration_ns;
-	if (share_of_role(summary, OP_ROLE_SPINS) >= MIN_SPIN_PERCENT)
+	if (spinning >= MIN_SPIN_PERCENT)
 		fprintf(summary->out,
 			"%.0f%% of the busy time is spinning for locks. 'opcontrol --run --locks' shows which, and who holds them.\n",
-			share_of_role(summary, OP_ROLE_SPINS));
+			spinning);
 	if (!profile->wall.is_recorded && workload->is_in_nanoseconds &&
 	    100 * workload->all < MAX_WAITER_PERCENT * duration)
 		fprintf(summary->out,
 			"The workload ran for only %.0f%% of the time. '%s --off-cpu' shows where it waits.\n",
-			100 * workload->all / duration, recorder);
+			100 * workload->all / duration, is_from_perf ? "operf" : "opcontrol --run");
 }
 
 static void print_steps_by_stacks(struct summary *summary, const struct workload_time *workload)

@@ -151,8 +151,7 @@ static NAMED long long run_in_crowd(void)
 	return waited() - began;
 }
 
-/* The first call of each function takes page faults, in which the other runners may take their
- * turns. */
+/* A function's first call takes page faults, in which the other runners may take their turns. */
 static void run_and_tell(void)
 {
 	waited();

@@ -200,8 +200,7 @@ static struct op_error *open_event(struct op_perf_source *source, size_t counter
 		*lacked = true;
 		return has_news ? open_news(source, task, cpu, ring) : NULL;
 	}
-	/* The kernel gives new cgroups their part of perf only once any controller has been
-	 * enabled. */
+	/* New cgroups get their part of perf only once any controller has been enabled. */
 	if (fd < 0 && errno == ENOENT && source->cgroup >= 0)
 		return op_error_hint(
 			op_error_new("the kernel's perf events do not know this cgroup"),
