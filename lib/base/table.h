@@ -159,4 +159,34 @@ static _always_inline_ void *op_table_look_up_sized(const struct op_table *table
 	return slot ? (char *)table->entries + ((slot & table->mask) - 1) * entry_size : NULL;
 }
 
+/*
+ * These fetch what a search for the key of *@entry will read first, and change nothing. The second
+ * reads the slot, so call it a while after the first.
+ */
+#define op_table_prefetch_slot(table, entry) \
+	op_table_prefetch_slot_sized(table, &(entry)->key, sizeof((entry)->key))
+#define op_table_prefetch_entry(table, entry) \
+	op_table_prefetch_entry_sized(table, &(entry)->key, sizeof((entry)->key), sizeof(*(entry)))
+
+static _always_inline_ void op_table_prefetch_slot_sized(const struct op_table *table,
+							 const void *key, size_t key_size)
+{
+	if (table->slots)
+		__builtin_prefetch(&table->slots[op_table_hash(key, key_size) & table->mask]);
+}
+
+static _always_inline_ void op_table_prefetch_entry_sized(const struct op_table *table,
+							  const void *key, size_t key_size,
+							  size_t entry_size)
+{
+	/* With no bytes to compare, the search ends at the first slot that has the right hash. */
+	u32 slot = table->slots ?
+		*op_table_slot(table, key, op_table_hash(key, key_size), 0, entry_size) :
+		0;
+
+	if (slot)
+		__builtin_prefetch((char *)table->entries +
+				   ((slot & table->mask) - 1) * entry_size);
+}
+
 #endif

@@ -273,22 +273,29 @@ static _noinline_ void add_weight(struct op_collected_count *count,
 	count->longest = MAX(count->longest, length);
 }
 
-u32 op_collector_add(struct op_collector *collector, const struct op_sample *sample)
+static _always_inline_ bool make_key(struct op_collector *collector, const struct op_sample *sample,
+				     struct op_collected_count *ret)
 {
 	const struct op_sample_detail *detail = sample->detail;
-	struct op_collected_count wanted, *count;
-	u32 number;
 
-	wanted.key.stack = number_of_stack(collector, &sample->actor);
-	wanted.key.task = number_of_task(collector, &sample->actor);
-	wanted.key.detail = detail ? number_of_detail(collector, detail) : OP_NONE;
-	wanted.key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NO_CPU;
-	wanted.key.counter = sample->counter;
-	wanted.key.flags = sample->actor.flags & OP_STORED_FLAGS;
-	if (wanted.key.stack == OP_NONE || wanted.key.task == OP_NONE ||
-	    (detail && wanted.key.detail == OP_NONE))
-		return OP_NONE;
-	number = op_table_intern(&collector->counts, &wanted);
+	ret->key.stack = number_of_stack(collector, &sample->actor);
+	ret->key.task = number_of_task(collector, &sample->actor);
+	ret->key.detail = detail ? number_of_detail(collector, detail) : OP_NONE;
+	ret->key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NO_CPU;
+	ret->key.counter = sample->counter;
+	ret->key.flags = sample->actor.flags & OP_STORED_FLAGS;
+	return ret->key.stack != OP_NONE && ret->key.task != OP_NONE &&
+		(!detail || ret->key.detail != OP_NONE);
+}
+
+static _always_inline_ u32 count_under_key(struct op_collector *collector,
+					   const struct op_sample *sample,
+					   const struct op_collected_count *wanted)
+{
+	const struct op_sample_detail *detail = sample->detail;
+	u32 number = op_table_intern(&collector->counts, wanted);
+	struct op_collected_count *count;
+
 	if (number == OP_NONE)
 		return number;
 	count = (struct op_collected_count *)collector->counts.entries + number;
@@ -299,4 +306,24 @@ u32 op_collector_add(struct op_collector *collector, const struct op_sample *sam
 				   detail ? detail->weight : 1))
 		return OP_NONE;
 	return number;
+}
+
+u32 op_collector_add(struct op_collector *collector, const struct op_sample *sample)
+{
+	struct op_collected_count wanted;
+
+	return make_key(collector, sample, &wanted) ? count_under_key(collector, sample, &wanted) :
+						      OP_NONE;
+}
+
+bool op_collector_make_key(struct op_collector *collector, const struct op_sample *sample,
+			   struct op_collected_count *ret)
+{
+	return make_key(collector, sample, ret);
+}
+
+u32 op_collector_count(struct op_collector *collector, const struct op_sample *sample,
+		       const struct op_collected_count *wanted)
+{
+	return count_under_key(collector, sample, wanted);
 }

@@ -68,6 +68,15 @@ struct op_collected_instance {
 	} key;
 };
 
+/*
+ * The two halves of op_collector_add(). The first fills in only the key of @ret, and returns false
+ * without memory.
+ */
+bool op_collector_make_key(struct op_collector *collector, const struct op_sample *sample,
+			   struct op_collected_count *ret);
+u32 op_collector_count(struct op_collector *collector, const struct op_sample *sample,
+		       const struct op_collected_count *wanted);
+
 /* Frees the pieces, stacks, details, counts and times. */
 void op_collector_clear_counts(struct op_collector *collector);
 /* Frees the locations and tasks too. */

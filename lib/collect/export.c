@@ -209,30 +209,36 @@ static u32 add_frames(struct exporter *exporter, u32 caller, u32 number)
 	return caller;
 }
 
+static u32 frame_of_outer_piece(struct exporter *exporter, u32 caller, u32 number)
+{
+	struct known_piece *piece, wanted = { .key = { caller, number } };
+	u32 known = exporter->pieces.count, index = op_table_intern(&exporter->pieces, &wanted);
+
+	exporter->no_memory |= index == OP_NONE;
+	if (index == OP_NONE)
+		return OP_NONE;
+	piece = op_table_at(&exporter->pieces, index);
+	if (index == known)
+		piece->frame = add_frames(exporter, caller, number);
+	return piece->frame;
+}
+
 /* The stack's ID holds its innermost frame plus one. */
 static u32 frame_of_stack(struct exporter *exporter, u32 number)
 {
 	const struct op_collector *collector = exporter->collector;
 	struct op_collected_stack *stack = op_table_at(&collector->stacks, number);
+	const u32 *pieces = &collector->stack_pieces.items[stack->start];
 	u32 frame = OP_NONE;
 
-	for (u32 i = stack->length; !stack->id && i--;) {
-		struct known_piece *piece,
-			wanted = { .key = { frame,
-					    collector->stack_pieces.items[stack->start + i] } };
-		u32 known = exporter->pieces.count,
-		    index = op_table_intern(&exporter->pieces, &wanted);
-
-		exporter->no_memory |= index == OP_NONE;
-		if (index == OP_NONE)
-			return OP_NONE;
-		piece = op_table_at(&exporter->pieces, index);
-		if (index == known)
-			piece->frame = add_frames(exporter, frame, wanted.key.piece);
-		frame = piece->frame;
-	}
-	stack->id = stack->id ?: frame + 1;
-	return stack->id - 1;
+	if (stack->id)
+		return stack->id - 1;
+	for (u32 i = stack->length; --i;)
+		frame = frame_of_outer_piece(exporter, frame, pieces[i]);
+	/* No other stack ends with this piece under this caller, so it is not remembered. */
+	frame = add_frames(exporter, frame, pieces[0]);
+	stack->id = frame + 1;
+	return frame;
 }
 
 /* Returns false if the weights are beyond all reason. */

@@ -227,7 +227,7 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 	if (err)
 		return err;
 	if (!op_perf_records_replay(&reader->records, &translator->reader, translator) ||
-	    translator->no_memory)
+	    !op_perf_translator_count(translator))
 		return op_error_no_memory();
 	if (recording->unwritten_losses[OP_LOSS_MALFORMED])
 		return op_perf_damaged(&reader->header,

@@ -72,9 +72,10 @@ static _always_inline_ const char *cgroup_of(struct op_perf_translator *translat
 			       raw->cgroup);
 }
 
-static _always_inline_ void count_for(struct op_perf_translator *translator,
+static _always_inline_ void count_for(const struct translation *translation,
 				      struct op_sample *sample, u32 counter, u64 period)
 {
+	struct op_perf_translator *translator = translation->translator;
 	struct op_event_row *row = translator->events.items[counter].row;
 	struct op_sample_detail detail;
 
@@ -85,7 +86,9 @@ static _always_inline_ void count_for(struct op_perf_translator *translator,
 		sample->detail = &detail;
 	}
 	row->interrupts++;
-	translator->no_memory |= op_recording_add(translator->recording, sample) == OP_NONE;
+	translator->no_memory |=
+		!op_batch_add(&translator->batch, translator->recording, sample,
+			      translation->sample.frames, translation->sample.count);
 	sample->detail = NULL;
 }
 
@@ -104,7 +107,7 @@ static _noinline_ void count_for_group(struct translation *translation, struct o
 		last = op_table_get(&translator->last_values, &wanted.key);
 		translator->no_memory |= !last;
 		if (last && member && value > last->value)
-			count_for(translator, sample, member->counter, value - last->value);
+			count_for(translation, sample, member->counter, value - last->value);
 		if (last)
 			last->value = value;
 	}
@@ -120,21 +123,12 @@ static void add_sample(struct translation *translation, const struct op_perf_eve
 	bool outside = is_outside(translator, raw);
 	bool is_target =
 		translator->all_are_targets || (found->process && found->process->is_target);
-	u32 pieces[OP_MAX_DEPTH + 1], nr_pieces;
 
-	nr_pieces = op_collector_pieces(&translator->recording->collector, found->frames,
-					found->count, pieces);
-	if (!nr_pieces) {
-		translator->no_memory = true;
-		return;
-	}
 	sample.actor = (struct op_actor){
 		.flags = (raw->tid || outside ? OP_CONTEXT_TASK : OP_CONTEXT_IDLE) |
 			(is_target ? OP_SAMPLE_TARGET : 0) | (found->is_cut ? OP_SAMPLE_CUT : 0),
 		.tid = raw->tid,
 		.tgid = raw->pid,
-		.nr_pieces = nr_pieces,
-		.pieces = pieces,
 		.comm = outside ? outside_comm : op_processes_comm(processes, raw->tid),
 		.application = op_processes_application(processes, found->process),
 		.cgroup = cgroup_of(translator, raw),
@@ -142,7 +136,7 @@ static void add_sample(struct translation *translation, const struct op_perf_eve
 	if (op_perf_event_reads_counters(&event->attr))
 		count_for_group(translation, &sample);
 	else
-		count_for(translator, &sample, translation->counter, raw->period);
+		count_for(translation, &sample, translation->counter, raw->period);
 }
 
 /* Returns 0 for a field that is not there. */
@@ -444,6 +438,12 @@ static void on_change(void *context, const struct perf_event_header *record, u64
 		put_off(translator, record, time, NULL);
 	else
 		apply_change(translator, record, time);
+}
+
+bool op_perf_translator_count(struct op_perf_translator *translator)
+{
+	translator->no_memory |= !op_batch_count(&translator->batch, translator->recording);
+	return !translator->no_memory;
 }
 
 void op_perf_translator_init(struct op_perf_translator *translator, struct op_recording *recording,

@@ -4,7 +4,7 @@
 #define OP_PERF_TRANSLATOR_H
 
 #include "lib/base/cgroup.h"
-#include "lib/collect/recording.h"
+#include "lib/collect/batch.h"
 #include "lib/perf/backlog.h"
 #include "lib/perf/frames.h"
 #include "lib/perf/ring.h"
@@ -56,8 +56,8 @@ struct op_perf_translator {
 	s64 awaited_since;
 	unsigned int ring_loss; /* the cause under which lost records count */
 	u64 lost; /* the lost records that the recording has been told of */
-	/* A sample could not be counted. The caller checks this after each read. */
-	bool no_memory;
+	struct op_batch batch;
+	bool no_memory; /* a sample could not be counted */
 };
 
 /* @recording and @machine must outlive the translator. Set all events before the first record. */
@@ -78,6 +78,11 @@ bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u3
  * is waiting for if it has waited for longer than @patience.
  */
 void op_perf_translator_catch_up(struct op_perf_translator *translator, s64 patience);
+/*
+ * Call this after each read, as the last samples reach the recording only then. Returns false if
+ * there has been no memory for any sample so far.
+ */
+bool op_perf_translator_count(struct op_perf_translator *translator);
 /* Tells the recording that a ring was too full for this many records. */
 void op_perf_translator_lose(struct op_perf_translator *translator, u64 records);
 

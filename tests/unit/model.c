@@ -106,8 +106,14 @@ void model_close(struct model *model)
 	cr_assert_null(trouble);
 }
 
+struct stack {
+	u32 depth;
+	struct op_frame frames[OP_MAX_DEPTH + 1];
+	u32 pieces[OP_MAX_DEPTH + 1];
+};
+
 /* Most stacks are short, and so come again. A few are as deep as can be. */
-static struct op_actor make_actor(struct model *model, u32 *pieces, FILE *line)
+static struct op_actor make_actor(struct model *model, struct stack *stack, FILE *line)
 {
 	u32 task = model_below(model, MODEL_COMMANDS), kind = model_below(model, 100);
 	u32 depth = !kind ? OP_MAX_DEPTH + 1 :
@@ -116,12 +122,10 @@ static struct op_actor make_actor(struct model *model, u32 *pieces, FILE *line)
 				    kind < 50	      ? 1 :
 					    kind < 90 ? 6 :
 							20);
-	struct op_frame frames[OP_MAX_DEPTH + 1];
 	struct op_actor actor = {
 		.flags = model_below(model, 4) ? 0 : model_below(model, OP_STORED_FLAGS + 1),
 		.tid = 100 + task,
 		.tgid = 100,
-		.pieces = pieces,
 		.comm = commands[task],
 		.application = task ? model->images[1] : NULL,
 		.cgroup =
@@ -135,16 +139,23 @@ static struct op_actor make_actor(struct model *model, u32 *pieces, FILE *line)
 		struct op_frame frame = { model->images[model_below(model, 4) == 0],
 					  (u64)function * FUNCTION_SIZE + (function > 8) };
 
-		frames[i] = frame;
+		stack->frames[i] = frame;
 		fprintf(line, " %s+%" PRIu64 "=f%u", frame.image->row.path, frame.address,
 			function);
 	}
-	actor.nr_pieces = op_collector_pieces(&model->recording.collector, frames, depth, pieces);
+	stack->depth = depth;
 	if (kind < 3) {
 		actor.flags |= OP_SAMPLE_CUT;
 		fputs(" [cut]+0=", line);
 	}
 	return actor;
+}
+
+static void cut_into_pieces(struct model *model, struct stack *stack, struct op_actor *actor)
+{
+	actor->pieces = stack->pieces;
+	actor->nr_pieces = op_collector_pieces(&model->recording.collector, stack->frames,
+					       stack->depth, stack->pieces);
 }
 
 static void make_detail(struct model *model, struct op_sample_detail *detail, FILE *line)
@@ -163,29 +174,36 @@ static void make_detail(struct model *model, struct op_sample_detail *detail, FI
 
 void model_add(struct model *model, u32 counter)
 {
-	u32 pieces[2][OP_MAX_DEPTH + 1];
 	struct op_sample sample = { .counter = counter, .cpu = model_below(model, MODEL_CPUS) };
 	struct op_sample_detail detail = { .weight = 1 };
 	/* Times may go back a little, as a wait is known only at its end. */
 	u64 microseconds = 1000 * model->samples++ + model_below(model, 5000);
 	struct ledger_entry *entry;
+	struct stack stack, cause_stack;
 	struct op_actor cause;
 	struct op_text line;
 
 	cr_assert_not_null(op_text_open(&line));
 	fprintf(line.out, "%s %u", model->recording.events[counter].name, sample.cpu);
 	sample.time = model->recording.collector.start_time + 1000 * (s64)microseconds;
-	sample.actor = make_actor(model, pieces[0], line.out);
+	sample.actor = make_actor(model, &stack, line.out);
 	if (counter == MODEL_WAITS) {
 		make_detail(model, &detail, line.out);
 		sample.detail = &detail;
 	}
 	if (counter == MODEL_WAITS && model_below(model, 2)) {
 		fputs(" because", line.out);
-		cause = make_actor(model, pieces[1], line.out);
+		cause = make_actor(model, &cause_stack, line.out);
+		cut_into_pieces(model, &cause_stack, &cause);
 		detail.cause = &cause;
 	}
-	cr_assert_neq(op_recording_add(&model->recording, &sample), OP_NONE);
+	if (model->batch && !detail.cause) {
+		cr_assert(op_batch_add(model->batch, &model->recording, &sample, stack.frames,
+				       stack.depth));
+	} else {
+		cut_into_pieces(model, &stack, &sample.actor);
+		cr_assert_neq(op_recording_add(&model->recording, &sample), OP_NONE);
+	}
 	entry = ledger_entry(&model->truth, &line);
 	entry->count++;
 	entry->weight += detail.weight;

@@ -6,7 +6,7 @@
 #ifndef OP_TESTS_MODEL_H
 #define OP_TESTS_MODEL_H
 
-#include "lib/collect/recording.h"
+#include "lib/collect/batch.h"
 
 #define MODEL_CPUS 3
 #define MODEL_COMMANDS 3
@@ -38,6 +38,7 @@ struct model {
 	struct op_session_dir session_dir;
 	struct op_recording recording;
 	struct op_image *images[2]; /* "vmlinux" and "/bin/load" */
+	struct op_batch *batch; /* if the test sets it, it takes the samples that have no cause */
 	struct ledger truth;
 	u64 samples;
 };

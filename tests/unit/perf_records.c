@@ -157,6 +157,7 @@ Test(perf_records, they_become_a_session_with_the_code_that_was_there_at_their_t
 	send_sample(&translator, 99);
 	send_sample(&translator, 100);
 	send_sample(&translator, 101);
+	cr_assert(op_perf_translator_count(&translator));
 	model_close(&model);
 
 	cr_assert_eq(

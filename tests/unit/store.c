@@ -208,3 +208,24 @@ Test(store, recent_rows_and_times_that_make_no_sense_are_refused)
 		model_deinit(&model);
 	}
 }
+
+Test(store, samples_in_batches_come_out_as_they_went_in)
+{
+	static struct op_batch batch;
+
+	for (unsigned int seed = 1; seed <= SEEDS; seed++) {
+		model_init(&model, seed, seed % 2);
+		model.batch = &batch;
+		/* Samples may wait in a batch across a flush that renumbers everything. */
+		add_samples(SAMPLES);
+		model.recording.collector.max_bytes = 1;
+		flush();
+		model.recording.collector.max_bytes = OP_COLLECTOR_MAX_BYTES;
+		add_samples(SAMPLES);
+		cr_assert(op_batch_count(&batch, &model.recording));
+		model_close(&model);
+		model_check(&model);
+		cr_assert_eq(model_query(&model, "SELECT taken FROM run"), 2 * SAMPLES);
+		model_deinit(&model);
+	}
+}

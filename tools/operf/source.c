@@ -495,5 +495,7 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 	source->translator.no_memory |= source->translator.switches.no_memory;
 	err = op_error_first(err, source->files.error);
 	source->files.error = NULL;
-	return err ?: source->translator.no_memory ? op_error_no_memory() : NULL;
+	if (!op_perf_translator_count(&source->translator))
+		return err ?: op_error_no_memory();
+	return err;
 }
