@@ -2,6 +2,7 @@
 /* oprofiled. The process that was started exits once the daemon is ready, or has failed. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -24,6 +25,8 @@ static void prepare_process(void)
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 	setpriority(PRIO_PROCESS, 0, NICENESS);
+	/* khugepaged would fill the holes in our heap again, after we have given them back. */
+	prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 	/* Each file that waits to be read takes a descriptor. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	files.rlim_cur = files.rlim_max;

@@ -54,6 +54,16 @@ daemon_kib() {
 	awk '/^RssAnon/ { print $2 }' "/proc/$(daemon_pid)/status"
 }
 
+# It normally takes some ten seconds to put huge pages into the holes of a heap.
+hurry_khugepaged() {
+	local pause=/sys/kernel/mm/transparent_hugepage/khugepaged/scan_sleep_millisecs usual
+	[ -e $pause ] || return 0
+	usual=$(<$pause)
+	echo 10 >$pause
+	sleep 2
+	echo "$usual" >$pause
+}
+
 saved_files() {
 	sqlite3 $session 'SELECT count(*) FROM file'
 }
@@ -162,6 +172,8 @@ burn_until_sampled() {
 	report
 	[ "$(cut -d, -f3,4 rows | grep '^library_.*,build' | cut -d, -f2 | sort -u | wc -l)" = 12 ]
 	opcontrol --reset
+	hurry_khugepaged
+	[ "$(awk '/^AnonHugePages/ { print $2 }' "/proc/$(daemon_pid)/smaps_rollup")" = 0 ]
 	[ $(($(daemon_kib) - at_start)) -lt 4000 ]
 	opcontrol --start
 	kill -CONT $sleeper
