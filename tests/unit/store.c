@@ -225,7 +225,7 @@ Test(store, samples_in_batches_come_out_as_they_went_in)
 		cr_assert(op_batch_count(&batch, &model.recording));
 		model_close(&model);
 		model_check(&model);
-		cr_assert_eq(model_query(&model, "SELECT taken FROM run"), 2 * SAMPLES);
+		cr_assert_eq(model_query(&model, "SELECT taken FROM run"), 2L * SAMPLES);
 		model_deinit(&model);
 	}
 }
