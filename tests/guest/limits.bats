@@ -23,7 +23,7 @@ ring_kib() {
 		opcontrol --run -- true
 	done
 	kill -0 $!
-	grep -qx "oom_kill 0" /proc/vmstat
+	omits "invoked oom-killer" dmesg
 }
 
 @test "only CPUs that are online get a ring" {

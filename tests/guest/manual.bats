@@ -9,8 +9,8 @@ load helpers
 prepare() {
 	mkdir bin
 	printf '#!/bin/sh\nexec "$@"\n' >bin/sudo
-	printf '#!/bin/sh\nexec ./server 0.3\n' | tee load >bin/make
-	chmod +x bin/* load
+	printf '#!/bin/sh\nexec ./server 0.3\n' | tee load slow-client >bin/make
+	chmod +x bin/* load slow-client
 	cp "$workloads/burn" server
 	cp "$GUEST_MODULES/edited.ko" .
 	PATH=$PWD/bin:$PATH
@@ -31,7 +31,7 @@ run_examples() {
 @test "the examples of each tool" {
 	prepare
 	for tool in operf ocount ophelp optop opcontrol opreport opannotate opgprof oparchive opimport; do
-		[ $tool != opreport ] || echo "opcontrol --run -- sh -c 'insmod edited.ko; rmmod edited; make'"
+		[ $tool != opreport ] || echo "opcontrol --run --off-cpu --locks -- sh -c 'insmod edited.ko; rmmod edited; make'"
 		$tool --help 2>&1 | sed '1,/^Examples:/d'
 	done | run_examples
 }

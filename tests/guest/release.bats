@@ -139,7 +139,6 @@ stack_load='burn 1 chain >/dev/null; burn 0.3 syscalls >/dev/null'
 	read_stream 1 prompt "$flat_load"
 	# The flag 32 marks the target's descendants, and 8 the samples of the pacer.
 	expect_flat_profile burn '(32|40)' open
-	[ "$(count ',cpu=0,task=0/0,program=another,comm=swapper/0,flags=(3|7|11|15),epoch=0,kernel:')" -gt 500 ]
 	[ "$(count ',flags=(8|11|40),')" -gt 0 ]
 	expect_counts_of_version_1
 
@@ -151,6 +150,11 @@ stack_load='burn 1 chain >/dev/null; burn 0.3 syscalls >/dev/null'
 	[ "$(status_of enabled_ns)" -gt 1000000000 ]
 	at_least 190 "$(status_of cpu_ns)" "$(status_of enabled_ns)"
 	has "$(status_of kernel_address)" '^kernel:[a-z_]'
+
+	# Idle samples get a run of their own. When CPUs take turns, a busy one can keep the other
+	# from ever leaving its timer's softirq on Linux 7.3.
+	read_stream 1 prompt 'sleep 1'
+	[ "$(count ',cpu=0,task=0/0,program=another,comm=swapper/0,flags=(3|7|11|15),epoch=0,kernel:')" -gt 500 ]
 }
 
 @test "version 1 has stacks from the kernel into the program, and marks those that are cut" {
