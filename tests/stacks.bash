@@ -40,13 +40,13 @@ expect_odd_frames() {
 	local root='^odd_frames;_start;__libc_start_main;[^;]*;main;outer'
 	record bash -c "for kind in prologues stubs vdso system_calls realigned signals threads; do
 		odd_frames \$kind $1; done"
-	expect_stacks ';(tiny|saves_registers) ' "$root;prologues;saves_registers(;tiny)? "
-	expect_stacks 'pthread_testcancel' "$root;stubs;_*pthread_testcancel(@plt)?[ ;]"
-	expect_stacks ';vdso;' "$root;vdso;"
-	expect_stacks 'getppid' "$root;system_calls;getppid"
-	expect_stacks ';use;leaf' "$root;realigned;use;leaf"
-	expect_stacks ';handler;' "$root;signals;interrupted;[^;]*;handler;"
-	expect_stacks ';in_thread;' '^odd_frames;[^;[]*;[^;]*;in_thread;'
+	expect_stacks ';(tiny|saves_registers) ' "$root;prologues;saves_registers(;tiny)? " --comm=odd_frames
+	expect_stacks 'pthread_testcancel' "$root;stubs;_*pthread_testcancel(@plt)?[ ;]" --comm=odd_frames
+	expect_stacks ';vdso;' "$root;vdso;" --comm=odd_frames
+	expect_stacks 'getppid' "$root;system_calls;getppid" --comm=odd_frames
+	expect_stacks ';use;leaf' "$root;realigned;use;leaf" --comm=odd_frames
+	expect_stacks ';handler;' "$root;signals;interrupted;[^;]*;handler;" --comm=odd_frames
+	expect_stacks ';in_thread;' '^odd_frames;[^;[]*;[^;]*;in_thread;' --comm=odd_frames
 	expect_whole 97 --comm=odd_frames
 }
 
