@@ -52,10 +52,12 @@ folded() {
 		"Next:.*opreport -l --fold-locks"
 	report --under=optest_critical
 	total=$(count .)
-	at_least 90 "$(count unlock_irqrestore)" "$total"
+	[ "$(count unlock_irqrestore)" -gt 0 ]
+	! judges_shares || at_least 90 "$(count unlock_irqrestore)" "$total"
 	report --under=optest_critical --fold-locks
 	[ "$(count .)" = "$total" ]
-	at_least 90 "$(count ,optest_critical,)" "$total"
+	[ "$(count unlock_irqrestore)" = 0 ]
+	! judges_shares || at_least 90 "$(count ,optest_critical,)" "$total"
 }
 
 @test "a loopback TCP stream shows its softirqs, and no frame outside code" {

@@ -90,7 +90,7 @@ expect_flat_profile() {
 	task="task=$(<pid)/$(<pid)"
 	expect_60_30_10 truth burn
 	[ "$(count ",cpu=1,$task,program=burn,comm=$1,flags=$2,epoch=0,burn_[a-z]*,$")" = "$(count ,burn_)" ]
-	at_least 90 "$(count ,burn_)" "$(count ",$task,")"
+	! judges_shares || at_least 90 "$(count ,burn_)" "$(count ",$task,")"
 	has "$(grep ^image stream)" " $(stat -c '%n %s %.9Y' "$workloads/burn" | sed 's/\.\([0-9]*\)$/\1/') [0-9]+ $3"
 }
 
@@ -194,7 +194,9 @@ stack_load='burn 1 chain >/dev/null; burn 0.3 syscalls >/dev/null'
 	for version in 0 1; do
 		read_stream $version late 'burn 1 >/dev/null'
 		[ "$(stat_of cpu1/sample_lost_overflow)" -gt 0 ]
-		[ "$(count ,burn_sixty,)" -gt 0 ]
+		[ "$(count .)" -gt 0 ]
+		# On the debug kernels, the start of the program alone fills these buffers.
+		! judges_shares || [ "$(count ,burn_sixty,)" -gt 0 ]
 		expect_counts_of_version_$version
 	done
 }
