@@ -5,7 +5,20 @@
 #include "libdb/reader.h"
 #include "libdb/reader_state.h"
 
-static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db)
+/* Details, calls, times and recent rows refer to rows that a coarse reader would have merged. */
+static bool may_be_coarse(const struct op_db_reader *reader, sqlite3 *db)
+{
+	static const char query[] = "SELECT 1 FROM detail UNION ALL SELECT 1 FROM arc"
+				    " UNION ALL SELECT 1 FROM recent";
+	_cleanup_statement_ sqlite3_stmt *rows = NULL;
+
+	return reader->session->is_coarse && !reader->session->with_times && reader->format > 1 &&
+		sqlite3_prepare_v2(db, query, -1, &rows, NULL) == SQLITE_OK &&
+		sqlite3_step(rows) == SQLITE_DONE;
+}
+
+static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db,
+				    struct op_coarse_reader *coarse)
 {
 	struct op_error *err;
 
@@ -14,10 +27,17 @@ static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db)
 	err = op_db_check_format(db, reader->path, &reader->format);
 	if (!err && !reader->format)
 		return op_db_unmarked(reader->path);
-	for (int table = 0; !err && table < TIMES; table++)
+	err = err ?: op_db_read_table(reader, db, RUNS);
+	if (!err && may_be_coarse(reader, db)) {
+		op_coarse_init(coarse, reader->session);
+		reader->coarse = coarse;
+	}
+	for (int table = RUNS + 1; !err && table < TIMES; table++)
 		err = op_db_read_table(reader, db, table);
 	if (!err && reader->format > 1)
-		err = op_db_read_recent(reader, db);
+		err = op_db_read_recent(reader, db) ?: op_db_check_sample_ids(reader);
+	if (!err && reader->coarse && !op_coarse_finish(coarse))
+		return op_error_no_memory();
 	for (int table = TIMES; !err && reader->session->with_times && table < NR_TABLES; table++)
 		err = op_db_read_table(reader, db, table);
 	return err;
@@ -28,6 +48,7 @@ static struct op_error *read_file(sqlite3 *db, const char *path, struct op_sessi
 	struct op_db_reader reader = {
 		.session = session,
 		.path = op_strings_add(&session->strings, path),
+		.next_sample = (u32)session->samples.count,
 		.first = {
 			[RUNS] = session->runs.count,
 			[EVENTS] = session->events.count,
@@ -37,13 +58,13 @@ static struct op_error *read_file(sqlite3 *db, const char *path, struct op_sessi
 			[FRAMES] = session->frames.count,
 			[TASKS] = session->tasks.count,
 			[OBJECTS] = session->objects.count,
-			[SAMPLES] = session->samples.count,
 		},
 	};
-	struct op_error *err = reader.path ? read_tables(&reader, db) : op_error_no_memory();
+	_cleanup_(op_coarse_deinit) struct op_coarse_reader coarse = {};
+	struct op_error *err = reader.path ? read_tables(&reader, db, &coarse) : op_error_no_memory();
 
 	free(reader.depths.items);
-	free(reader.sample_ids.items);
+	free(reader.spans.items);
 	return err;
 }
 

@@ -40,6 +40,10 @@ const char op_db_sample_tables[] =
 	"CREATE TABLE stall(run INT, cpu INT, irqs_off INT, start_ns INT, ns INT,"
 	" uncertainty_ns INT, lost_ns INT);";
 
+const char op_db_packed_tables[] =
+	"CREATE TABLE packed_sample(first INTEGER PRIMARY KEY, " OP_DB_PACKED_SAMPLE_COLUMNS ");"
+	"CREATE TABLE packed_location(first INTEGER PRIMARY KEY, " OP_DB_PACKED_LOCATION_COLUMNS ");";
+
 const char op_db_create_indexes[] = "CREATE INDEX IF NOT EXISTS image_key ON image(identity);"
 				    "CREATE INDEX IF NOT EXISTS task_key ON task(tid, command);";
 

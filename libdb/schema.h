@@ -6,7 +6,7 @@
 #include "libdb/connection.h"
 
 #define OP_DB_APPLICATION_ID 0x6f70726f
-#define OP_DB_VERSION 2
+#define OP_DB_VERSION 3
 
 /* Columns that the writer and the reader both name, in this order. Format 1 has them too. */
 #define OP_DB_RUN_COLUMNS                                                                      \
@@ -22,6 +22,14 @@
 #define OP_DB_STALL_COLUMNS "run, cpu, irqs_off, start_ns, ns, uncertainty_ns, lost_ns"
 #define OP_DB_DETAIL_COLUMNS \
 	"sample, weight, longest, state, object, cause_task, cause_flags, cause_frame"
+/* Those of packed pages after "first", in the order of packed.h. Formats 1 and 2 lack these. */
+#define OP_DB_PACKED(column) ", " column ", " column "_digits"
+#define OP_DB_PACKED_SAMPLE_COLUMNS                                                    \
+	"size" OP_DB_PACKED("frame") OP_DB_PACKED("task") OP_DB_PACKED("event") \
+		OP_DB_PACKED("cpu") OP_DB_PACKED("flags") OP_DB_PACKED("count")
+#define OP_DB_PACKED_LOCATION_COLUMNS                                                \
+	"size" OP_DB_PACKED("image") OP_DB_PACKED("high") OP_DB_PACKED("low") \
+		OP_DB_PACKED("symbol")
 
 /*
  * A query that hands each row of @table to the reader's aggregate function, which costs much less
@@ -33,9 +41,12 @@
 
 /*
  * The SQL that creates the tables. The lasting tables survive the migration from format 1, where
- * three of them have fewer columns. The migration makes the sample tables anew.
+ * three of them have fewer columns. The migration makes the sample tables anew. The packed tables
+ * are all that format 2 lacks.
  */
-extern const char op_db_lasting_tables[], op_db_sample_tables[];
+extern const char op_db_lasting_tables[], op_db_sample_tables[], op_db_packed_tables[];
+/* Turns packed locations into rows again, which a recorder can search and change. */
+extern const char op_db_unpack_locations[];
 /*
  * The views are for users of SQL; our own code reads only the tables. Those for a session that is
  * being recorded also show its recent rows, which makes them slower.

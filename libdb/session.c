@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/text.h"
 #include "libdb/session.h"
 
 const char *const op_context_names[OP_NR_CONTEXTS] = { "task", "softirq", "hardirq", "idle" };
@@ -37,4 +38,11 @@ void op_session_deinit(struct op_session *session)
 	free(session->stalls.items);
 	free(session->arcs.items);
 	*session = (struct op_session){};
+}
+
+bool op_is_stand_in(const char *name)
+{
+	const char *plus = name ? strrchr(name, '+') : NULL;
+
+	return plus && op_starts_with(plus, OP_STAND_IN_MARK);
 }

@@ -243,6 +243,13 @@ typedef OP_ARRAY(struct op_sample_row) op_sample_rows;
 /* A zeroed one is empty. Readers add to it, so one can hold several sessions. */
 struct op_session {
 	bool with_times; /* set this before reading, or @times stays empty */
+	/*
+	 * Set this before reading if only the function of each sample matters, and not its address or
+	 * its callers. Threads and CPUs are then merged too, unless the runs and @coarse_keeps both
+	 * have their bit of enum op_separation.
+	 */
+	bool is_coarse;
+	unsigned int coarse_keeps;
 	struct op_strings strings; /* owns all text */
 	OP_ARRAY(struct op_run) runs;
 	OP_ARRAY(struct op_event_row) events;
@@ -269,6 +276,11 @@ extern const char *const op_unit_names[OP_NR_UNITS];
 extern const char *const op_state_names[OP_NR_STATES];
 
 void op_session_deinit(struct op_session *session);
+
+/* Only the made-up name of a function in a stripped file has this; no compiler puts it in one. */
+#define OP_STAND_IN_MARK "+0x"
+/* Whether the symbol's @name, which may be NULL, is such a stand-in. */
+bool op_is_stand_in(const char *name);
 
 /*
  * What a row adds to a report. That is its number of samples or, if its event is weighted, the sum

@@ -16,12 +16,14 @@ static const char *const sql[NR_STATEMENTS] = {
 	[PUT_OBJECT] = "REPLACE INTO object(id, kind, name, instances) VALUES(?,?,?,?)",
 	[FIND_OBJECT] = "SELECT id FROM object WHERE kind = ? AND name = ?",
 	[ADD_SAMPLE] = "INSERT INTO sample(id, " OP_DB_SAMPLE_COLUMNS ") VALUES(?,?,?,?,?,?,?)",
+	[ADD_SAMPLE_PAGE] = "INSERT INTO packed_sample VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 	[FIND_SAMPLE] = "SELECT id FROM sample LEFT JOIN detail ON detail.sample = id"
 			" WHERE frame = ? AND task = ? AND event = ? AND cpu = ? AND flags = ?"
 			" AND state IS ? AND object IS ? AND cause_task IS ? AND cause_flags IS ?"
 			" AND cause_frame IS ?",
 	[GROW_SAMPLE] = "UPDATE sample SET count = count + ? WHERE id = ?",
-	[LAST_SAMPLE] = "SELECT max(id) FROM sample",
+	[LAST_SAMPLE] = "SELECT max(id) FROM (SELECT max(id) AS id FROM sample"
+			" UNION ALL SELECT max(first) + size - 1 FROM packed_sample)",
 	[ADD_DETAIL] = "INSERT INTO detail(" OP_DB_DETAIL_COLUMNS ") VALUES(?,?,?,?,?,?,?,?)"
 		       " ON CONFLICT DO UPDATE SET weight = weight + excluded.weight,"
 		       " longest = max(longest, excluded.longest)",
@@ -40,6 +42,8 @@ static const char *const sql[NR_STATEMENTS] = {
 	[ADD_LOCATION] = "INSERT INTO location(image, address, symbol) VALUES(?,?,?)",
 	[NAME_LOCATION] = "UPDATE location SET symbol = ? WHERE id = ?",
 	[IMAGE_LOCATIONS] = "SELECT id, address FROM location WHERE image = ?",
+	[ALL_LOCATIONS] = "SELECT id, image, address, symbol FROM location ORDER BY id",
+	[ADD_LOCATION_PAGE] = "INSERT INTO packed_location VALUES(?,?,?,?,?,?,?,?,?,?)",
 	[FIND_FRAME] = "SELECT id FROM frame WHERE caller IS ? AND location = ?",
 	[ANY_FRAME] = "SELECT id FROM frame LIMIT 1",
 	[ADD_FRAME] = "INSERT INTO frame(caller, location) VALUES(?,?)",
@@ -198,4 +202,5 @@ void op_sql_write_batches(struct op_db_writer *writer)
 	write_batch(writer, &writer->locations);
 	write_batch(writer, &writer->frames);
 	write_batch(writer, &writer->samples);
+	op_sql_write_page(writer, &writer->packed_samples);
 }

@@ -3,6 +3,7 @@
 #ifndef OP_LIBDB_STATEMENTS_H
 #define OP_LIBDB_STATEMENTS_H
 
+#include "libdb/packed.h"
 #include "libdb/recent.h"
 
 #define OP_BATCH_ROWS 64
@@ -19,6 +20,7 @@ enum op_statement {
 	PUT_OBJECT,
 	FIND_OBJECT,
 	ADD_SAMPLE,
+	ADD_SAMPLE_PAGE,
 	FIND_SAMPLE,
 	GROW_SAMPLE,
 	LAST_SAMPLE,
@@ -35,6 +37,8 @@ enum op_statement {
 	ADD_LOCATION,
 	NAME_LOCATION,
 	IMAGE_LOCATIONS,
+	ALL_LOCATIONS,
+	ADD_LOCATION_PAGE,
 	FIND_FRAME,
 	ANY_FRAME,
 	ADD_FRAME,
@@ -65,6 +69,13 @@ struct op_batch {
 	struct op_value values[OP_BATCH_ROWS * OP_BATCH_COLUMNS];
 };
 
+/* A packed page that is being filled. */
+struct op_packer {
+	enum op_statement add_page;
+	int columns;
+	struct op_packed_page page;
+};
+
 /* JSON text for the table "recent", as it grows. */
 struct op_page_text {
 	OP_ARRAY(char) text;
@@ -78,6 +89,7 @@ struct op_db_writer {
 	struct op_batch locations;
 	struct op_batch frames;
 	struct op_batch samples;
+	struct op_packer packed_samples;
 	struct op_page_text pieces; /* these two hold the rows that have yet to be written */
 	struct op_page_text stacks;
 	OP_ARRAY(struct op_recent_mark) part_ends; /* see op_db_end_recent_part() */
@@ -146,5 +158,14 @@ u32 op_sql_add_to_batch(struct op_db_writer *writer, struct op_batch *batch,
 void op_sql_write_batches(struct op_db_writer *writer);
 /* Writes the waiting stacks. Call it before a commit, and before reading the table "recent". */
 void op_sql_write_stacks(struct op_db_writer *writer);
+
+/* As op_db_add_sample(), but as a row of its own, which op_db_merge_sample() can find. */
+void op_sql_add_sample_row(struct op_db_writer *writer, const struct op_whole_sample *sample);
+/* Adds @sample, without its detail, to the page that is being filled. */
+void op_sql_pack_sample(struct op_db_writer *writer, const struct op_whole_sample *sample);
+/* Writes the rows that @packer holds, if any. */
+void op_sql_write_page(struct op_db_writer *writer, struct op_packer *packer);
+/* Moves all locations into packed pages. No row may be added or named after that. */
+void op_sql_pack_locations(struct op_db_writer *writer);
 
 #endif

@@ -128,6 +128,7 @@ static struct op_error *prepare_tables(struct op_db_writer *writer, int format)
 		op_sql_execute(writer, op_db_sample_tables);
 		op_sql_execute(writer, op_format1_put_together);
 	}
+	op_sql_execute(writer, format < 3 ? op_db_packed_tables : op_db_unpack_locations);
 	op_sql_execute(writer, SET_FORMAT);
 	op_sql_execute(writer, op_db_live_views);
 	op_sql_execute(writer, op_db_create_indexes);
@@ -166,6 +167,8 @@ static struct op_db_writer *allocate(const struct op_owner *owner)
 	writer->locations = (struct op_batch){ .add_one = ADD_LOCATION, .columns = 3 };
 	writer->frames = (struct op_batch){ .add_one = ADD_FRAME, .columns = 2 };
 	writer->samples = (struct op_batch){ .add_one = ADD_SAMPLE, .columns = 7 };
+	writer->packed_samples.add_page = ADD_SAMPLE_PAGE;
+	writer->packed_samples.columns = OP_NR_SAMPLE_COLUMNS;
 	return writer;
 }
 
@@ -239,6 +242,7 @@ static struct op_error *compact(struct op_db_writer *writer)
 	op_db_begin(writer);
 	op_db_settle(writer, &(struct op_settling){});
 	op_sql_execute(writer, op_db_drop_indexes);
+	op_sql_pack_locations(writer);
 	op_sql_execute(writer, op_db_drop_views);
 	op_sql_execute(writer, op_db_finished_views);
 	err = op_db_commit(writer);

@@ -81,11 +81,11 @@ void op_db_add_segment(struct op_db_writer *writer, u32 image, const struct op_s
 void op_db_add_loss(struct op_db_writer *writer, const struct op_loss_row *loss);
 /* Adds a warning for every report. Equal texts are kept once. */
 void op_db_add_note(struct op_db_writer *writer, const char *text);
-/* Returns the ID after the highest in the table "sample". Recent rows do not count. */
+/* Returns the ID after the highest of any sample. Recent rows do not count. */
 u32 op_db_next_sample_id(struct op_db_writer *writer);
-/* Adds an ordinary row under @sample->id, which must be unused. */
+/* Adds a packed sample under @sample->id, which must be above all so far. */
 void op_db_add_sample(struct op_db_writer *writer, const struct op_whole_sample *sample);
-/* Adds @sample to an equal row of an earlier transaction. Returns false if there is none. */
+/* Adds @sample to an equal, unpacked row of an earlier transaction. Returns false without one. */
 bool op_db_merge_sample(struct op_db_writer *writer, const struct op_whole_sample *sample);
 /* Adds the times of one CPU's samples, which they name by ID. Times are kept to the microsecond. */
 void op_db_add_times(struct op_db_writer *writer, const struct op_time_row *times, size_t count,
@@ -148,6 +148,8 @@ struct op_settling {
 	 * stored time may refer to them.
 	 */
 	bool merge;
+	/* A later settling will do that, so the samples get rows. Otherwise they are packed. */
+	bool will_merge;
 	/* If not NULL, this is called often while settling. It must not use the writer. */
 	void (*keep_up)(void *context);
 	void *context;

@@ -207,8 +207,10 @@ static void settle_sample(struct settler *settler, const struct op_whole_sample 
 	bool may_be_known = settler->how->merge && sample->row.frame < settler->first_new_frame;
 
 	keep_up(settler);
-	if (!may_be_known || !op_db_merge_sample(settler->writer, sample))
+	if (!settler->how->merge && !settler->how->will_merge)
 		op_db_add_sample(settler->writer, sample);
+	else if (!may_be_known || !op_db_merge_sample(settler->writer, sample))
+		op_sql_add_sample_row(settler->writer, sample);
 }
 
 static void settle_part(struct op_db_writer *writer, const struct op_settling *how,

@@ -141,6 +141,12 @@ static void add_detail(struct op_db_writer *writer, u32 id, const struct op_whol
 
 void op_db_add_sample(struct op_db_writer *writer, const struct op_whole_sample *sample)
 {
+	op_sql_pack_sample(writer, sample);
+	add_detail(writer, sample->id, sample);
+}
+
+void op_sql_add_sample_row(struct op_db_writer *writer, const struct op_whole_sample *sample)
+{
 	const struct op_sample_row *row = &sample->row;
 	const struct op_value values[] = {
 		number(sample->id),	 number(row->frame),	number(row->task),

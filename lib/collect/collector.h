@@ -174,7 +174,7 @@ s64 op_collector_flush(struct op_collector *collector, struct op_db_writer *writ
 /*
  * Forgets the stacks and counts, and settles their rows in the session. Call it right after a
  * flush, in the same transaction. It takes up to some seconds, in which @how->keep_up may add new
- * samples. This function sets @how->merge.
+ * samples. This function sets @how->merge and @how->will_merge.
  */
 void op_collector_settle(struct op_collector *collector, struct op_db_writer *writer, bool ends_run,
 			 struct op_settling *how);

@@ -277,7 +277,10 @@ void op_collector_settle(struct op_collector *collector, struct op_db_writer *wr
 	/*
 	 * Times refer to rows, and the rows of locks are kept apart by the length of their waits.
 	 */
-	how->merge = collector->has_settled && !collector->keeps_times && !collector->objects.count;
+	bool can_merge = !collector->keeps_times && !collector->objects.count;
+
+	how->merge = can_merge && collector->has_settled;
+	how->will_merge = can_merge && !ends_run;
 	collector->has_settled = !ends_run;
 	make_room(collector);
 	op_db_settle(writer, how);

@@ -109,6 +109,10 @@ struct op_error *op_sessions_read(const struct op_query *query, struct op_sessio
 	const char *archive = op_spec_archive(spec);
 	struct op_error *err = NULL;
 
+	session->is_coarse =
+		needs_only_addresses(query) && !query->shows_addresses && !query->inline_frames;
+	session->coarse_keeps = (query->merge & OP_MERGE_CPU ? 0 : OP_SEPARATE_CPU) |
+		(query->merge & OP_MERGE_TGID ? 0 : OP_SEPARATE_THREAD);
 	for (size_t i = 0; !err && i < sessions->count; i++) {
 		const char *name = sessions->items[i];
 		_cleanup_free_ char *path = NULL;

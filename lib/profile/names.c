@@ -4,7 +4,6 @@
 #include "lib/base/suggest.h"
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
-#include "lib/symbols/stand_in.h"
 
 #define SHOWN_ID_LENGTH 8
 

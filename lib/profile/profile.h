@@ -92,6 +92,7 @@ struct op_query {
 	bool without_stand_ins; /* an image's unnamed code is then one function */
 	/* No caller will be shown, and no thread or CPU that a run has not kept apart. */
 	bool is_flat;
+	bool shows_addresses;
 	bool thorough; /* the files of images are needed anyway, so they may also supply names */
 	bool inline_frames;
 	bool fold_locks;

@@ -3,8 +3,6 @@
 #include "lib/symbols/eh_frame.h"
 #include "lib/symbols/stand_in.h"
 
-#define SEPARATOR "+0x"
-
 bool op_stand_ins_add(struct op_symtab *symtab, const struct op_elf *binary,
 		      const struct op_segments *segments)
 {
@@ -29,14 +27,7 @@ const char *op_stand_in_name(char name[OP_STAND_IN_SIZE], const char *path, u64 
 	bool is_library = suffix && (!suffix[strlen(".so")] || suffix[strlen(".so")] == '.');
 	size_t length = is_library ? (size_t)(suffix - file) : strlen(file);
 
-	snprintf(name, OP_STAND_IN_SIZE, "%.*s" SEPARATOR "%" PRIx64, (int)MIN(length, NAME_MAX),
+	snprintf(name, OP_STAND_IN_SIZE, "%.*s" OP_STAND_IN_MARK "%" PRIx64, (int)MIN(length, NAME_MAX),
 		 file, address);
 	return name;
-}
-
-bool op_is_stand_in(const char *name)
-{
-	const char *plus = name ? strrchr(name, '+') : NULL;
-
-	return plus && op_starts_with(plus, SEPARATOR);
 }

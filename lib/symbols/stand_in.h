@@ -20,7 +20,5 @@ bool op_stand_ins_add(struct op_symtab *symtab, const struct op_elf *binary,
 		      const struct op_segments *segments);
 /* Writes the stand-in for the function at the ELF @address of the file @path, and returns it. */
 const char *op_stand_in_name(char name[OP_STAND_IN_SIZE], const char *path, u64 address);
-/* Whether @name, which may be NULL, is a stand-in. No compiler puts "+0x" into a symbol. */
-bool op_is_stand_in(const char *name);
 
 #endif

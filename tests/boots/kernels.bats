@@ -14,12 +14,11 @@ symbols() {
 
 # Each kernel address of the session becomes one sample of a command that is named after it.
 one_sample_each() {
-	sqlite3 $SESSION "DELETE FROM sample; DELETE FROM frame; DELETE FROM task;
-		INSERT INTO frame SELECT NULL, NULL, l.id FROM location l JOIN image i ON i.id = l.image
-			WHERE i.kind = 'kernel' AND l.symbol;
-		INSERT INTO task SELECT f.id, l.address, NULL, 1, f.id, 0, NULL FROM frame f
-			JOIN location l ON l.id = f.location;
-		INSERT INTO sample SELECT id, id, id, 1, 0, 0, 1 FROM frame;
+	sqlite3 $SESSION "DELETE FROM packed_sample; DELETE FROM task;
+		CREATE TEMP TABLE chosen AS SELECT min(stack) AS stack, address FROM stacks
+			WHERE image = 'vmlinux' AND function <> '[unknown]' GROUP BY address;
+		INSERT INTO task SELECT rowid, address, NULL, 1, rowid, 0, NULL FROM chosen;
+		INSERT INTO sample SELECT rowid, stack, rowid, 1, 0, 0, 1 FROM chosen;
 		UPDATE run SET taken = (SELECT count(*) FROM sample); DELETE FROM loss"
 }
 

@@ -44,6 +44,24 @@ setup() {
 	has "$("${as_user[@]}" ./operf -g ./burn 0.2 2>&1)" "burn_sixty +burn +shares"
 }
 
+@test "a plain list is the same whether rows are merged as they are read, or not" {
+	operf -g -t -c -e cpu-clock:200000 sh -c 'burn 0.3 syscalls & other 0.3; find /usr/share -name x; wait' >/dev/null
+	operf -g -t -c -e cpu-clock:200000 --append sh -c 'gzip </usr/bin/bash | gzip -d' >/dev/null
+	cp -r oprofile_data whole
+	# A recent row keeps the reader from merging. This one is a part of no stack.
+	sqlite3 whole/samples/current/profile.db "INSERT INTO recent VALUES('piece', 1, '[[1]]')"
+	list() {
+		(cd "$1" && opreport --session-dir=. "${@:2}" 2>&1 | sed 's/, recorded .*//')
+	}
+	for options in "" -l "-l --merge=all" "-l --merge=tid,lib" "-l --merge=cpu --show-address -g" \
+		"-l --merge=all --comm=find --sort=vma" "-l --merge=all -x" "-l -m all -i other_*" "-l image:*/gzip"; do
+		echo "with $options:" && read -ra words <<<"$options"
+		list whole "${words[@]}" >expected
+		has "$(<expected)" "Stacks: .*samples"
+		list oprofile_data "${words[@]}" | diff expected -
+	done
+}
+
 @test "ocount counts what happened" {
 	ocount -b -f counts -e context-switches,task-clock burn 0.5 nap >naps
 	switches=$(awk -F, '/context-switches/ { print $2 }' counts)

@@ -106,8 +106,8 @@ rows_are() {
 	refused '^Unknown option "--bogus"' opcontrol --bogus
 	head -c 5000 known.db >cut.db
 	refused "is damaged" opreport cut.db
-	sqlite3 known.db 'PRAGMA user_version = 3'
-	refused "format 3, which is newer" opreport known.db
+	sqlite3 known.db 'PRAGMA user_version = 4'
+	refused "format 4, which is newer" opreport known.db
 }
 
 @test "every program has --help with examples, and --version" {

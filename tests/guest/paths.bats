@@ -78,10 +78,10 @@ folded() {
 	[ "$(count ",$!,")" = 0 ]
 	[ "$(count .)" -gt 0 ]
 	[ "$(sqlite3 oprofile_data/samples/current/profile.db "
-		SELECT count(*) FROM frame f JOIN location l ON l.id = f.location
-		JOIN image i ON i.id = l.image WHERE f.id IN (SELECT caller FROM frame) AND
+		SELECT count(*) FROM stacks k JOIN image i ON i.path = k.image
+		WHERE k.stack IN (SELECT caller FROM stacks) AND
 		(i.kind = 'anonymous' OR i.kind = 'file' AND NOT EXISTS (SELECT 1 FROM segment s
-		WHERE s.image = i.id AND l.address - s.offset BETWEEN 0 AND s.size))")" = 0 ]
+		WHERE s.image = i.id AND k.address - s.offset BETWEEN 0 AND s.size))")" = 0 ]
 }
 
 @test "a tracepoint with a count of 1 shows the path that contends" {

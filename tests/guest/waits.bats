@@ -109,9 +109,11 @@ needs_operf() {
 @test "threads that come and go leave no entry behind" {
 	count=$(judges_shares && amount 2000 100000 || echo 200)
 	record threads "$count"
-	[ "$(sqlite3 oprofile_data/samples/current/profile.db "SELECT sum(s.count) FROM sample s
-		JOIN detail d ON d.sample = s.id JOIN event e ON e.id = s.event JOIN task t ON t.id = s.task
-		WHERE e.name = 'thread-totals' AND d.state = 0 AND t.command = 'waiter'")" -ge "$count" ]
+	# This view has the totals of threads, but not how many each of its rows sums up.
+	file=oprofile_data/samples/current/profile.db
+	totals=$(sqlite3 $file "SELECT sql FROM sqlite_schema WHERE name = 'thread_states'" |
+		sed -n 's/^CREATE VIEW thread_states AS SELECT d.weight AS ns/SELECT s.count/p')
+	[ "$(sqlite3 $file "SELECT sum(count) FROM ($totals) WHERE state = 'running' AND command = 'waiter'")" -ge "$count" ]
 }
 
 @test "thousands of sleeping threads all have their totals and their stacks" {

@@ -209,6 +209,65 @@ Test(store, recent_rows_and_times_that_make_no_sense_are_refused)
 	}
 }
 
+Test(store, packed_pages_that_make_no_sense_are_refused)
+{
+	static const char *const changes[] = {
+		"UPDATE packed_sample SET size = 0",
+		"UPDATE packed_sample SET size = 65",
+		"UPDATE packed_sample SET size = 63 WHERE first = 1",
+		"UPDATE packed_sample SET first = 2 WHERE first = 65",
+		"UPDATE packed_sample SET first = -first",
+		"UPDATE packed_sample SET frame = 99999",
+		"UPDATE packed_sample SET task = 0",
+		"UPDATE packed_sample SET count = -9",
+		"UPDATE packed_sample SET count_digits = zeroblob(21 * 32) WHERE first = 1",
+		"UPDATE packed_sample SET flags_digits = printf('%.32c', 'j') WHERE first = 1",
+		"INSERT INTO sample VALUES(1, 1, 1, 1, 0, 0, 1)",
+		"DELETE FROM packed_location WHERE first = 1",
+		"UPDATE packed_location SET image = 99",
+		"UPDATE packed_location SET symbol = 99999",
+	};
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(changes); i++) {
+		_cleanup_(op_session_deinit) struct op_session session = { .is_coarse = i % 2 };
+		struct op_error *err;
+		sqlite3 *db;
+
+		model_init(&model, 1, false);
+		while (model.samples < 300)
+			model_add(&model, MODEL_TICKS);
+		model_close(&model);
+		cr_assert_eq(sqlite3_open(model.path, &db), SQLITE_OK);
+		cr_assert_eq(sqlite3_exec(db, changes[i / 2], NULL, NULL, NULL), SQLITE_OK);
+		sqlite3_close(db);
+		err = op_db_read(model.path, &session);
+		cr_assert(err && strstr(err->message, "is damaged"), "%s", changes[i / 2]);
+		op_error_destroy(err);
+		model_deinit(&model);
+	}
+}
+
+/* Runs without times that settle early have rows, and the others have pages. */
+Test(store, rows_and_pages_may_alternate)
+{
+	model_init(&model, 3, false);
+	for (int run = 0; run < 4; run++) {
+		for (int i = 0; i < 200; i++)
+			model_add(&model, MODEL_TICKS);
+		if (run % 2)
+			flush_and_settle();
+		add_samples(100);
+		model_close(&model);
+		model_check(&model);
+		cr_assert_eq(model_query(&model, "SELECT sum(samples) FROM functions"),
+			     (s64)model.samples);
+		model_begin_again(&model);
+	}
+	cr_assert_lt(model_query(&model, "SELECT min(id) FROM sample"),
+		     model_query(&model, "SELECT max(first) FROM packed_sample"));
+	model_deinit(&model);
+}
+
 Test(store, samples_in_batches_come_out_as_they_went_in)
 {
 	static struct op_batch batch;

@@ -213,6 +213,7 @@ struct op_error *op_report_choose_layout(struct op_report_options *options)
 		!options->query.under && !options->query.fold_locks;
 	options->query.is_flat =
 		options->layout == OP_LAYOUT_IMAGES || options->layout == OP_LAYOUT_SYMBOLS;
+	options->query.shows_addresses = options->view.details;
 	options->query.without_stand_ins = options->layout <= OP_LAYOUT_CALLGRAPH ||
 		options->layout == OP_LAYOUT_CLASSIC_DIFF || options->format == OP_FORMAT_XML;
 	options->query.symbols_choose_rows = options->layout == OP_LAYOUT_CALLGRAPH ||

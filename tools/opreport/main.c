@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/heap.h"
 #include "lib/base/output.h"
 #include "lib/profile/files.h"
 #include "lib/profile/load.h"
@@ -128,6 +129,7 @@ static struct op_error *report(struct op_report_options *options)
 	struct op_query queries[2] = {};
 	struct op_error *err = NULL;
 
+	op_heap_expect_growth();
 	for (int i = 0; i < count; i++)
 		err = err ?: op_report_query(options, i, &queries[i]);
 	for (int i = 0; i < count; i++)
