@@ -26,7 +26,8 @@
 
 static struct op_session_dir session_dir;
 static struct op_recording recording;
-static struct op_buffer_source source;
+static struct op_repeats repeats;
+static struct op_buffer_source source = { .repeats = &repeats };
 static unsigned int seed = 1, skew;
 
 static void check(struct op_error *error)

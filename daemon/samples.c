@@ -5,15 +5,14 @@
 #include "lib/collect/guest.h"
 #include "lib/collect/waits.h"
 
-/* All of a record from here on describes the sample. Its first word does too, and its time not. */
-#define DESCRIPTION offsetof(struct op_sample_record, cpu)
+/* A record describes its task from here up to its frames. */
+#define TASK_START offsetof(struct op_sample_record, tid)
+#define TASK_WORDS ((sizeof(struct op_sample_record) - TASK_START) / sizeof(u64))
 
 /*
  * The meaning of a piece of a stack, for the memo. Above these bits is the cookie, or for the
- * kernel the epoch. That of a whole record is its first word, whose lowest byte is 1 and no other's
- * is.
+ * kernel the epoch.
  */
-#define IS_PIECE 0x80
 #define IN_KERNEL 0x40
 #define HAS_PC 0x20 /* its first address is the sampled one, and no return address */
 #define COUNT_MASK 0x1f
@@ -103,9 +102,9 @@ static _always_inline_ u32 *add_stack(struct resolver *resolver, struct op_memo 
 		pieces = add_addresses(resolver, memo,
 				       (u64)record->epoch << OWNER_SHIFT | IN_KERNEL | kind,
 				       record->frames, record->nr_kernel, pieces);
-		kind = IS_PIECE;
+		kind = 0;
 	}
-	for (unsigned int groups = record->nr_groups; groups; groups--, kind = IS_PIECE) {
+	for (unsigned int groups = record->nr_groups; groups; groups--, kind = 0) {
 		u32 count = OP_GROUP_COUNT(*group);
 
 		pieces = add_addresses(resolver, memo, (*group - count) | kind, group + 1, count,
@@ -129,22 +128,60 @@ static u32 *add_guest(struct resolver *resolver, u32 *pieces)
 	return pieces + 1;
 }
 
-static _always_inline_ const char *cgroup_of(struct op_buffer_source *source, u64 id)
+static const char *cgroup_of(struct op_buffer_source *source, u64 id)
 {
 	return op_cgroups_find(&source->cgroups, &source->recording->images.strings, id);
 }
 
-/* If @whole is given, the record is to be remembered there. */
+/* Fills in all but the stack. */
+static struct op_actor describe_task(struct op_buffer_source *source,
+				     const struct op_sample_record *record)
+{
+	struct op_actor actor = { .flags = record->flags,
+				  .tid = record->tid,
+				  .tgid = record->tgid,
+				  .comm = record->comm,
+				  .cgroup = cgroup_of(source, record->cgroup) };
+
+	if (record->executable != OP_COOKIE_NONE)
+		actor.application =
+			op_user_map_find(&source->user, record->executable, record->tgid);
+	return actor;
+}
+
+static _noinline_ u32 resolve_task(struct op_buffer_source *source,
+				   const struct op_sample_record *record)
+{
+	struct op_collector *collector = &source->recording->collector;
+	struct op_actor actor = describe_task(source, record);
+	u32 task = op_collector_task(collector, &actor);
+
+	if (task != OP_NONE)
+		op_memo_store(collector->memo, &source->last_task, record->flags & OP_SAMPLE_TARGET,
+			      (const char *)record + TASK_START, TASK_WORDS, task);
+	return task;
+}
+
+/* Records come in batches for each CPU, so most are of the same task as the one before. */
+static _always_inline_ u32 number_of_task(struct op_buffer_source *source, struct op_memo *memo,
+					  const struct op_sample_record *record)
+{
+	if (op_memo_entry_is(memo, &source->last_task, record->flags & OP_SAMPLE_TARGET,
+			     (const char *)record + TASK_START, TASK_WORDS))
+		return source->last_task.value;
+	return resolve_task(source, record);
+}
+
+/* @slot is that of the record among the repeats. */
 static _noinline_ struct op_error *add_record(struct op_buffer_source *source,
-					      const struct op_sample_record *record,
-					      struct op_memo_entry *whole)
+					      const struct op_sample_record *record, u32 *slot)
 {
 	struct resolver resolver = { .source = source, .record = record };
 	struct op_recording *recording = source->recording;
 	struct op_memo *memo = recording->collector.memo;
-	u32 pieces[OP_MAX_DEPTH + 1], *end, number;
 	bool in_guest = record->flags & OP_SAMPLE_GUEST;
-	struct op_sample sample;
+	u32 pieces[OP_MAX_DEPTH + 1], *end, number;
+	struct op_plain_sample sample;
 
 	if (!op_sample_record_is_whole(record) || !recording->events[record->counter].name ||
 	    record->cpu > OP_MAX_SAMPLE_CPU) {
@@ -153,58 +190,43 @@ static _noinline_ struct op_error *add_record(struct op_buffer_source *source,
 	}
 	if (op_recording_turns_away(recording))
 		return NULL;
-	end = in_guest ? add_guest(&resolver, pieces) :
-			 add_stack(&resolver, memo, IS_PIECE | HAS_PC, pieces);
+	end = in_guest ? add_guest(&resolver, pieces) : add_stack(&resolver, memo, HAS_PC, pieces);
 	if (resolver.error)
 		return resolver.error;
-	sample.counter = record->counter;
-	sample.cpu = record->cpu;
-	sample.time = (s64)record->time;
-	sample.detail = NULL;
-	sample.actor.flags = record->flags & ~(in_guest ? OP_SAMPLE_CUT : 0);
-	sample.actor.tid = record->tid;
-	sample.actor.tgid = record->tgid;
-	sample.actor.pieces = pieces;
-	sample.actor.nr_pieces = (u32)(end - pieces);
-	sample.actor.comm = record->comm;
-	sample.actor.cgroup = cgroup_of(source, record->cgroup);
-	sample.actor.application = record->executable == OP_COOKIE_NONE ?
-		NULL :
-		op_user_map_find(&source->user, record->executable, record->tgid);
-	number = op_recording_add(recording, &sample);
+	sample = (struct op_plain_sample){
+		.task = number_of_task(source, memo, record),
+		.counter = record->counter,
+		.cpu = record->cpu,
+		.flags = record->flags & ~(in_guest ? OP_SAMPLE_CUT : 0),
+		.time = (s64)record->time,
+	};
+	if (sample.task == OP_NONE)
+		return op_error_no_memory();
+	number = op_recording_add_plain(recording, &sample, pieces, (u32)(end - pieces));
 	if (number == OP_NONE)
 		return op_error_no_memory();
-	if (whole && !resolver.may_change)
-		op_memo_store(memo, whole, op_word_at(record, 0),
-			      (const char *)record + DESCRIPTION,
-			      (record->header.size - DESCRIPTION) / sizeof(u64), number);
+	/* On some loads few stacks ever come again, and copies of the others would be wasted. */
+	if (op_collector_has_repeated(&recording->collector, number) && !resolver.may_change)
+		op_repeats_store(source->repeats, memo, slot, record, number);
 	return NULL;
 }
 
 struct op_error *op_take_sample_record(void *context, const struct op_sample_record *record)
 {
-	const size_t kernel_size = sizeof(*record) + sizeof(u64),
-		     user_size = kernel_size + sizeof(u64);
 	struct op_buffer_source *source = context;
 	struct op_recording *recording = source->recording;
-	const char *words = (const char *)record + DESCRIPTION;
-	struct op_memo *memo = recording->collector.memo;
-	struct op_memo_entry *whole = NULL;
-	bool is_known = false;
+	u32 *slot, number;
 
-	/*
-	 * These are the sizes of a sample without a stack. A constant makes a look-up much cheaper.
-	 */
-	if (record->header.size == kernel_size)
-		is_known = op_memo_find(memo, op_word_at(record, 0), words,
-					(kernel_size - DESCRIPTION) / sizeof(u64), &whole);
-	else if (record->header.size == user_size)
-		is_known = op_memo_find(memo, op_word_at(record, 0), words,
-					(user_size - DESCRIPTION) / sizeof(u64), &whole);
-	if (is_known &&
-	    op_recording_add_again(recording, whole->value, record->cpu, (s64)record->time))
+	if (record->header.size < sizeof(*record)) {
+		op_recording_lose(recording, OP_LOSS_MALFORMED, 1);
 		return NULL;
-	return add_record(source, record, whole);
+	}
+	slot = op_repeats_slot(source->repeats, record);
+	number = op_repeats_find(source->repeats, recording->collector.memo, slot, record);
+	if (number != OP_NONE && !recording->overfull &&
+	    op_recording_add_again(recording, number, record->cpu, (s64)record->time))
+		return NULL;
+	return add_record(source, record, slot);
 }
 
 /* opcontrol marks itself as the target, but its own waits say nothing about the workload. */
@@ -219,18 +241,12 @@ struct op_error *op_describe_actor(struct op_buffer_source *source,
 {
 	struct resolver resolver = { .source = source, .record = record };
 	u32 *end = add_stack(&resolver, source->recording->collector.memo,
-			     IS_PIECE | (starts_at_pc ? HAS_PC : 0), pieces);
+			     starts_at_pc ? HAS_PC : 0, pieces);
 
-	*ret = (struct op_actor){ .flags = flags_of_waiter(source, record->flags, record->tgid),
-				  .tid = record->tid,
-				  .tgid = record->tgid,
-				  .nr_pieces = (u32)(end - pieces),
-				  .pieces = pieces,
-				  .comm = record->comm,
-				  .cgroup = cgroup_of(source, record->cgroup) };
-	if (record->executable != OP_COOKIE_NONE)
-		ret->application =
-			op_user_map_find(&source->user, record->executable, record->tgid);
+	*ret = describe_task(source, record);
+	ret->flags = flags_of_waiter(source, record->flags, record->tgid);
+	ret->nr_pieces = (u32)(end - pieces);
+	ret->pieces = pieces;
 	return resolver.error;
 }
 

@@ -212,7 +212,8 @@ static struct op_error *open_buffer(struct op_buffer_source *source)
 	if (source->buffer < 0)
 		return op_driver_explain(errno);
 	source->words = calloc(source->size, sizeof(u64));
-	if (!source->words)
+	source->repeats = calloc(1, sizeof(*source->repeats));
+	if (!source->words || !source->repeats)
 		return op_error_no_memory();
 	return op_user_map_init(&source->user, source->buffer, source->recording) ?:
 		read_status(source);
@@ -288,5 +289,6 @@ void op_buffer_source_close(struct op_buffer_source *source)
 	op_kernel_watch_deinit(&source->kernel);
 	op_cgroups_deinit(&source->cgroups);
 	op_user_map_deinit(&source->user);
+	free(source->repeats);
 	free(source->words);
 }

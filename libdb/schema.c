@@ -44,13 +44,12 @@ const char op_db_packed_tables[] =
 	"CREATE TABLE packed_sample(first INTEGER PRIMARY KEY, " OP_DB_PACKED_SAMPLE_COLUMNS ");"
 	"CREATE TABLE packed_location(first INTEGER PRIMARY KEY, " OP_DB_PACKED_LOCATION_COLUMNS ");";
 
-const char op_db_create_indexes[] = "CREATE INDEX IF NOT EXISTS image_key ON image(identity);"
-				    "CREATE INDEX IF NOT EXISTS task_key ON task(tid, command);";
+const char op_db_create_indexes[] = "CREATE INDEX IF NOT EXISTS image_key ON image(identity);";
 
 const char op_db_drop_indexes[] =
 	"DROP INDEX image_key; DROP INDEX IF EXISTS symbol_key;"
 	"DROP INDEX IF EXISTS location_key; DROP INDEX IF EXISTS frame_key;"
-	"DROP INDEX IF EXISTS sample_key; DROP INDEX task_key;";
+	"DROP INDEX IF EXISTS sample_key; DROP INDEX IF EXISTS task_key;";
 
 struct op_error *op_db_damaged(const char *shown, const char *detail)
 {

@@ -58,6 +58,7 @@ static const char *const indexes[NR_STATEMENTS] = {
 	[FIND_SYMBOL] = "CREATE INDEX IF NOT EXISTS symbol_key ON symbol(image, address)",
 	[FIND_LOCATION] = "CREATE INDEX IF NOT EXISTS location_key ON location(image, address)",
 	[FIND_FRAME] = "CREATE INDEX IF NOT EXISTS frame_key ON frame(caller, location)",
+	[FIND_TASK] = "CREATE INDEX IF NOT EXISTS task_key ON task(tid, command)",
 	[FIND_SAMPLE] = "CREATE INDEX IF NOT EXISTS sample_key ON sample(frame, task, cpu)",
 };
 

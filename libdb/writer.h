@@ -103,12 +103,12 @@ void op_db_add_file(struct op_db_writer *writer, const char *build_id, const voi
  */
 u32 op_db_object(struct op_db_writer *writer, const struct op_object_row *object);
 /*
- * With @is_new, the caller of these two knows that there is no equal row, which spares the search.
+ * With @is_new, the caller of these three knows that there is no equal row, which spares the search.
  */
 u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *symbol, bool is_new);
 u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *location,
 		   bool is_new);
-u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *task);
+u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *task, bool is_new);
 /*
  * Set *@is_new if the row of the calling frame has only just been added, which spares the search.
  * On return, *@is_new says whether the row of this frame was added.

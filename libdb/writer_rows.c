@@ -240,7 +240,7 @@ u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *ro
 		op_sql_add_to_batch(writer, &writer->locations, values);
 }
 
-u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row)
+u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row, bool is_new)
 {
 	const struct op_value values[] = { text(row->command),
 					   unless(row->application, 0),
@@ -251,7 +251,7 @@ u32 op_db_task(struct op_db_writer *writer, const struct op_task_row *row)
 						   text(row->cgroup) :
 						   (struct op_value){ .type = VALUE_NULL } };
 
-	return op_sql_run(writer, FIND_TASK, VALUES(values)) ?:
+	return (is_new ? 0 : op_sql_search(writer, FIND_TASK, VALUES(values))) ?:
 		op_sql_insert(writer, ADD_TASK, VALUES(values));
 }
 

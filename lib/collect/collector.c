@@ -47,7 +47,7 @@ void op_collector_clear_counts(struct op_collector *collector)
 
 void op_collector_clear(struct op_collector *collector)
 {
-	collector->has_all_locations = false;
+	collector->has_all_rows = false;
 	op_collector_clear_counts(collector);
 	op_table_clear(&collector->locations);
 	op_table_clear(&collector->tasks);
@@ -84,6 +84,11 @@ static _always_inline_ u32 number_of_task(struct op_collector *collector,
 	wanted.key.application = actor->application ? actor->application->number : OP_NONE;
 	wanted.key.is_target = !!(actor->flags & OP_SAMPLE_TARGET);
 	return op_table_intern(&collector->tasks, &wanted);
+}
+
+u32 op_collector_task(struct op_collector *collector, const struct op_actor *actor)
+{
+	return number_of_task(collector, actor);
 }
 
 /*
@@ -190,25 +195,25 @@ static _always_inline_ u32 number_of_lone_stack(struct op_collector *collector, 
 }
 
 /* A stack that was cut gets a root that says so. */
-static _noinline_ u32 number_of_cut_stack(struct op_collector *collector,
-					  const struct op_actor *actor)
+static _noinline_ u32 number_of_cut_stack(struct op_collector *collector, const u32 *known,
+					  u32 count)
 {
 	struct op_frame cut = { op_image_special(collector->images, OP_IMAGE_CUT), 0 };
-	u32 pieces[OP_MAX_DEPTH + 2], count = actor->nr_pieces;
+	u32 pieces[OP_MAX_DEPTH + 2];
 
-	memcpy(pieces, actor->pieces, count * sizeof(u32));
+	memcpy(pieces, known, count * sizeof(u32));
 	pieces[count] = cut.image ? op_collector_piece(collector, &cut, 1) : OP_NONE;
 	return pieces[count] == OP_NONE ? OP_NONE : intern_stack(collector, pieces, count + 1);
 }
 
-static _always_inline_ u32 number_of_stack(struct op_collector *collector,
-					   const struct op_actor *actor)
+static _always_inline_ u32 number_of_stack(struct op_collector *collector, u32 flags,
+					   const u32 *pieces, u32 count)
 {
-	if (actor->flags & OP_SAMPLE_CUT)
-		return number_of_cut_stack(collector, actor);
-	if (actor->nr_pieces == 1)
-		return number_of_lone_stack(collector, actor->pieces[0]);
-	return intern_stack(collector, actor->pieces, actor->nr_pieces);
+	if (flags & OP_SAMPLE_CUT)
+		return number_of_cut_stack(collector, pieces, count);
+	if (count == 1)
+		return number_of_lone_stack(collector, pieces[0]);
+	return intern_stack(collector, pieces, count);
 }
 
 static _noinline_ u32 number_of_detail(struct op_collector *collector,
@@ -227,7 +232,7 @@ static _noinline_ u32 number_of_detail(struct op_collector *collector,
 		wanted.key.cause_flags = cause->flags & OP_STORED_FLAGS;
 		wanted.key.cause_task = number_of_task(collector, cause);
 		if (cause->nr_pieces)
-			wanted.key.cause_stack = number_of_stack(collector, cause);
+			wanted.key.cause_stack = number_of_stack(collector, cause->flags, cause->pieces, cause->nr_pieces);
 		if (wanted.key.cause_task == OP_NONE ||
 		    (cause->nr_pieces && wanted.key.cause_stack == OP_NONE))
 			return OP_NONE;
@@ -278,7 +283,7 @@ static _always_inline_ bool make_key(struct op_collector *collector, const struc
 {
 	const struct op_sample_detail *detail = sample->detail;
 
-	ret->key.stack = number_of_stack(collector, &sample->actor);
+	ret->key.stack = number_of_stack(collector, sample->actor.flags, sample->actor.pieces, sample->actor.nr_pieces);
 	ret->key.task = number_of_task(collector, &sample->actor);
 	ret->key.detail = detail ? number_of_detail(collector, detail) : OP_NONE;
 	ret->key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NO_CPU;
@@ -314,6 +319,26 @@ u32 op_collector_add(struct op_collector *collector, const struct op_sample *sam
 
 	return make_key(collector, sample, &wanted) ? count_under_key(collector, sample, &wanted) :
 						      OP_NONE;
+}
+
+u32 op_collector_add_plain(struct op_collector *collector, const struct op_plain_sample *sample,
+			    const u32 *pieces, u32 nr_pieces)
+{
+	struct op_collected_count wanted;
+	u32 number;
+
+	wanted.key.stack = number_of_stack(collector, sample->flags, pieces, nr_pieces);
+	wanted.key.task = sample->task;
+	wanted.key.detail = OP_NONE;
+	wanted.key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NO_CPU;
+	wanted.key.counter = sample->counter;
+	wanted.key.flags = sample->flags & OP_STORED_FLAGS;
+	if (wanted.key.stack == OP_NONE)
+		return OP_NONE;
+	number = op_table_intern(&collector->counts, &wanted);
+	if (number == OP_NONE || !op_collector_add_again(collector, number, sample->cpu, sample->time))
+		return OP_NONE;
+	return number;
 }
 
 bool op_collector_make_key(struct op_collector *collector, const struct op_sample *sample,

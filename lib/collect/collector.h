@@ -51,8 +51,8 @@ struct op_collector {
 	bool filter_by_application;
 	size_t max_bytes;
 
-	/* The table has every location of the session, so a new one needs no SQL look-up. */
-	bool has_all_locations;
+	/* The tables have every location and task of the session, so a new one needs no SQL look-up. */
+	bool has_all_rows;
 	/* This run has been settled before, so the session may have rows equal to new counts. */
 	bool has_settled;
 	/* The ID of the count number 0. It is 0 until the first flush, and again after settling. */
@@ -81,12 +81,17 @@ bool op_collector_init(struct op_collector *collector, struct op_images *images,
 void op_collector_deinit(struct op_collector *collector);
 
 /*
- * Each of the next two returns a number that holds until the next flush, or OP_NONE without memory.
+ * Each of the next four returns a number that holds until the next flush, or OP_NONE without memory.
  * This one gives that of a piece of a stack: up to OP_PIECE_FRAMES frames, innermost first.
  */
 u32 op_collector_piece(struct op_collector *collector, const struct op_frame *frames, u32 count);
+/* Returns the number of the task of @actor, whose stack does not matter. */
+u32 op_collector_task(struct op_collector *collector, const struct op_actor *actor);
 /* Returns the number of the sample's count. Keeps no pointer to the sample or its parts. */
 u32 op_collector_add(struct op_collector *collector, const struct op_sample *sample);
+/* Does the same with less work. */
+u32 op_collector_add_plain(struct op_collector *collector, const struct op_plain_sample *sample,
+			    const u32 *pieces, u32 nr_pieces);
 
 /*
  * Counts the distinct values of @instance for the detail's object, unless that is 0. Returns false
@@ -141,6 +146,12 @@ static inline bool op_collector_add_again(struct op_collector *collector, u32 nu
 		return false;
 	((struct op_collected_count *)collector->counts.entries)[number].samples++;
 	return true;
+}
+
+/* Whether the count @number has more than one sample. */
+static inline bool op_collector_has_repeated(const struct op_collector *collector, u32 number)
+{
+	return ((const struct op_collected_count *)collector->counts.entries)[number].samples > 1;
 }
 
 /* Counts @copies more samples under @number. They have no detail and no time. */

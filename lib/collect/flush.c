@@ -31,7 +31,7 @@ static _noinline_ u32 store_new_location(struct flush *flush,
 
 	row.image = op_image_store(location->key.image, flush->writer);
 	row.symbol = op_image_store_symbol(location->key.image, flush->writer, row.address);
-	location->id = op_db_location(flush->writer, &row, flush->collector->has_all_locations);
+	location->id = op_db_location(flush->writer, &row, flush->collector->has_all_rows);
 	return location->id;
 }
 
@@ -79,7 +79,7 @@ static _noinline_ u32 store_new_task(struct flush *flush, struct op_collected_ta
 
 	if (task->key.application != OP_NONE)
 		row.application = op_image_store(images[task->key.application], flush->writer);
-	task->id = op_db_task(flush->writer, &row);
+	task->id = op_db_task(flush->writer, &row, flush->collector->has_all_rows);
 	return task->id;
 }
 

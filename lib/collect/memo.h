@@ -2,8 +2,6 @@
 /*
  * Remembers what a few raw words of a source came to, so that the same words need not be resolved
  * again. It is only a cache: a new entry replaces whichever one had its slot.
- *
- * A source looks up a stack piece by piece, and a sample without a stack in one go.
  */
 #ifndef OP_COLLECT_MEMO_H
 #define OP_COLLECT_MEMO_H

@@ -107,7 +107,7 @@ struct op_error *op_recording_prepare(struct op_recording *recording,
 		return err;
 	recording->session_dir = session_dir;
 	recording->stage = is_new ? OP_RECORDING_DRAFTED : OP_RECORDING_TO_APPEND;
-	recording->collector.has_all_locations = op_db_writer_is_first(recording->writer);
+	recording->collector.has_all_rows = op_db_writer_is_first(recording->writer);
 	op_db_writer_set_patience(recording->writer, 0);
 	begin_run(recording);
 	return is_new ? op_recording_flush(recording) : NULL;

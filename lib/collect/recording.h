@@ -170,6 +170,15 @@ static inline u32 op_recording_add(struct op_recording *recording, const struct 
 	return op_collector_add(&recording->collector, sample);
 }
 
+/* The same for op_collector_add_plain(). */
+static inline u32 op_recording_add_plain(struct op_recording *recording,
+					  const struct op_plain_sample *sample, const u32 *pieces,
+					  u32 nr_pieces)
+{
+	recording->run.taken++;
+	return op_collector_add_plain(&recording->collector, sample, pieces, nr_pieces);
+}
+
 /* The same for op_collector_add_again(). */
 static inline bool op_recording_add_again(struct op_recording *recording, u32 number, u32 cpu,
 					  s64 time)

@@ -48,4 +48,13 @@ struct op_sample {
 	const struct op_sample_detail *detail; /* NULL for a running task with the weight 1 */
 };
 
+/* A sample without a detail, whose source has already had its task turned into a number. */
+struct op_plain_sample {
+	u32 task;
+	u32 counter;
+	u32 cpu;
+	u32 flags;
+	s64 time;
+};
+
 #endif

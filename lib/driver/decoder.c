@@ -1,23 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/driver/decoder.h"
 
-bool op_sample_record_is_whole(const struct op_sample_record *record)
-{
-	size_t words, used, frames;
-
-	if (record->header.size < sizeof(*record) || record->counter >= OP_MAX_COUNTERS)
-		return false;
-	words = (record->header.size - sizeof(*record)) / sizeof(u64);
-	used = record->nr_kernel;
-	for (unsigned int groups = record->nr_groups; groups; groups--) {
-		if (used >= words || !OP_GROUP_COUNT(record->frames[used]))
-			return false;
-		used += 1 + OP_GROUP_COUNT(record->frames[used]);
-	}
-	frames = used - record->nr_groups;
-	return used <= words && frames && frames <= OP_MAX_DEPTH + 1;
-}
-
 /* Returns the sample at *@at bytes into the record and moves past it, or returns NULL. */
 static const struct op_sample_record *take_part(const struct op_record_header *header, size_t *at)
 {

@@ -40,6 +40,21 @@ struct op_error *op_decode(const u64 *words, size_t count,
  * Whether all that the record describes lies within its size. It then has from 1 to
  * OP_MAX_DEPTH + 1 frames, no empty group, and a counter below OP_MAX_COUNTERS.
  */
-bool op_sample_record_is_whole(const struct op_sample_record *record);
+static inline bool op_sample_record_is_whole(const struct op_sample_record *record)
+{
+	size_t words, used, frames;
+
+	if (record->header.size < sizeof(*record) || record->counter >= OP_MAX_COUNTERS)
+		return false;
+	words = (record->header.size - sizeof(*record)) / sizeof(u64);
+	used = record->nr_kernel;
+	for (unsigned int groups = record->nr_groups; groups; groups--) {
+		if (used >= words || !OP_GROUP_COUNT(record->frames[used]))
+			return false;
+		used += 1 + OP_GROUP_COUNT(record->frames[used]);
+	}
+	frames = used - record->nr_groups;
+	return used <= words && frames && frames <= OP_MAX_DEPTH + 1;
+}
 
 #endif

@@ -102,7 +102,7 @@ static u32 write_task(const struct conversion *conversion, u32 index)
 	if (task.application != OP_NONE)
 		task.application = profile->images.items[task.application].same_as;
 	task.application = id_of(task.application);
-	return op_db_task(conversion->writer, &task);
+	return op_db_task(conversion->writer, &task, false);
 }
 
 static struct op_whole_sample convert(const struct conversion *conversion,

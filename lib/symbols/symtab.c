@@ -74,11 +74,17 @@ static void sort_by_byte(const struct op_symbol *from, struct op_symbol *to, siz
 /* Returns false without memory. */
 static bool sort_by_address(struct op_symbol *symbols, size_t count)
 {
-	_cleanup_free_ struct op_symbol *spare = reallocarray(NULL, count + 1, sizeof(*spare));
+	_cleanup_free_ struct op_symbol *spare = NULL;
+	bool is_sorted = true;
 	u64 differing = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 1; i < count; i++) {
 		differing |= symbols[i].address ^ symbols[0].address;
+		is_sorted &= symbols[i].address >= symbols[i - 1].address;
+	}
+	if (is_sorted)
+		return true;
+	spare = reallocarray(NULL, count, sizeof(*spare));
 	for (int shift = 0; spare && shift < 64 && differing >> shift; shift += 16) {
 		sort_by_byte(symbols, spare, count, shift);
 		sort_by_byte(spare, symbols, count, shift + 8);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's records, made up here. Whatever the memo recalls, each frame must come out right. */
+/* The module's records, made up here. Whatever the caches recall, each frame must come out right. */
 #include <criterion/criterion.h>
 
 #include "daemon/samples.h"
@@ -13,7 +13,7 @@
 
 /* The images are told apart by the lengths of their names. */
 #define SUM_OF_FRAMES                                                                         \
-	"WITH RECURSIVE walk(samples, stack, depth) AS (SELECT samples * (1 + cpu), stack, 1" \
+	"WITH RECURSIVE walk(samples, stack, depth) AS (SELECT samples * (1 + cpu + tid), stack, 1" \
 	" FROM samples UNION ALL SELECT samples, caller, depth + 1 FROM walk"                 \
 	" JOIN stacks USING(stack) WHERE caller)"                                             \
 	" SELECT sum(samples * depth * (address + 1000 * length(image)))"                     \
@@ -29,7 +29,8 @@ struct made_record {
 /* Two modules have the same address, in the epochs 0 and 1. */
 static const char *const modules[] = { "a", "bb" };
 static struct model model;
-static struct op_buffer_source source;
+static struct op_repeats repeats;
+static struct op_buffer_source source = { .repeats = &repeats };
 
 static void add_frame(struct made_record *made, u64 base, const char *image)
 {
@@ -61,6 +62,7 @@ static s64 make_record(struct op_sample_record *record)
 
 	*record = (struct op_sample_record){ .cpu = model_below(&model, 2),
 					     .epoch = model_below(&model, 2),
+					     .tid = model_below(&model, 8) ? 0 : 2,
 					     .tgid = model_below(&model, 2) ? 7 : 77,
 					     .nr_kernel = model_below(&model, longest + 1) };
 	for (u32 i = 0; i < record->nr_kernel; i++) {
@@ -73,7 +75,7 @@ static s64 make_record(struct op_sample_record *record)
 		add_group(&made, 1 + model_below(&model, longest));
 	record->header = (struct op_record_header){ OP_RECORD_SAMPLE,
 						    sizeof(*record) + made.words * sizeof(u64) };
-	return made.sum * (1 + record->cpu);
+	return made.sum * (1 + record->cpu + record->tid);
 }
 
 static void set_up_source(void)
@@ -102,13 +104,20 @@ static void set_up_source(void)
 Test(daemon_samples, equal_words_are_resolved_by_their_epoch_process_and_place_in_the_stack)
 {
 	static u64 words[256];
-	s64 sum = 0;
+	s64 sum = 0, taken = RECORDS;
 
 	model_init(&model, 1, false);
 	set_up_source();
 	for (int i = 1; i <= RECORDS; i++) {
-		sum += make_record((void *)words);
+		s64 part = make_record((void *)words);
+
+		sum += part;
 		cr_assert_null(op_take_sample_record(&source, (void *)words));
+		/* Some come again at once, and are then among the repeats. */
+		for (u32 again = i % 3 ? 0 : 3; again; again--, taken++) {
+			cr_assert_null(op_take_sample_record(&source, (void *)words));
+			sum += part;
+		}
 		if (i % 2000)
 			continue;
 		/* This one also makes the collector forget all its numbers. */
@@ -116,7 +125,7 @@ Test(daemon_samples, equal_words_are_resolved_by_their_epoch_process_and_place_i
 		cr_assert_null(op_recording_flush(&model.recording));
 	}
 	model_close(&model);
-	cr_assert_eq(model_query(&model, "SELECT taken FROM runs WHERE lost = 0"), RECORDS);
+	cr_assert_eq(model_query(&model, "SELECT taken FROM runs WHERE lost = 0"), taken);
 	cr_assert_eq(model_query(&model, SUM_OF_FRAMES), sum);
 	op_kernel_map_deinit(&source.kernel.map);
 	op_user_map_deinit(&source.user);
