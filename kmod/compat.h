@@ -131,6 +131,20 @@ static inline bool op_task_may_be_picked(struct task_struct *task)
 	return is_queued && !sleeps_on_queue;
 }
 
+#ifdef CONFIG_FUNCTION_GRAPH_TRACER
+/*
+ * Whether the function graph tracer keeps any return address of @task. Its ->curr_ret_depth cannot
+ * tell, as that drops before the address is taken off. From 6.11 on, the tracer's stack is one of
+ * words, and ->curr_ret_stack counts them. Before, it was the index of the top entry.
+ */
+static inline bool op_graph_tracer_has_returns(struct task_struct *task)
+{
+	int if_empty = __same_type(task->ret_stack, unsigned long *) ? 0 : -1;
+
+	return task->ret_stack && task->curr_ret_stack > if_empty;
+}
+#endif
+
 #ifdef OP_HAVE_MODULE_MEMORY
 #define op_module_text(mod) ((unsigned long)(mod)->mem[MOD_TEXT].base)
 #define op_module_text_size(mod) ((mod)->mem[MOD_TEXT].size)

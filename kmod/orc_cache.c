@@ -13,6 +13,7 @@
 #include <linux/sched/task_stack.h>
 #include <asm/unwind.h>
 
+#include "compat.h"
 #include "cpu_buffer.h"
 #include "orc_cache.h"
 
@@ -128,7 +129,7 @@ static noinline void compare(struct unwind_state *theirs, const struct unwind_st
 static bool returns_are_hooked(void)
 {
 #ifdef CONFIG_FUNCTION_GRAPH_TRACER
-	if (current->ret_stack && current->curr_ret_depth >= 0)
+	if (op_graph_tracer_has_returns(current))
 		return true;
 #endif
 #ifdef CONFIG_RETHOOK
