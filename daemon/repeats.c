@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/repeats.h"
 
-void op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo, u32 *slot,
-		      const struct op_sample_record *record, u32 number)
+struct op_repeat *op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo, u32 *slot,
+		      const struct op_sample_record *record)
 {
 	u32 length = record->header.size / sizeof(u64);
 
@@ -12,7 +12,6 @@ void op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo, u3
 		repeats->used = 1;
 	}
 	*slot = repeats->used;
-	memcpy(&repeats->words[*slot], record, record->header.size);
-	repeats->words[*slot + 1] = number;
 	repeats->used += length;
+	return memcpy(&repeats->words[*slot], record, record->header.size);
 }

@@ -13,8 +13,16 @@
 
 #define OP_REPEAT_BITS 16
 #define OP_REPEAT_WORDS (1 << 18)
-/* All of a record from here on describes the sample. Its first word does too, and its time not. */
-#define OP_REPEAT_START offsetof(struct op_sample_record, cpu)
+
+/* The start of a copy. It has two numbers in place of its time. */
+struct op_repeat {
+	u64 first_word;
+	u32 number; /* of its count */
+	u32 last_used; /* for the caller */
+};
+
+_Static_assert(sizeof(struct op_repeat) == offsetof(struct op_sample_record, cpu),
+	       "all the rest of a record describes the sample");
 
 /* A zeroed one is empty. */
 struct op_repeats {
@@ -22,7 +30,7 @@ struct op_repeats {
 	u32 used; /* of the words */
 	/* By hash, where a copy starts in the words. Nothing starts at 0. */
 	u32 slots[1 << OP_REPEAT_BITS];
-	u64 words[OP_REPEAT_WORDS]; /* a copy has the number of its count in place of its time */
+	u64 words[OP_REPEAT_WORDS];
 };
 
 /* @record must have room for a struct op_sample_record, and its size be a multiple of 8. */
@@ -39,22 +47,22 @@ static _always_inline_ u32 *op_repeats_slot(struct op_repeats *repeats,
 	return &repeats->slots[hash * OP_HASH_FACTOR >> (64 - OP_REPEAT_BITS)];
 }
 
-/* Returns the number of the count of @record, whose slot is @slot, or UINT32_MAX. */
-static _always_inline_ u32 op_repeats_find(const struct op_repeats *repeats,
-					   const struct op_memo *memo, const u32 *slot,
-					   const struct op_sample_record *record)
+/* Returns the copy of @record, whose slot is @slot, or NULL. */
+static _always_inline_ struct op_repeat *op_repeats_find(struct op_repeats *repeats,
+							 const struct op_memo *memo,
+							 const u32 *slot,
+							 const struct op_sample_record *record)
 {
-	const u64 *copy = &repeats->words[*slot];
+	struct op_repeat *copy = (void *)&repeats->words[*slot];
 
-	if (repeats->round != memo->round || copy[0] != op_word_at(record, 0) ||
-	    memcmp((const char *)copy + OP_REPEAT_START, (const char *)record + OP_REPEAT_START,
-		   record->header.size - OP_REPEAT_START) != 0)
-		return UINT32_MAX;
-	return (u32)copy[1];
+	if (repeats->round != memo->round || copy->first_word != op_word_at(record, 0) ||
+	    memcmp(copy + 1, &record->cpu, record->header.size - sizeof(*copy)) != 0)
+		return NULL;
+	return copy;
 }
 
-/* Gives @slot to @record and the @number of its count. */
-void op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo, u32 *slot,
-		      const struct op_sample_record *record, u32 number);
+/* Gives @slot to a copy of @record, and returns that. The caller sets its two numbers. */
+struct op_repeat *op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo,
+				   u32 *slot, const struct op_sample_record *record);
 
 #endif

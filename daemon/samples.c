@@ -107,6 +107,7 @@ static _always_inline_ u32 *add_stack(struct resolver *resolver, struct op_memo 
 	for (unsigned int groups = record->nr_groups; groups; groups--, kind = 0) {
 		u32 count = OP_GROUP_COUNT(*group);
 
+		op_user_map_note_use(&resolver->source->user, OP_GROUP_COOKIE(*group));
 		pieces = add_addresses(resolver, memo, (*group - count) | kind, group + 1, count,
 				       pieces);
 		group += 1 + count;
@@ -166,6 +167,7 @@ static _noinline_ u32 resolve_task(struct op_buffer_source *source,
 static _always_inline_ u32 number_of_task(struct op_buffer_source *source, struct op_memo *memo,
 					  const struct op_sample_record *record)
 {
+	op_user_map_note_use(&source->user, record->executable);
 	if (op_memo_entry_is(memo, &source->last_task, record->flags & OP_SAMPLE_TARGET,
 			     (const char *)record + TASK_START, TASK_WORDS))
 		return source->last_task.value;
@@ -206,27 +208,49 @@ static _noinline_ struct op_error *add_record(struct op_buffer_source *source,
 	if (number == OP_NONE)
 		return op_error_no_memory();
 	/* On some loads few stacks ever come again, and copies of the others would be wasted. */
-	if (op_collector_has_repeated(&recording->collector, number) && !resolver.may_change)
-		op_repeats_store(source->repeats, memo, slot, record, number);
+	if (op_collector_has_repeated(&recording->collector, number) && !resolver.may_change) {
+		struct op_repeat *repeat = op_repeats_store(source->repeats, memo, slot, record);
+
+		repeat->number = number;
+		repeat->last_used = source->user.round;
+	}
 	return NULL;
+}
+
+/* Files that seem unused lose their symbols and unwind tables. */
+static _noinline_ void note_use_of_files(struct op_user_map *map,
+					 const struct op_sample_record *record)
+{
+	const __u64 *group = &record->frames[record->nr_kernel];
+
+	op_user_map_note_use(map, record->executable);
+	for (unsigned int groups = record->nr_groups; groups; groups--) {
+		op_user_map_note_use(map, OP_GROUP_COOKIE(*group));
+		group += 1 + OP_GROUP_COUNT(*group);
+	}
 }
 
 struct op_error *op_take_sample_record(void *context, const struct op_sample_record *record)
 {
 	struct op_buffer_source *source = context;
 	struct op_recording *recording = source->recording;
-	u32 *slot, number;
+	struct op_repeat *repeat;
+	u32 *slot;
 
 	if (record->header.size < sizeof(*record)) {
 		op_recording_lose(recording, OP_LOSS_MALFORMED, 1);
 		return NULL;
 	}
 	slot = op_repeats_slot(source->repeats, record);
-	number = op_repeats_find(source->repeats, recording->collector.memo, slot, record);
-	if (number != OP_NONE && !recording->overfull &&
-	    op_recording_add_again(recording, number, record->cpu, (s64)record->time))
-		return NULL;
-	return add_record(source, record, slot);
+	repeat = op_repeats_find(source->repeats, recording->collector.memo, slot, record);
+	if (!repeat || recording->overfull)
+		return add_record(source, record, slot);
+	if (repeat->last_used != source->user.round)
+		note_use_of_files(&source->user, record);
+	repeat->last_used = source->user.round;
+	if (!op_recording_add_again(recording, repeat->number, record->cpu, (s64)record->time))
+		return op_error_no_memory();
+	return NULL;
 }
 
 /* opcontrol marks itself as the target, but its own waits say nothing about the workload. */

@@ -29,6 +29,8 @@ bool op_collector_init(struct op_collector *collector, struct op_images *images,
 
 void op_collector_clear_counts(struct op_collector *collector)
 {
+	if (collector->memo)
+		op_memo_forget_all(collector->memo);
 	op_table_clear(&collector->pieces);
 	op_table_clear(&collector->stacks);
 	op_table_clear(&collector->details);

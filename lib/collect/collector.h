@@ -57,7 +57,7 @@ struct op_collector {
 	bool has_settled;
 	/* The ID of the count number 0. It is 0 until the first flush, and again after settling. */
 	u32 first_sample_id;
-	struct op_memo *memo; /* for the source to fill with our numbers; each flush empties it */
+	struct op_memo *memo; /* for the source to fill with our numbers; settling empties it */
 	struct op_table locations;
 	struct op_table tasks;
 	struct op_table objects;
@@ -81,7 +81,9 @@ bool op_collector_init(struct op_collector *collector, struct op_images *images,
 void op_collector_deinit(struct op_collector *collector);
 
 /*
- * Each of the next four returns a number that holds until the next flush, or OP_NONE without memory.
+ * Each of the next four returns a number, or OP_NONE without memory. The number holds until the
+ * collector is settled or set aside, which any flush of a recording may do.
+ *
  * This one gives that of a piece of a stack: up to OP_PIECE_FRAMES frames, innermost first.
  */
 u32 op_collector_piece(struct op_collector *collector, const struct op_frame *frames, u32 count);

@@ -237,7 +237,6 @@ s64 op_collector_flush(struct op_collector *collector, struct op_db_writer *writ
 	struct flush flush = { .collector = collector, .writer = writer, .events = events };
 	u32 nr_counts = collector->counts.count;
 
-	op_memo_forget_all(collector->memo);
 	op_images_store_changes(collector->images, writer);
 	apply_filter(&flush);
 	collector->first_sample_id = collector->first_sample_id ?: op_db_next_sample_id(writer);
@@ -289,7 +288,6 @@ void op_collector_settle(struct op_collector *collector, struct op_db_writer *wr
 void op_collector_forget_session(struct op_collector *collector)
 {
 	op_collector_clear(collector);
-	op_memo_forget_all(collector->memo);
 	op_table_clear(&collector->objects);
 	op_table_clear(&collector->instances);
 	collector->has_settled = false;

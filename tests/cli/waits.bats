@@ -75,6 +75,12 @@ sql() {
 	opimport -o copy.db "$session"
 	opreport --waits -n copy.db | diff "${session%.db}.waits" -
 	totals copy.db
+	# The copy has packed pages where this session has rows.
+	for query in 'ns, count, max_ns, state, function, waker_function FROM waits' '* FROM thread_states'; do
+		sql "SELECT $query" | sort >expected
+		[ -s expected ]
+		sqlite3 copy.db "SELECT $query" | sort | diff expected -
+	done
 }
 
 @test "the classic reports refuse wall time" {

@@ -131,3 +131,34 @@ Test(daemon_samples, equal_words_are_resolved_by_their_epoch_process_and_place_i
 	op_user_map_deinit(&source.user);
 	model_deinit(&model);
 }
+
+Test(daemon_samples, a_file_is_in_use_while_its_samples_are_recalled)
+{
+	static u64 words[16];
+	struct op_sample_record *record = (void *)words;
+	const u64 files[] = { OP_COOKIE_FIRST_FILE, OP_COOKIE_FIRST_FILE + 1 };
+
+	model_init(&model, 1, false);
+	set_up_source();
+	*record = (struct op_sample_record){
+		.header = { OP_RECORD_SAMPLE, sizeof(*record) + 2 * sizeof(u64) },
+		.nr_groups = 1,
+		.executable = files[0],
+	};
+	record->frames[0] = OP_GROUP_WORD(files[1], 1);
+	/* It is resolved, then found in the memo, and from then on among the repeats. */
+	for (int round = 0; round < 4; round++) {
+		cr_assert_null(op_take_sample_record(&source, record));
+		for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+			const struct op_cookie_image *file =
+				op_table_find(&source.user.cookies, &files[i]);
+
+			cr_assert_eq(file->last_used, source.user.round);
+		}
+		op_user_map_pick_idle(&source.user, false);
+		cr_assert_null(op_recording_flush(&model.recording));
+	}
+	op_kernel_map_deinit(&source.kernel.map);
+	op_user_map_deinit(&source.user);
+	model_deinit(&model);
+}
