@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "daemon/repeats.h"
 
-struct op_repeat *op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo, u32 *slot,
-		      const struct op_sample_record *record)
+struct op_repeat *op_repeats_store(struct op_repeats *repeats, const struct op_memo *memo,
+				   u32 *slot, const struct op_sample_record *record)
 {
 	u32 length = record->header.size / sizeof(u64);
 

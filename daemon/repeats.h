@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Copies of the sample records that have come more than once, each with the number of its count.
+ * Copies of the sample records whose counts have more than one sample, with the counts' numbers.
  * Most samples of an idle CPU or of a hot loop are found here, and need no other look-up. Like the
  * memo, this is only a cache.
  */

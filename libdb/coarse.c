@@ -50,7 +50,8 @@ bool op_coarse_add_location(struct op_coarse_reader *reader, const struct op_loc
 	struct op_session *session = reader->session;
 	struct op_coarse_location location = { .index = (u32)session->locations.count,
 					       .last_frame = OP_NONE,
-					       .kind = 1U << session->images.items[row->image].kind };
+					       .kind = 1U
+						       << session->images.items[row->image].kind };
 	u32 *first = NULL;
 
 	if (!reader->of_symbols.items &&
@@ -165,14 +166,15 @@ bool op_coarse_finish(struct op_coarse_reader *reader)
 	for (u32 i = 0; i < reader->samples.count; i++) {
 		const struct op_coarse_sample *sample = op_table_at(&reader->samples, i);
 
-		rows->items[rows->count++] = (struct op_sample_row){ .frame = sample->key.frame,
-								     .task = sample->key.task,
-								     .event = sample->key.event,
-								     .cpu = sample->key.cpu,
-								     .flags = (u32)sample->key.flags,
-								     .detail = OP_NONE,
-								     .count = sample->count,
-								     .weight = sample->count };
+		rows->items[rows->count++] =
+			(struct op_sample_row){ .frame = sample->key.frame,
+						.task = sample->key.task,
+						.event = sample->key.event,
+						.cpu = sample->key.cpu,
+						.flags = (u32)sample->key.flags,
+						.detail = OP_NONE,
+						.count = sample->count,
+						.weight = sample->count };
 	}
 	return true;
 }

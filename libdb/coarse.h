@@ -39,8 +39,10 @@ struct op_coarse_reader {
 	OP_ARRAY(u32) frames;
 	OP_ARRAY(u32) tasks;
 	OP_ARRAY(u32) of_symbols; /* a location of each symbol, plus one; or 0 */
-	OP_ARRAY(u8) kinds; /* for each of the file's frames, a bit for each kind of image on its stack */
-	u32 with_kinds[1 << OP_NR_IMAGE_KINDS]; /* the first frame with just those, plus one; or 0 */
+	OP_ARRAY(u8)
+	kinds; /* for each of the file's frames, a bit for each kind of image on its stack */
+	u32 with_kinds[1 << OP_NR_IMAGE_KINDS]; /* the first frame with just those, plus one; or 0
+						 */
 	struct op_table frame_keys;
 	struct op_table task_keys;
 	struct op_table samples;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Format 1, seen as format 2. A reader leaves the file as it is, and a writer migrates it. */
+/*
+ * Format 1, seen as format 2, which lacks only the packed tables. A reader leaves the file as it
+ * is, and a writer migrates it.
+ */
 #ifndef OP_LIBDB_FORMAT1_H
 #define OP_LIBDB_FORMAT1_H
 

@@ -61,7 +61,8 @@ static struct op_error *read_file(sqlite3 *db, const char *path, struct op_sessi
 		},
 	};
 	_cleanup_(op_coarse_deinit) struct op_coarse_reader coarse = {};
-	struct op_error *err = reader.path ? read_tables(&reader, db, &coarse) : op_error_no_memory();
+	struct op_error *err =
+		reader.path ? read_tables(&reader, db, &coarse) : op_error_no_memory();
 
 	free(reader.depths.items);
 	free(reader.spans.items);

@@ -45,7 +45,8 @@ bool op_db_read_location_page(struct op_db_reader *reader)
 	for (u32 i = 0; i < page.size; i++) {
 		struct op_location_row row = {
 			.image = index_of(reader, IMAGES, page.columns[OP_PACKED_IMAGE][i]),
-			.symbol = optional_index_of(reader, SYMBOLS, page.columns[OP_PACKED_SYMBOL][i]),
+			.symbol = optional_index_of(reader, SYMBOLS,
+						    page.columns[OP_PACKED_SYMBOL][i]),
 			.address = (u64)page.columns[OP_PACKED_HIGH][i] << 32 |
 				page.columns[OP_PACKED_LOW][i],
 		};
@@ -214,6 +215,9 @@ static bool add_detail(struct op_db_reader *reader, u32 index, s64 weight,
 {
 	struct op_session *session = reader->session;
 
+	/* A coarse reader has been told that there are no details, by a damaged index. */
+	if (reader->coarse)
+		reader->damage = "an index does not match its table";
 	if (reader->damage)
 		return true;
 	if ((u32)detail.state >= OP_NR_STATES)

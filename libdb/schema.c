@@ -42,7 +42,8 @@ const char op_db_sample_tables[] =
 
 const char op_db_packed_tables[] =
 	"CREATE TABLE packed_sample(first INTEGER PRIMARY KEY, " OP_DB_PACKED_SAMPLE_COLUMNS ");"
-	"CREATE TABLE packed_location(first INTEGER PRIMARY KEY, " OP_DB_PACKED_LOCATION_COLUMNS ");";
+	"CREATE TABLE packed_location(first INTEGER PRIMARY KEY, " OP_DB_PACKED_LOCATION_COLUMNS
+	");";
 
 const char op_db_create_indexes[] = "CREATE INDEX IF NOT EXISTS image_key ON image(identity);";
 

@@ -24,12 +24,11 @@
 	"sample, weight, longest, state, object, cause_task, cause_flags, cause_frame"
 /* Those of packed pages after "first", in the order of packed.h. Formats 1 and 2 lack these. */
 #define OP_DB_PACKED(column) ", " column ", " column "_digits"
-#define OP_DB_PACKED_SAMPLE_COLUMNS                                                    \
+#define OP_DB_PACKED_SAMPLE_COLUMNS                                             \
 	"size" OP_DB_PACKED("frame") OP_DB_PACKED("task") OP_DB_PACKED("event") \
 		OP_DB_PACKED("cpu") OP_DB_PACKED("flags") OP_DB_PACKED("count")
-#define OP_DB_PACKED_LOCATION_COLUMNS                                                \
-	"size" OP_DB_PACKED("image") OP_DB_PACKED("high") OP_DB_PACKED("low") \
-		OP_DB_PACKED("symbol")
+#define OP_DB_PACKED_LOCATION_COLUMNS \
+	"size" OP_DB_PACKED("image") OP_DB_PACKED("high") OP_DB_PACKED("low") OP_DB_PACKED("symbol")
 
 /*
  * A query that hands each row of @table to the reader's aggregate function, which costs much less

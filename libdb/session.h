@@ -244,9 +244,10 @@ typedef OP_ARRAY(struct op_sample_row) op_sample_rows;
 struct op_session {
 	bool with_times; /* set this before reading, or @times stays empty */
 	/*
-	 * Set this before reading if only the function of each sample matters, and not its address or
-	 * its callers. Threads and CPUs are then merged too, unless the runs and @coarse_keeps both
-	 * have their bit of enum op_separation.
+	 * Set this before reading if only the function of each sample matters. The reader may then
+	 * give a sample another address in that function, and another stack's callers. It may also
+	 * merge threads and CPUs, unless the runs and @coarse_keeps both have their bit of
+	 * enum op_separation.
 	 */
 	bool is_coarse;
 	unsigned int coarse_keeps;

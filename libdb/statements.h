@@ -143,8 +143,8 @@ u32 op_sql_run(struct op_db_writer *writer, enum op_statement which, const struc
 u32 op_sql_insert(struct op_db_writer *writer, enum op_statement which,
 		  const struct op_value *values, int count);
 /*
- * As op_sql_run(), for FIND_SYMBOL, FIND_LOCATION, FIND_FRAME, FIND_TASK and FIND_SAMPLE. The first use of
- * each creates the index that it needs.
+ * As op_sql_run(), for FIND_SYMBOL, FIND_LOCATION, FIND_FRAME, FIND_TASK and FIND_SAMPLE. The first
+ * use of each creates the index that it needs.
  */
 u32 op_sql_search(struct op_db_writer *writer, enum op_statement which,
 		  const struct op_value *values, int count);

@@ -26,7 +26,8 @@
 	"(p." column " + CAST(substr(hex(p." column "_digits), 1 + " slot " * " WIDTH(column) "," \
 	" " WIDTH(column) ") AS INT))"
 #define WIDTH(column) "length(p." column "_digits) * 2 / p.size"
-#define UNPACK_ADDRESS(slot) "(" UNPACK("high", slot) " << 32 | " UNPACK("low", slot) ")"
+/* The cast makes it compare with text as a column of the type INT does. */
+#define UNPACK_ADDRESS(slot) "CAST(" UNPACK("high", slot) " << 32 | " UNPACK("low", slot) " AS INT)"
 /* Has a row for each row of the page "p". Its column "key" counts them. */
 #define SLOTS "json_each('[0' || replace(hex(zeroblob(p.size - 1)), '00', ',0') || ']')"
 
@@ -156,8 +157,10 @@ const char op_db_unpack_locations[] =
 /* clang-format on */
 
 const char op_db_live_views[] =
-	VIEWS(LIVE_FRAMES("1"), LIVE_FRAMES("q.key < 2 AND q.key + f.key < 2"), LIVE_SAMPLES, NAMES_IN_ROWS, "l.address");
-const char op_db_finished_views[] = VIEWS("frame", "frame", SETTLED_SAMPLES("1"), NAMES_IN_PAGES, UNPACK_ADDRESS(SLOT_OF("f")));
+	VIEWS(LIVE_FRAMES("1"), LIVE_FRAMES("q.key < 2 AND q.key + f.key < 2"), LIVE_SAMPLES,
+	      NAMES_IN_ROWS, "l.address");
+const char op_db_finished_views[] =
+	VIEWS("frame", "frame", SETTLED_SAMPLES("1"), NAMES_IN_PAGES, UNPACK_ADDRESS(SLOT_OF("f")));
 const char op_db_drop_views[] =
 	"DROP VIEW IF EXISTS stacks; DROP VIEW IF EXISTS samples; DROP VIEW IF EXISTS functions;"
 	"DROP VIEW IF EXISTS images; DROP VIEW IF EXISTS callers; DROP VIEW IF EXISTS runs;"

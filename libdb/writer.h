@@ -103,7 +103,8 @@ void op_db_add_file(struct op_db_writer *writer, const char *build_id, const voi
  */
 u32 op_db_object(struct op_db_writer *writer, const struct op_object_row *object);
 /*
- * With @is_new, the caller of these three knows that there is no equal row, which spares the search.
+ * With @is_new, these three add the row without a search. That is for a caller who expects no equal
+ * row; if there is one, it only costs room.
  */
 u32 op_db_symbol(struct op_db_writer *writer, const struct op_symbol_row *symbol, bool is_new);
 u32 op_db_location(struct op_db_writer *writer, const struct op_location_row *location,
@@ -118,7 +119,7 @@ u32 op_db_frame(struct op_db_writer *writer, const struct op_frame_row *frame, b
 /*
  * A row for each frame and count costs thousands of instructions. So while a workload runs, a
  * recorder writes them as recent rows, many to a page. Readers count those too. Settling turns
- * them into ordinary rows.
+ * them into ordinary rows and packed pages.
  */
 #define OP_DB_PAGE_ROWS 256
 
@@ -148,7 +149,8 @@ struct op_settling {
 	 * stored time may refer to them.
 	 */
 	bool merge;
-	/* A later settling will do that, so the samples get rows. Otherwise they are packed. */
+	/* A later settling will merge counts into these samples. With neither flag, they are
+	 * packed. */
 	bool will_merge;
 	/* If not NULL, this is called often while settling. It must not use the writer. */
 	void (*keep_up)(void *context);

@@ -234,7 +234,8 @@ static _noinline_ u32 number_of_detail(struct op_collector *collector,
 		wanted.key.cause_flags = cause->flags & OP_STORED_FLAGS;
 		wanted.key.cause_task = number_of_task(collector, cause);
 		if (cause->nr_pieces)
-			wanted.key.cause_stack = number_of_stack(collector, cause->flags, cause->pieces, cause->nr_pieces);
+			wanted.key.cause_stack = number_of_stack(collector, cause->flags,
+								 cause->pieces, cause->nr_pieces);
 		if (wanted.key.cause_task == OP_NONE ||
 		    (cause->nr_pieces && wanted.key.cause_stack == OP_NONE))
 			return OP_NONE;
@@ -285,7 +286,8 @@ static _always_inline_ bool make_key(struct op_collector *collector, const struc
 {
 	const struct op_sample_detail *detail = sample->detail;
 
-	ret->key.stack = number_of_stack(collector, sample->actor.flags, sample->actor.pieces, sample->actor.nr_pieces);
+	ret->key.stack = number_of_stack(collector, sample->actor.flags, sample->actor.pieces,
+					 sample->actor.nr_pieces);
 	ret->key.task = number_of_task(collector, &sample->actor);
 	ret->key.detail = detail ? number_of_detail(collector, detail) : OP_NONE;
 	ret->key.cpu = collector->keep & OP_SEPARATE_CPU ? sample->cpu : OP_NO_CPU;
@@ -324,7 +326,7 @@ u32 op_collector_add(struct op_collector *collector, const struct op_sample *sam
 }
 
 u32 op_collector_add_plain(struct op_collector *collector, const struct op_plain_sample *sample,
-			    const u32 *pieces, u32 nr_pieces)
+			   const u32 *pieces, u32 nr_pieces)
 {
 	struct op_collected_count wanted;
 	u32 number;
@@ -338,7 +340,8 @@ u32 op_collector_add_plain(struct op_collector *collector, const struct op_plain
 	if (wanted.key.stack == OP_NONE)
 		return OP_NONE;
 	number = op_table_intern(&collector->counts, &wanted);
-	if (number == OP_NONE || !op_collector_add_again(collector, number, sample->cpu, sample->time))
+	if (number == OP_NONE ||
+	    !op_collector_add_again(collector, number, sample->cpu, sample->time))
 		return OP_NONE;
 	return number;
 }

@@ -51,7 +51,8 @@ struct op_collector {
 	bool filter_by_application;
 	size_t max_bytes;
 
-	/* The tables have every location and task of the session, so a new one needs no SQL look-up. */
+	/* The tables have every location and task of the session, so a new one needs no SQL
+	 * look-up. */
 	bool has_all_rows;
 	/* This run has been settled before, so the session may have rows equal to new counts. */
 	bool has_settled;
@@ -93,7 +94,7 @@ u32 op_collector_task(struct op_collector *collector, const struct op_actor *act
 u32 op_collector_add(struct op_collector *collector, const struct op_sample *sample);
 /* Does the same with less work. */
 u32 op_collector_add_plain(struct op_collector *collector, const struct op_plain_sample *sample,
-			    const u32 *pieces, u32 nr_pieces);
+			   const u32 *pieces, u32 nr_pieces);
 
 /*
  * Counts the distinct values of @instance for the detail's object, unless that is 0. Returns false

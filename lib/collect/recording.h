@@ -172,8 +172,8 @@ static inline u32 op_recording_add(struct op_recording *recording, const struct 
 
 /* The same for op_collector_add_plain(). */
 static inline u32 op_recording_add_plain(struct op_recording *recording,
-					  const struct op_plain_sample *sample, const u32 *pieces,
-					  u32 nr_pieces)
+					 const struct op_plain_sample *sample, const u32 *pieces,
+					 u32 nr_pieces)
 {
 	recording->run.taken++;
 	return op_collector_add_plain(&recording->collector, sample, pieces, nr_pieces);

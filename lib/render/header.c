@@ -213,7 +213,8 @@ void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
 		print_contexts(overview, prefix, out);
 	if (selection->user_stacks)
 		fprintf(out, "%sStacks:   %.1f%% of user stacks are whole%s\n", prefix,
-			100 - op_percent(selection->cut_user_stacks, selection->user_stacks),
+			MIN(100 - op_percent(selection->cut_user_stacks, selection->user_stacks),
+			    selection->cut_user_stacks ? 99.9 : 100),
 			selection->cut_user_stacks ? "; the others start with [cut]" : "");
 	if (profile->query->states)
 		print_states(profile, prefix, out);

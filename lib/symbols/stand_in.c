@@ -27,7 +27,7 @@ const char *op_stand_in_name(char name[OP_STAND_IN_SIZE], const char *path, u64 
 	bool is_library = suffix && (!suffix[strlen(".so")] || suffix[strlen(".so")] == '.');
 	size_t length = is_library ? (size_t)(suffix - file) : strlen(file);
 
-	snprintf(name, OP_STAND_IN_SIZE, "%.*s" OP_STAND_IN_MARK "%" PRIx64, (int)MIN(length, NAME_MAX),
-		 file, address);
+	snprintf(name, OP_STAND_IN_SIZE, "%.*s" OP_STAND_IN_MARK "%" PRIx64,
+		 (int)MIN(length, NAME_MAX), file, address);
 	return name;
 }

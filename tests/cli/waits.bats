@@ -83,6 +83,15 @@ sql() {
 	done
 }
 
+@test "an index that hides the details is damage" {
+	cp "$session" lying.db
+	chmod u+w lying.db
+	page=$(sqlite3 lying.db "CREATE INDEX small ON detail(state);
+		SELECT rootpage FROM sqlite_schema WHERE name = 'small'")
+	printf '\n\0\0\0\0' | dd of=lying.db bs=1 seek=$(((page - 1) * 4096)) conv=notrunc status=none
+	refused "is damaged" opreport -l lying.db
+}
+
 @test "the classic reports refuse wall time" {
 	refused "count samples, not time" opreport --waits --xml "$session"
 	refused "--callgraph does not go with --waits" opreport --waits --callgraph "$session"

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's records, made up here. Whatever the caches recall, each frame must come out right. */
+/* The module's records, made up here. Whatever the caches recall, each frame must come out right.
+ */
 #include <criterion/criterion.h>
 
 #include "daemon/samples.h"
@@ -12,11 +13,11 @@
 #define RECORDS 6000
 
 /* The images are told apart by the lengths of their names. */
-#define SUM_OF_FRAMES                                                                         \
+#define SUM_OF_FRAMES                                                                               \
 	"WITH RECURSIVE walk(samples, stack, depth) AS (SELECT samples * (1 + cpu + tid), stack, 1" \
-	" FROM samples UNION ALL SELECT samples, caller, depth + 1 FROM walk"                 \
-	" JOIN stacks USING(stack) WHERE caller)"                                             \
-	" SELECT sum(samples * depth * (address + 1000 * length(image)))"                     \
+	" FROM samples UNION ALL SELECT samples, caller, depth + 1 FROM walk"                       \
+	" JOIN stacks USING(stack) WHERE caller)"                                                   \
+	" SELECT sum(samples * depth * (address + 1000 * length(image)))"                           \
 	" FROM walk JOIN stacks USING(stack)"
 
 struct made_record {
