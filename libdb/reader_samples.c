@@ -136,14 +136,16 @@ static u32 index_of_sample(struct op_db_reader *reader, u64 id)
 static bool add_ids(struct op_db_reader *reader, u64 id, u32 count)
 {
 	struct op_sample_span span = { id, reader->next_sample, count };
-	struct op_sample_span *last =
-		reader->spans.count ? &reader->spans.items[reader->spans.count - 1] : NULL;
 
 	reader->next_sample += count;
 	reader->spans_are_sorted = false;
-	if (last && last->id + last->count == id && last->index + last->count == span.index) {
-		last->count += count;
-		return true;
+	if (reader->spans.count) {
+		struct op_sample_span *last = &reader->spans.items[reader->spans.count - 1];
+
+		if (last->id + last->count == id && last->index + last->count == span.index) {
+			last->count += count;
+			return true;
+		}
 	}
 	return reader->format == 1 || op_array_push(&reader->spans, span);
 }

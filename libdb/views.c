@@ -124,7 +124,7 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_IN_PAGES() finds a page by its size"
 #define VIEWS(frames, inner_frames, samples, NAMES_OF, address) \
 	"CREATE VIEW stacks AS SELECT f.id AS stack, f.caller, i.path AS image," \
 	" " FUNCTION " AS function, " address " AS address FROM " frames " f" NAMES_OF("f") ";" \
-	"CREATE VIEW samples AS SELECT s.count AS samples, e.name AS event," \
+	"CREATE VIEW samples AS SELECT CAST(s.count AS INT) AS samples, e.name AS event," \
 	" " FUNCTION " AS function, i.path AS image, " address " AS address," \
 	" " CONTEXT("s.flags") " AS context, s.flags >> 2 & 1 AS irqs_off, t.command," \
 	" t.tgid AS pid, t.tid, nullif(s.cpu, -1) AS cpu, e.run, f.id AS stack" \

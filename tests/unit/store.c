@@ -106,7 +106,7 @@ Test(store, the_views_show_recent_rows_as_they_will_show_the_settled_ones)
 	static const char *const queries[] = {
 		STACKS_BY_VIEWS,
 		"SELECT sum(samples) FROM functions",
-		"SELECT sum(samples) FROM samples WHERE address > '20' AND samples > '1'",
+		"SELECT sum(samples) FROM samples WHERE address > '20' AND samples > '0'",
 		"SELECT sum(samples * length(function || image || event)) FROM functions",
 		"SELECT sum(samples * length(caller || caller_image || function)) FROM callers",
 		"SELECT sum(samples * (cpu + tid + irqs_off + length(context || command))) FROM samples",
