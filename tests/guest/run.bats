@@ -91,9 +91,11 @@ outlast_lock() {
 
 @test "it also does on 9p, where a reader locks the writer out" {
 	only_with_all
-	dir=$(mktemp -d "$top/build/locks.XXXXXX")
+	# All that the guest sees of the host is under an overlay. Only its process 1 has a bare 9p.
+	mkdir 9p && mount --no-canonicalize --bind /proc/1/root/share 9p
+	dir=$(mktemp -d "$PWD/9p/locks.XXXXXX")
 	outlast_lock "$dir" 'BEGIN; SELECT * FROM run'
-	rm -r "$dir"
+	rm -r "$dir" && umount 9p
 }
 
 @test "a lock that outlasts the daemon leaves the samples in a copy" {
