@@ -14,7 +14,7 @@ symbols() {
 
 # Each kernel address of the session becomes one sample of a command that is named after it.
 one_sample_each() {
-	sqlite3 $SESSION "DELETE FROM packed_sample; DELETE FROM task;
+	sqlite3 $SESSION "DELETE FROM packed_sample; DELETE FROM task; UPDATE frame SET caller = NULL;
 		CREATE TEMP TABLE chosen AS SELECT min(stack) AS stack, address FROM stacks
 			WHERE image = 'vmlinux' AND function <> '[unknown]' GROUP BY address;
 		INSERT INTO task SELECT rowid, address, NULL, 1, rowid, 0, NULL FROM chosen;
