@@ -68,11 +68,11 @@ one_sample_each() {
 		perf report -i /run/perf.data --stdio --no-children -g none --sort=comm,symbol -n \
 			--comms=fio --percentage=relative -t , 2>/dev/null" >perf.txt
 	report --comm=fio
-	# Of a function's aliases, each tool takes its own.
+	# Of a function's aliases, each tool takes its own. perf has no stand-ins.
 	awk -F, 'function plain(name) { gsub(/^\[.\] |@.*| +$/, "", name)
 			gsub(/^(_|GI_|libc_|vdso_)+|64$/, "", name); return name }
 		NR == FNR { perf[plain($3)] += $1; next }
-		$3 != "[unknown]" { name = plain($3); if (!ours[name]) top[++n] = name; ours[name] += $2 }
+		$3 !~ /^\[unknown\]$|\+0x/ { name = plain($3); if (!ours[name]) top[++n] = name; ours[name] += $2 }
 		END {
 			for (i = 1; i <= 10; i++) {
 				printf "# %s %.2f/%.2f\n", top[i], ours[top[i]], perf[top[i]]
