@@ -54,7 +54,7 @@ bool op_coarse_add_location(struct op_coarse_reader *reader, const struct op_loc
 						       << session->images.items[row->image].kind };
 	u32 *first = NULL;
 
-	if (!reader->of_symbols.items &&
+	if (reader->of_symbols.count < session->symbols.count &&
 	    !op_array_extend(&reader->of_symbols, session->symbols.count))
 		return false;
 	if (row->symbol != OP_NONE)
