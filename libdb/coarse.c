@@ -48,10 +48,11 @@ void op_coarse_deinit(struct op_coarse_reader *reader)
 bool op_coarse_add_location(struct op_coarse_reader *reader, const struct op_location_row *row)
 {
 	struct op_session *session = reader->session;
-	struct op_coarse_location location = { .index = (u32)session->locations.count,
-					       .last_frame = OP_NONE,
-					       .kind = 1U
-						       << session->images.items[row->image].kind };
+	struct op_coarse_location location = {
+		.index = (u32)session->locations.count,
+		.last_frame = OP_NONE,
+		.kind = 1U << session->images.items[row->image].kind,
+	};
 	u32 *first = NULL;
 
 	if (reader->of_symbols.count < session->symbols.count &&

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * Adds rows to a session as they are read, and merges those that a plain list of functions cannot
- * tell apart. All the later work of such a report then has a tenth of the rows.
+ * tell apart. All the later work of such a report then has fewer rows.
  */
 #ifndef OP_LIBDB_COARSE_H
 #define OP_LIBDB_COARSE_H
@@ -39,10 +39,10 @@ struct op_coarse_reader {
 	OP_ARRAY(u32) frames;
 	OP_ARRAY(u32) tasks;
 	OP_ARRAY(u32) of_symbols; /* a location of each symbol, plus one; or 0 */
-	OP_ARRAY(u8)
-	kinds; /* for each of the file's frames, a bit for each kind of image on its stack */
-	u32 with_kinds[1 << OP_NR_IMAGE_KINDS]; /* the first frame with just those, plus one; or 0
-						 */
+	/* For each of the file's frames, a bit for each kind of image on its stack. */
+	OP_ARRAY(u8) kinds;
+	/* For each set of those bits, the first frame that has just them, plus one; or 0. */
+	u32 with_kinds[1 << OP_NR_IMAGE_KINDS];
 	struct op_table frame_keys;
 	struct op_table task_keys;
 	struct op_table samples;

@@ -100,6 +100,8 @@ static int compare_spans(const void *left, const void *right, void *context _unu
 /* The IDs of rows and of pages may alternate, as each run has the one or the other. */
 static void sort_spans(struct op_db_reader *reader)
 {
+	if (reader->spans_are_sorted)
+		return;
 	op_array_sort(&reader->spans, compare_spans, NULL);
 	for (size_t i = 1; i < reader->spans.count; i++) {
 		const struct op_sample_span *span = &reader->spans.items[i];
@@ -122,8 +124,7 @@ static u32 index_of_sample(struct op_db_reader *reader, u64 id)
 	const struct op_sample_span *span;
 	size_t rank;
 
-	if (!reader->spans_are_sorted)
-		sort_spans(reader);
+	sort_spans(reader);
 	rank = op_array_rank(&reader->spans, id, id);
 	span = rank ? &reader->spans.items[rank - 1] : NULL;
 	if (span && id - span->id < span->count)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The module's records, made up here. Whatever the caches recall, each frame must come out right.
- */
+/* Made-up records of the module. Whatever the caches recall, each frame must come out right. */
 #include <criterion/criterion.h>
 
 #include "daemon/samples.h"

@@ -53,8 +53,7 @@ static int open_through_process(const struct op_mapping *mapping, u32 pid, struc
 	int fd = -1;
 
 	pid = mapping->tid ?: pid;
-	/* Most of a build's processes have ended by now, and this finds out at a tenth of the cost.
-	 */
+	/* Most of a build's processes have ended by now. This finds out without a path lookup. */
 	if (getsid((pid_t)pid) < 0 && errno == ESRCH)
 		return -1;
 	snprintf(path, sizeof(path), "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
