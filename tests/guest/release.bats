@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# What was written against the module of release 2.0.0 keeps working.
+# What was written against the module of a release keeps working.
 # guest: 6.12 -- --cpus 2 --icount 2 --module tests/modules/before
 
 load helpers
@@ -104,9 +104,9 @@ expect_stacks() {
 flat_load='echo $$ >pid; exec taskset -c 1 burn 1 >truth'
 stack_load='burn 1 chain >/dev/null; burn 0.3 syscalls >/dev/null'
 
-@test "oprofilefs has the files of the release, with their modes and defaults" {
+@test "oprofilefs has the files of each release, with their modes and defaults" {
 	local path mode value
-	grep -v '^#' "$top/tests/fixtures/2.0.0/oprofilefs" >expected
+	grep -hv '^#' "$top"/tests/fixtures/*/oprofilefs >expected
 	(cd /dev/oprofile && cut -d' ' -f1 "$OLDPWD/expected" | xargs stat -c '%n %A') >modes
 	while read -r path mode; do
 		value=
