@@ -24,8 +24,9 @@ expect_whole() {
 }
 
 # Late in a context switch, the memory is already the next task's. Such a stack is rightly cut.
+# A kernel with frame pointers may skip __schedule(), and show only its caller.
 folded_outside_switches() {
-	opreport --format=folded "$@" 2>/dev/null | grep -v ';\[cut\];.*;__schedule[; ]'
+	opreport --format=folded "$@" 2>/dev/null | grep -vE ';\[cut\];.*;(__|preempt_)?schedule(_irq|_common)?[; ]'
 }
 
 # expect_stacks PART PATTERN [OPTION]...: 20 samples or more have PART, and all those fit PATTERN.
