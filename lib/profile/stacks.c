@@ -114,16 +114,26 @@ struct op_error *op_stacks_fold_locks(struct op_profile *profile)
 	return NULL;
 }
 
-/* Returns whether the recorder of @event's run has marked each user stack that lacks its root. */
-static bool marks_cuts(const struct op_session *session, const struct op_event_row *event)
+/*
+ * Returns, for each event, whether its recorder has marked each user stack that lacks its root.
+ * Returns NULL without memory.
+ */
+static bool *events_that_mark_cuts(const struct op_session *session)
 {
-	if (!op_event_is_of_waits(event) && !session->runs.items[event->run].depth)
-		return false;
-	op_array_for_each(other, &session->events) {
-		if (other->run == event->run && (other->sees & OP_SEES_ROOTS))
-			return true;
+	_cleanup_free_ bool *sees_roots = calloc(session->runs.count + 1, sizeof(bool));
+	bool *marks = sees_roots ? calloc(session->events.count + 1, sizeof(bool)) : NULL;
+
+	if (!marks)
+		return NULL;
+	op_array_for_each(event, &session->events)
+		sees_roots[event->run] |= !!(event->sees & OP_SEES_ROOTS);
+	for (size_t i = 0; i < session->events.count; i++) {
+		const struct op_event_row *event = &session->events.items[i];
+
+		marks[i] = sees_roots[event->run] &&
+			(op_event_is_of_waits(event) || session->runs.items[event->run].depth);
 	}
-	return false;
+	return marks;
 }
 
 struct op_error *op_stacks_count_cuts(struct op_profile *profile)
@@ -131,7 +141,7 @@ struct op_error *op_stacks_count_cuts(struct op_profile *profile)
 	const u8 user = 1U << OP_IMAGE_FILE | 1U << OP_IMAGE_VDSO | 1U << OP_IMAGE_ANONYMOUS;
 	const struct op_session *session = &profile->session;
 	struct op_selection *selection = &profile->selection;
-	_cleanup_free_ bool *judged = calloc(session->events.count + 1, sizeof(bool));
+	_cleanup_free_ bool *judged = events_that_mark_cuts(session);
 	/* For each frame, a bit for each kind of image on its stack. */
 	_cleanup_free_ u8 *kinds = malloc(profile->frames.count + 1);
 	bool any = false;
@@ -140,7 +150,7 @@ struct op_error *op_stacks_count_cuts(struct op_profile *profile)
 	if (!judged || !kinds)
 		return op_error_no_memory();
 	for (size_t i = 0; i < session->events.count; i++)
-		any |= judged[i] = marks_cuts(session, &session->events.items[i]);
+		any |= judged[i];
 	for (u32 i = 0; any && i < profile->frames.count; i++) {
 		u32 caller = op_frame_caller(profile, i);
 

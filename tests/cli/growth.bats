@@ -40,20 +40,20 @@ in_150_mib() {
 	[ "$(grep warning errors | grep -c "raise 'ulimit -n'") $(grep -c warning errors)" = "1 1" ]
 }
 
-@test "work grows in step with threads, applications and notes" {
+@test "work grows in step with threads, applications, notes and runs" {
 	growth threads 'opreport -l -t 1 {}' >&3
 	growth applications 'opreport {}' >&3
 	growth notes 'opreport {}' >&3
+	growth runs 'opreport --diff {} {}' >&3
 }
 
-@test "work grows in step in the other layouts and tools, and with builds, runs and functions" {
+@test "work grows in step in the other layouts and tools, and with builds and functions" {
 	only_with_all
 	growth threads 'opreport {}' 'opreport -d -t 1 {}' 'opreport -c -t 1 -e start {}' \
 		'opreport -X -d {}' 'opreport --by=tid {}' 'opreport --format=html {}' \
 		'opimport -o {}.imported {}'
 	growth applications 'opreport -l -g {}' 'opreport -l -R . {}'
 	growth builds 'opreport -l { {} } { {} }'
-	growth runs 'opreport --diff {} {}'
 	growth applications 'opreport -c {}' 'opreport -X -c {}' 'opreport --format=pprof {}' \
 		'opreport --format=svg {}' 'opreport --diff {} {}' 'oparchive -l {}'
 	growth notes 'opreport --verbose {}'
