@@ -6,8 +6,10 @@ load helpers
 
 tools=$top/build/tests/firefox
 
-setup_file() {
+# This cannot be setup_file: there, the bats of Debian 12 takes a skip for a failure.
+setup() {
 	command -v npm >/dev/null || skip "Mozilla's reader needs npm"
+	cd "$BATS_TEST_TMPDIR" || return
 	[ -e "$tools/node_modules/.bin/profiler-cli" ] ||
 		npm install --ignore-scripts --prefix "$tools" @firefox-devtools/profiler-cli@0.10
 }
@@ -18,7 +20,7 @@ reader() {
 }
 
 teardown() {
-	reader stop
+	! command -v npm >/dev/null || reader stop
 }
 
 # open SESSION: its markers go to markers.json.
