@@ -14,6 +14,8 @@
 #include "libdb/session.h"
 
 #define MAX_RING_GROWTH 16
+/* The room for the records of waits and locks, counted in rings of the default size. */
+#define RINGS_FOR_WAITS 3
 #define DEFAULT_FREQUENCY 1000
 
 static struct op_error *check_event(const char *spec, FILE *notices)
@@ -163,14 +165,19 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 
 /*
  * The daemon reads no samples during a flush. The default rings are large enough to bridge that at
- * the default frequency, so they grow in step with a higher one.
+ * the default frequency, so they grow in step with a higher one. Waits and locks need room of their
+ * own: a CPU may record thousands of them at once, each with its stack.
  */
 static u64 ring_size(const struct op_setup *setup)
 {
-	if (setup->cpu_buffer_size || setup->frequency <= DEFAULT_FREQUENCY)
+	bool has_waits = setup->off_cpu || setup->locks;
+	u64 growth = MAX(setup->frequency / DEFAULT_FREQUENCY, 1);
+
+	if (setup->cpu_buffer_size || (setup->frequency <= DEFAULT_FREQUENCY && !has_waits))
 		return setup->cpu_buffer_size;
-	return OP_DEFAULT_CPU_BUFFER_SIZE *
-		MIN(setup->frequency / DEFAULT_FREQUENCY, MAX_RING_GROWTH);
+	if (has_waits)
+		growth += RINGS_FOR_WAITS;
+	return OP_DEFAULT_CPU_BUFFER_SIZE * MIN(growth, MAX_RING_GROWTH);
 }
 
 /* A size of 0 leaves the driver's value alone. */

@@ -12,7 +12,7 @@ load helpers
 record() {
 	local load cpu=-1 script='' length=${milliseconds:-500} options=()
 	# With KASAN and lockdep, the loads take seconds to start, and the daemon is slow.
-	judges_shares || length=3000 options=(--frequency=200 --cpu-buffer-size=32768)
+	judges_shares || length=3000 options=(--frequency=200)
 	load_optest
 	for load; do
 		[[ $load = +* ]] || cpu=$((cpu + 1))

@@ -120,6 +120,16 @@ load helpers
 	[ "$(count ,other_)" -gt 0 ]
 }
 
+@test "the rings grow with the frequency, and for waits and locks, unless their size is given" {
+	local pair
+	for pair in --frequency=2000:16384 --off-cpu:32768 "--locks --cpu-buffer-size=4096:4096" \
+		"--locks --frequency=200:32768" "--off-cpu --frequency=2000:40960"; do
+		# shellcheck disable=SC2086
+		opcontrol --run ${pair%:*} -- cp /dev/oprofile/cpu_buffer_size size >/dev/null
+		[ "$(<size)" = "${pair#*:}" ] || fail "${pair%:*} gives $(<size)"
+	done
+}
+
 @test "behind a slow disk, taken is still stored plus lost" {
 	opcontrol --start --buffer-size=2048 --cpu-buffer-size=64 --callgraph=32
 	background strace -o /dev/null -e trace=fsync,fdatasync \

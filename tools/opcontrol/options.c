@@ -82,7 +82,7 @@ static const struct op_option options[] = {
 	{ OP_SET_BUFFER_WATERSHED, "buffer-watershed", "WORDS",
 	  "wake the daemon when this much is left (default: 32768)" },
 	{ OP_SET_CPU_BUFFER_SIZE, "cpu-buffer-size", "N",
-	  "each CPU's buffer, in samples without stacks (default: 8192 a kHz)" },
+	  "each CPU's buffer, in samples without stacks (default: 8192 a kHz, and 24576 more with --off-cpu or --locks)" },
 	/* Before --locks and --unwind, these were short for --list-events and --user. */
 	{ 'l', "l", NULL, NULL },
 	{ OPTION_USER, "u", "NAME", NULL },
