@@ -31,7 +31,8 @@ load helpers
 	rmmod optest
 	opcontrol --shutdown
 	report
-	at_least 95 "$(count ,init_work_before,edited,)" "$(count ,edited)"
+	# If a sample falls into the other build's exit, both names get their build ID.
+	at_least 95 "$(count ',init_work_before,edited[,#]')" "$(count ,edited)"
 	at_least 95 "$(count ',optest_(sixty|thirty|ten),optest,')" "$(count ,optest,)"
 }
 
@@ -105,10 +106,13 @@ load helpers
 @test "an ftrace trampoline has a name" {
 	only_with_all
 	echo __task_pid_nr_ns >/sys/kernel/tracing/set_ftrace_filter
-	opcontrol --run -- sh -c 'echo function >/sys/kernel/tracing/current_tracer
-		burn 1 syscalls; echo nop >/sys/kernel/tracing/current_tracer'
+	opcontrol --run -- sh -c "echo function >/sys/kernel/tracing/current_tracer
+		burn $(judges_shares && echo 1 || echo 10) syscalls; echo nop >/sys/kernel/tracing/current_tracer"
+	report --comm=burn --kernel-only --children
+	[ "$(count ,ftrace_trampoline, 3)" -gt 0 ]
 	report --comm=burn --kernel-only
-	[ "$(count ,ftrace_trampoline,)" -gt 0 ]
+	# Beside KASAN's checks, the trampoline's own few instructions may get no sample.
+	! judges_shares || [ "$(count ,ftrace_trampoline,)" -gt 0 ]
 	at_least 99.5 "$(($(count .) - $(count ,.unknown.,)))" "$(count .)"
 }
 
