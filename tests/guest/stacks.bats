@@ -122,8 +122,10 @@ seconds() {
 		cp /lib/x86_64-linux-gnu/libc.so.6 "libc-$copy.so"
 		background env "LD_PRELOAD=$PWD/libc-$copy.so" sleep 600
 	done
+	# On the debug kernels, the tables take seconds, and stacks are rightly cut until then.
+	rows=$(judges_shares && echo 60000 || echo 600000)
 	# The reader of cc1 has a low priority, and needs the idle CPU at the end to finish.
-	opcontrol --run --unwind-memory=1 -- sh -c "sqlite3 :memory: '$(sql_load 60000)'
+	opcontrol --run --unwind-memory=1 -- sh -c "sqlite3 :memory: '$(sql_load "$rows")'
 		gcc -O2 -D_GNU_SOURCE -c $top/tests/workloads/burn.c; sleep 5" >/dev/null
 	expect_whole 80 --comm=sqlite3
 	report --verbose
