@@ -58,9 +58,10 @@ static void tick(struct pt_regs *regs, u64 now)
 /* Context: NMI. */
 static void on_overflow(struct op_counter *counter, struct pt_regs *regs, u64 now)
 {
-	if (!READ_ONCE(clock.running) || op_interrupted_context(regs) == OP_CONTEXT_IDLE)
+	if (!READ_ONCE(clock.running))
 		return;
-	tick(regs, now);
+	if (op_interrupted_context(regs) != OP_CONTEXT_IDLE)
+		tick(regs, now);
 	op_cpu_speed_count(&clock.speed, counter->ended_period, now);
 	counter->mean_period =
 		max_t(u64, op_ns_to_cycles(&clock.speed, mean_gap()), OP_MIN_HARDWARE_PERIOD);
@@ -99,7 +100,7 @@ static void start_here(void *unused)
 	clock.cost = 0;
 	clock.idle_ns = op_idle_ns(clock.cpu);
 	clock.idle_credit = max_credit() / 2;
-	op_cpu_speed_init(&clock.speed, clock.cpu, clock.khz, false);
+	op_cpu_speed_init(&clock.speed, clock.khz, false);
 	/* An NMI on this CPU is to see the fields above once it sees that the clock runs. */
 	barrier();
 	WRITE_ONCE(clock.running, true);
@@ -118,7 +119,6 @@ static void counter_halt(void)
 	WRITE_ONCE(clock.running, false);
 	hrtimer_cancel(&clock.timer);
 	op_await_interrupts(clock.cpu);
-	op_cpu_speed_deinit(&clock.speed);
 }
 
 static bool counter_is_healthy(void)
@@ -129,6 +129,7 @@ static bool counter_is_healthy(void)
 static void counter_give_back(void)
 {
 	op_counter_release(&clock.counter);
+	op_cpu_speeds_stop();
 }
 
 static const char *counter_borrow(unsigned int cpu, u32 period)
@@ -140,6 +141,7 @@ static const char *counter_borrow(unsigned int cpu, u32 period)
 		.sample_period = max_t(u64, div_u64((u64)period * clock.khz, NSEC_PER_MSEC),
 				       OP_MIN_HARDWARE_PERIOD)
 	};
+	const char *why_not = NULL;
 	int err;
 
 	clock.cpu = cpu;
@@ -149,10 +151,13 @@ static const char *counter_borrow(unsigned int cpu, u32 period)
 		return "guests have been given the counters, by KVM's mediated PMU";
 	if (err)
 		return "its CPU has no cycle counter";
-	if (!op_counter_enable(&clock.counter))
-		return NULL;
-	counter_give_back();
-	return "there is no free hardware counter";
+	if (op_counter_enable(&clock.counter))
+		why_not = "there is no free hardware counter";
+	else if (op_cpu_speeds_start())
+		why_not = "there is no memory to probe the idle loop";
+	if (why_not)
+		counter_give_back();
+	return why_not;
 }
 
 static const char *counter_refusal(const struct cpumask *cpus, bool insisted)

@@ -87,8 +87,8 @@ static void sample_cycles(struct op_counter *counter, struct pt_regs *regs, u64 
 	buffer->halted_ns = may_have_halted && gap > awake_ns ? gap - awake_ns : 0;
 	state->task = current;
 	state->switches = op_task_switches(current);
-	if (op_sample(regs, 0, trigger_of(&counter->event->attr), now) != OP_CONTEXT_IDLE)
-		op_cpu_speed_count(&state->speed, counter->ended_period, now);
+	op_sample(regs, 0, trigger_of(&counter->event->attr), now);
+	op_cpu_speed_count(&state->speed, counter->ended_period, now);
 }
 
 static void ignore_overflow(struct op_counter *counter, struct pt_regs *regs, u64 now)
@@ -102,7 +102,6 @@ static void release_counters(int cpu)
 
 	for (i = 0; i < OP_MAX_COUNTERS; i++)
 		op_counter_release(&state->counters[i].counter);
-	op_cpu_speed_deinit(&state->speed);
 }
 
 /* Creates or enables a counter, and returns 0 only if it is counting. */
@@ -117,8 +116,7 @@ static int run_counter(int cpu, int number)
 		state->counters[number].number = number;
 		state->task = NULL;
 		if (nominal_khz)
-			op_cpu_speed_init(&state->speed, cpu, nominal_khz,
-					  attrs[number].exclude_guest);
+			op_cpu_speed_init(&state->speed, nominal_khz, attrs[number].exclude_guest);
 		err = op_counter_create(counter, &attrs[number], cpu, handler);
 	}
 	return err ?: op_counter_enable(counter);
@@ -270,7 +268,7 @@ static int pmu_start(void)
 	mutex_lock(&pmu_mutex);
 	for_each_cpu(cpu, sampled_cpus)
 		WRITE_ONCE(per_cpu_ptr(&cpu_counters, cpu)->stale, false);
-	err = run_all(nominal_khz ? sample_cycles : sample_event);
+	err = nominal_khz ? op_cpu_speeds_start() ?: run_all(sample_cycles) : run_all(sample_event);
 	if (!err) {
 		WRITE_ONCE(watching, true);
 		last_watch = ktime_get_ns();
@@ -288,6 +286,7 @@ static void pmu_stop(void)
 	WRITE_ONCE(watching, false);
 	for_each_cpu(cpu, sampled_cpus)
 		release_counters(cpu);
+	op_cpu_speeds_stop();
 	mutex_unlock(&pmu_mutex);
 	kthread_cancel_delayed_work_sync(&watcher);
 }

@@ -120,7 +120,7 @@ expect_stalls_of_40_ms() {
 		cat /proc/optest >truth
 		inside=$(count ,optest_inside, 3) outside=$(count ,optest_outside, 3)
 		# A tick is a millisecond of the load's own clock.
-		expect_close 5 $((inside + outside)) "$(awk 'NR < 3 { n += $1 } END { print int(n / 1000) }' truth)"
+		expect_close 3 $((inside + outside)) "$(awk 'NR < 3 { n += $1 } END { print int(n / 1000) }' truth)"
 		expect_shares 3 truth "$inside" "$outside"
 		# A busy host wakes an idle guest late, so some of the naps' ticks can be missing.
 		naps=$(($(sed -n 3p truth) / 1000)) rest=$(($(count .) - inside - outside))
