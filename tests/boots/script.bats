@@ -56,26 +56,18 @@ on_screen() {
 	[ "$(<status)" = 5 ]
 }
 
-@test "it follows a kernel tree that clang has built" {
-	only_with_all
-	local source
-	source=$(in_library 'kernel_source 6.1-debug')
-	make -s -C "$source" O="$PWD/tree" LLVM=-14 tinyconfig
-	env -C tree "$source/scripts/kconfig/merge_config.sh" -m .config "$top/scripts/lib/kernel.config" >/dev/null
-	make -s -C tree "-j$(nproc)" LLVM=-14 olddefconfig bzImage modules
-	has "$(guest --kernel tree --module "$top/tests/modules/before" -- \
-		opcontrol --run -- "$workloads/burn" 0.5)" burn_sixty
-}
-
-@test "it boots a kernel's build tree" {
+@test "it boots a kernel's build tree, and follows its compiler" {
 	only_with_all
 	tree=$(build_tree latest)
-	has "$(guest --kernel "$tree" -- opcontrol --run -- "$workloads/burn" 0.5)" burn_sixty
+	grep -qx CONFIG_CC_IS_CLANG=y "$tree/.config"
+	has "$(guest --kernel "$tree" --module "$top/tests/modules/before" -- \
+		opcontrol --run -- "$workloads/burn" 0.5)" burn_sixty
 }
 
 @test "disk and memory follow distinct addresses, not the length of a run" {
 	only_with_all
-	guest --cpus 1 --memory 256 -- sh -c "
+	# A slow CPU takes as many samples in its ten minutes, and the host needs far less time for them.
+	guest --cpus 1 --icount 4 --memory 256 -- sh -c "
 		opcontrol --start --callgraph=32 >/dev/null
 		for seconds in 60 540; do
 			$workloads/burn \$seconds >/dev/null
@@ -87,4 +79,6 @@ on_screen() {
 	echo "# KiB of memory and pages of disk after 1 and 10 minutes: ${figures[*]}" >&3
 	[ "${figures[2]}" -le $((2 * figures[0])) ]
 	[ "${figures[3]}" -le $((4 * figures[1])) ]
+	report
+	[ "$(count .)" -ge 500000 ]
 }
