@@ -89,6 +89,20 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	return NULL;
 }
 
+/* The classic steps add to the current session, but the profile of one command must stay whole. */
+static struct op_error *set_run_aside(struct op_session_dir *session_dir)
+{
+	char name[OP_NUMBERED_NAME_SIZE];
+	struct op_error *err = op_session_dir_set_run_aside(session_dir, name);
+
+	if (!err && name[0])
+		fprintf(stderr,
+			"oprofiled: %s/" OP_CURRENT
+			" was recorded by --run or operf; it is now session:%s\n",
+			session_dir->samples_path, name);
+	return err;
+}
+
 static void publish(struct op_daemon *daemon)
 {
 	_cleanup_free_ char *path = realpath(daemon->options->session_dir, NULL);
@@ -125,6 +139,8 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 	err = err ?: stay_on_sampled_cpus(cpus, sizeof(cpus));
 	err = err ?: describe_run(daemon, cpus);
 	err = err ?: op_buffer_source_open(&daemon->source, &daemon->recording, options);
+	if (!err && !is_run)
+		err = set_run_aside(&daemon->session_dir);
 	err = err ?: op_recording_prepare(&daemon->recording, &daemon->session_dir, !is_run);
 	/* A run begins when its command does, which may yet fail. */
 	if (!err && !is_run)
@@ -279,11 +295,8 @@ struct op_error *op_daemon_new_session(struct op_daemon *daemon, const char *nam
 	if (err)
 		return err;
 	drop_unused(daemon, picked);
-	*refusal = name ? op_session_dir_save(&daemon->session_dir, name) :
-			  op_session_dir_reset(&daemon->session_dir);
 	op_buffer_source_restart_figures(&daemon->source);
-	err = op_recording_prepare(recording, &daemon->session_dir, true);
-	return err ?: op_recording_begin(recording);
+	return op_recording_start_over(recording, name, refusal);
 }
 
 struct op_error *op_daemon_next_run(struct op_daemon *daemon, struct op_error **refusal)

@@ -27,5 +27,7 @@ int op_db_extract_file(const char *path, const char *build_id);
  * session passes.
  */
 struct op_error *op_db_check(int dir, const char *shown);
+/* Whether the session in the folder @dir can be read, and its last run was given a command. */
+bool op_db_last_run_has_command(int dir);
 
 #endif

@@ -5,29 +5,46 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
-#include "libdb/session_dir.h"
 #include "libdb/reader.h"
+#include "libdb/session_dir.h"
 
 /* No session can be saved under a name that begins with a dot. */
 #define DRAFT ".draft"
+#define DROPPED ".dropped"
+
+/* Opens the two folders by their path, and replaces the descriptors only if both are there. */
+static struct op_error *open_folders(struct op_session_dir *session_dir, const char *path)
+{
+	_cleanup_close_ int top = -1, samples = -1;
+	struct op_error *err = op_dir_open(path, &session_dir->creator, &top);
+
+	err = err ?: op_dir_open_child(top, path, "samples", 0755, &session_dir->creator, &samples);
+	if (err)
+		return err;
+	op_close_at(&session_dir->top);
+	op_close_at(&session_dir->samples);
+	session_dir->top = op_take_fd(&top);
+	session_dir->samples = op_take_fd(&samples);
+	return NULL;
+}
 
 struct op_error *op_session_dir_init(struct op_session_dir *session_dir, const char *path,
 				     bool personal)
 {
-	struct op_owner creator = { geteuid(), getegid() };
+	struct op_owner owner = op_invoking_user();
 	struct op_error *err;
 
-	*session_dir =
-		(struct op_session_dir){ .top = -1, .samples = -1, .owner = op_invoking_user() };
-	if (personal)
-		creator = session_dir->owner;
-	session_dir->samples_path = op_format("%s/samples", path);
-	if (!session_dir->samples_path)
-		return op_error_no_memory();
-	err = op_dir_open(path, &creator, &session_dir->top);
-	if (!err)
-		err = op_dir_open_child(session_dir->top, path, "samples", 0755, &creator,
-					&session_dir->samples);
+	*session_dir = (struct op_session_dir){
+		.top = -1,
+		.samples = -1,
+		.absolute_path = op_absolute_path(path),
+		.samples_path = op_format("%s/samples", path),
+		.owner = owner,
+		.creator = personal ? owner : (struct op_owner){ geteuid(), getegid() },
+	};
+	err = session_dir->absolute_path && session_dir->samples_path ?
+		open_folders(session_dir, path) :
+		op_error_no_memory();
 	if (err)
 		op_session_dir_deinit(session_dir);
 	return err;
@@ -37,7 +54,9 @@ void op_session_dir_deinit(struct op_session_dir *session_dir)
 {
 	op_close_at(&session_dir->top);
 	op_close_at(&session_dir->samples);
+	free(session_dir->absolute_path);
 	free(session_dir->samples_path);
+	session_dir->absolute_path = NULL;
 	session_dir->samples_path = NULL;
 }
 
@@ -110,16 +129,16 @@ static struct op_error *check_readable(struct op_session_dir *session_dir, const
 		NULL;
 }
 
-static struct op_error *rename_current(struct op_session_dir *session_dir, const char *name)
+static struct op_error *rename_session(struct op_session_dir *session_dir, const char *from,
+				       const char *to)
 {
-	if (renameat(session_dir->samples, OP_CURRENT, session_dir->samples, name) < 0 &&
-	    errno != ENOENT)
-		return op_error_os(errno, "cannot rename %s/" OP_CURRENT " to %s",
-				   session_dir->samples_path, name);
+	if (renameat(session_dir->samples, from, session_dir->samples, to) < 0)
+		return op_error_os(errno, "cannot rename %s/%s to %s", session_dir->samples_path,
+				   from, to);
 	return NULL;
 }
 
-static struct op_error *check_rotation(struct op_session_dir *session_dir)
+struct op_error *op_session_dir_check_rotation(struct op_session_dir *session_dir)
 {
 	struct op_error *err;
 
@@ -149,7 +168,6 @@ struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
 	struct op_error *err =
 		shown ? op_session_dir_drop_draft(session_dir) : op_error_no_memory();
 
-	err = err ?: check_rotation(session_dir);
 	err = err ?:
 		    op_dir_open_child(session_dir->samples, session_dir->samples_path, DRAFT, 0700,
 				      &session_dir->owner, &dir);
@@ -159,39 +177,94 @@ struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
 	return err ? op_error_first(err, op_session_dir_drop_draft(session_dir)) : NULL;
 }
 
-struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir)
+/*
+ * The draft takes @name first, and then changes places with "current". So a report always finds
+ * that session, and a crash never leaves its samples under the name of a draft.
+ */
+static struct op_error *replace_current(struct op_session_dir *session_dir, const char *name)
 {
-	struct op_error *err = NULL;
+	int samples = session_dir->samples;
+	struct op_error *err = rename_session(session_dir, DRAFT, name);
 
-	if (op_dir_has(session_dir->samples, OP_CURRENT)) {
-		err = check_idle(session_dir, OP_CURRENT) ?:
-			op_dir_remove(session_dir->samples, session_dir->samples_path, OP_PREVIOUS);
-		err = err ?: rename_current(session_dir, OP_PREVIOUS);
-	}
-	if (!err && renameat(session_dir->samples, DRAFT, session_dir->samples, OP_CURRENT) < 0)
-		return op_error_os(errno, "cannot make %s/" OP_CURRENT, session_dir->samples_path);
+	if (err || renameat2(samples, name, samples, OP_CURRENT, RENAME_EXCHANGE) == 0)
+		return err;
+	/* NFS and 9p cannot exchange two names. */
+	err = rename_session(session_dir, name, DRAFT);
+	err = err ?: rename_session(session_dir, OP_CURRENT, name);
+	return err ?: rename_session(session_dir, DRAFT, OP_CURRENT);
+}
+
+struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir, const char *name)
+{
+	const char *old = name ?: DROPPED;
+	struct op_error *err;
+
+	if (!op_dir_has(session_dir->samples, OP_CURRENT))
+		return rename_session(session_dir, DRAFT, OP_CURRENT);
+	err = check_idle(session_dir, OP_CURRENT);
+	if (!err && (!name || !strcmp(name, OP_PREVIOUS)))
+		err = op_dir_remove(session_dir->samples, session_dir->samples_path, old);
+	err = err ?: replace_current(session_dir, old);
+	/* The draft has been adopted by now. What stays of the old session goes the next time. */
+	if (!err && !name)
+		op_error_destroy(
+			op_dir_remove(session_dir->samples, session_dir->samples_path, old));
 	return err;
 }
 
-struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
-				       struct op_db_writer **writer, char name[OP_RESCUE_NAME_SIZE])
+static void find_free_name(struct op_session_dir *session_dir, const char *stem,
+			   char name[OP_NUMBERED_NAME_SIZE])
+{
+	unsigned int number = 1;
+
+	do
+		snprintf(name, OP_NUMBERED_NAME_SIZE, "%s-%u", stem, number++);
+	while (op_dir_has(session_dir->samples, name));
+}
+
+static struct op_error *move_writer(struct op_session_dir *session_dir,
+				    struct op_db_writer **writer, const char *name)
 {
 	_cleanup_free_ char *shown = NULL;
 	struct op_db_writer *clone = NULL;
 	_cleanup_close_ int dir = -1;
-	unsigned int number = 1;
-	struct op_error *err;
+	struct op_error *err = open_session(session_dir, name, &dir, &shown);
 
-	do
-		snprintf(name, OP_RESCUE_NAME_SIZE, "rescued-%u", number++);
-	while (op_dir_has(session_dir->samples, name));
-	err = open_session(session_dir, name, &dir, &shown);
 	err = err ?: op_db_writer_clone(*writer, dir, shown, &clone);
 	if (err)
 		return undo_session(session_dir, name, err);
 	op_db_writer_destroy(*writer);
 	*writer = clone;
 	return NULL;
+}
+
+struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
+				       struct op_db_writer **writer,
+				       char name[OP_NUMBERED_NAME_SIZE])
+{
+	find_free_name(session_dir, "rescued", name);
+	return move_writer(session_dir, writer, name);
+}
+
+struct op_error *op_session_dir_restore(struct op_session_dir *session_dir,
+					struct op_db_writer **writer)
+{
+	char name[OP_NUMBERED_NAME_SIZE];
+	struct op_error *err = open_folders(session_dir, session_dir->absolute_path);
+	bool is_taken = !err && op_dir_has(session_dir->samples, OP_CURRENT);
+
+	if (!err)
+		err = is_taken ? op_session_dir_rescue(session_dir, writer, name) :
+				 move_writer(session_dir, writer, OP_CURRENT);
+	if (err)
+		return op_error_hint(err, "%s/" OP_CURRENT " was removed, so its samples are lost",
+				     session_dir->samples_path);
+	if (!is_taken)
+		return NULL;
+	return op_error_hint(op_error_new("%s/" OP_CURRENT "/" OP_DB_FILE
+					  " was removed or replaced, so the recording has ended",
+					  session_dir->samples_path),
+			     "a copy has its samples: opreport session:%s", name);
 }
 
 struct op_error *op_session_dir_reset(struct op_session_dir *session_dir)
@@ -274,5 +347,20 @@ struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const c
 	struct op_error *err =
 		op_session_dir_check_name(session_dir, name) ?: check_idle(session_dir, OP_CURRENT);
 
-	return err ?: rename_current(session_dir, name);
+	if (err || !op_dir_has(session_dir->samples, OP_CURRENT))
+		return err;
+	return rename_session(session_dir, OP_CURRENT, name);
+}
+
+struct op_error *op_session_dir_set_run_aside(struct op_session_dir *session_dir,
+					      char name[OP_NUMBERED_NAME_SIZE])
+{
+	_cleanup_close_ int dir = openat(session_dir->samples, OP_CURRENT,
+					 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	name[0] = '\0';
+	if (dir < 0 || !op_db_last_run_has_command(dir))
+		return NULL;
+	find_free_name(session_dir, "run", name);
+	return op_session_dir_save(session_dir, name);
 }

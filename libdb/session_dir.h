@@ -10,13 +10,15 @@
 #define OP_CURRENT "current"
 #define OP_PREVIOUS "previous"
 #define OP_LOG_FILE "oprofiled.log"
-#define OP_RESCUE_NAME_SIZE 32
+#define OP_NUMBERED_NAME_SIZE 32
 
 struct op_session_dir {
 	int top;
 	int samples;
+	char *absolute_path;
 	char *samples_path;
-	struct op_owner owner;
+	struct op_owner owner; /* of the sessions */
+	struct op_owner creator; /* of the two folders above them */
 };
 
 /*
@@ -32,18 +34,19 @@ struct op_error *op_session_dir_open_log(struct op_session_dir *session_dir, int
 /* Opens or creates the session "current". The caller destroys the writer. */
 struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
 					     struct op_db_writer **ret);
+/* Fails if "current" could not become "previous", or if that would drop what we cannot read. */
+struct op_error *op_session_dir_check_rotation(struct op_session_dir *session_dir);
 /*
  * Creates the draft: a new session under a hidden name, so that a recording that never begins harms
- * no other session. This fails if the draft could not be adopted later, for example because that
- * would drop a session that we cannot read. The caller destroys the writer.
+ * no other session. The caller destroys the writer.
  */
 struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
 					   struct op_db_writer **ret);
 /*
- * Removes "previous", renames "current" to "previous", and renames the draft to "current". The
- * draft's writer stays open.
+ * Makes the draft "current", and its writer stays open. The session that was "current" gets @name,
+ * which must be free unless it is "previous". With NULL, that session is removed.
  */
-struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir);
+struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir, const char *name);
 /* Removes the draft, if there is one. Destroy its writer first. */
 struct op_error *op_session_dir_drop_draft(struct op_session_dir *session_dir);
 /*
@@ -52,7 +55,13 @@ struct op_error *op_session_dir_drop_draft(struct op_session_dir *session_dir);
  */
 struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
 				       struct op_db_writer **writer,
-				       char name[OP_RESCUE_NAME_SIZE]);
+				       char name[OP_NUMBERED_NAME_SIZE]);
+/*
+ * Does the same for a writer whose file has been removed, and makes the folders again. The copy is
+ * "current". If that name is taken, the copy gets another, and an error says which.
+ */
+struct op_error *op_session_dir_restore(struct op_session_dir *session_dir,
+					struct op_db_writer **writer);
 /* Removes "current". Fails while a recorder is writing to it. */
 struct op_error *op_session_dir_reset(struct op_session_dir *session_dir);
 /* Fails unless @name is a valid name for a saved session. */
@@ -61,6 +70,12 @@ struct op_error *op_session_name_check(const char *name);
 struct op_error *op_session_dir_check_name(struct op_session_dir *session_dir, const char *name);
 /* Renames "current", if it exists, to @name. Fails while a recorder is writing to it. */
 struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const char *name);
+/*
+ * Saves "current" under a new name if --run or operf recorded it, and puts that in @name. Otherwise
+ * @name is empty.
+ */
+struct op_error *op_session_dir_set_run_aside(struct op_session_dir *session_dir,
+					      char name[OP_NUMBERED_NAME_SIZE]);
 /*
  * Makes the finished session @name from @snapshot, a descriptor of a file that op_db_copy() wrote.
  * The caller still closes @snapshot.

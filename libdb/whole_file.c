@@ -114,3 +114,20 @@ struct op_error *op_db_check(int dir, const char *shown_dir)
 	sqlite3_close(db);
 	return err;
 }
+
+bool op_db_last_run_has_command(int dir)
+{
+	static const char query[] = "SELECT command <> '' FROM run ORDER BY id DESC";
+	char path[OP_DB_PATH_SIZE];
+	sqlite3_stmt *row = NULL;
+	sqlite3 *db = NULL;
+	bool has_command;
+
+	op_error_destroy(op_db_connect(op_db_path(path, dir, OP_DB_FILE), OP_DB_FILE,
+				       SQLITE_OPEN_READWRITE, &db));
+	has_command = db && sqlite3_prepare_v2(db, query, -1, &row, NULL) == SQLITE_OK &&
+		sqlite3_step(row) == SQLITE_ROW && sqlite3_column_int(row, 0);
+	sqlite3_finalize(row);
+	sqlite3_close(db);
+	return has_command;
+}

@@ -23,6 +23,16 @@ bool op_db_writer_is_first(const struct op_db_writer *writer)
 	return writer->is_first;
 }
 
+bool op_db_writer_is_removed(const struct op_db_writer *writer)
+{
+	int has_moved = false;
+
+	/* SQLite's path goes by the folder's descriptor, so a folder that was renamed is no move.
+	 */
+	sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
+	return has_moved;
+}
+
 void op_db_writer_set_patience(struct op_db_writer *writer, int milliseconds)
 {
 	writer->patience_ms = milliseconds;
@@ -140,21 +150,31 @@ static struct op_error *prepare_tables(struct op_db_writer *writer, int format)
 	return op_db_commit(writer);
 }
 
-static struct op_error *prepare_file(struct op_db_writer *writer)
+static struct op_error *connect_file(struct op_db_writer *writer, const char *path, int *format)
 {
-	char path[OP_DB_PATH_SIZE];
-	struct op_error *err = claim_file(writer, OP_DB_FILE, path);
-	bool use_wal = !err && can_share_memory(writer->dir);
-	int format = 0;
+	bool use_wal = can_share_memory(writer->dir);
+	struct op_error *err =
+		op_db_connect(path, writer->shown, SQLITE_OPEN_READWRITE, &writer->db);
 
-	err = err ?: op_db_connect(path, writer->shown, SQLITE_OPEN_READWRITE, &writer->db);
-	err = err ?: op_db_check_format(writer->db, writer->shown, &format);
+	err = err ?: op_db_check_format(writer->db, writer->shown, format);
 	if (err)
 		return err;
-	writer->is_first = !format;
 	if (use_wal)
 		op_sql_execute(writer, "PRAGMA journal_mode = WAL");
 	op_sql_execute(writer, "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
+	return NULL;
+}
+
+static struct op_error *prepare_file(struct op_db_writer *writer)
+{
+	char path[OP_DB_PATH_SIZE];
+	int format = 0;
+	struct op_error *err =
+		claim_file(writer, OP_DB_FILE, path) ?: connect_file(writer, path, &format);
+
+	if (err)
+		return err;
+	writer->is_first = !format;
 	return prepare_tables(writer, format);
 }
 
@@ -201,6 +221,7 @@ struct op_error *op_db_writer_clone(const struct op_db_writer *original, int dir
 	struct op_db_writer *writer = allocate(&original->owner);
 	char path[OP_DB_PATH_SIZE];
 	struct op_error *err;
+	int format;
 
 	if (!writer)
 		return op_error_no_memory();
@@ -212,12 +233,16 @@ struct op_error *op_db_writer_clone(const struct op_db_writer *original, int dir
 	}
 	err = take_folder(writer, dir, shown) ?: claim_file(writer, OP_DB_FILE, path);
 	err = err ?: op_db_back_up(original->db, original->shown, path, writer->shown);
-	err = err ?: op_db_connect(path, writer->shown, SQLITE_OPEN_READWRITE, &writer->db);
-	if (err)
+	err = err ?: connect_file(writer, path, &format);
+	/* A read makes SQLite open its log now, while the folder is sure to be there. */
+	err = err ?: op_db_check_format(writer->db, writer->shown, &format);
+	if (err) {
 		op_db_writer_destroy(writer);
-	else
-		*ret = writer;
-	return err;
+		return err;
+	}
+	op_db_writer_set_patience(writer, original->patience_ms);
+	*ret = writer;
+	return NULL;
 }
 
 /* This fails without waiting while a reader has the file open. */

@@ -36,6 +36,9 @@ void op_db_writer_destroy(struct op_db_writer *writer);
 
 /* Whether the file had no session before. */
 bool op_db_writer_is_first(const struct op_db_writer *writer);
+/* Whether the file has been removed or replaced. What is written to it then ends with the writer.
+ */
+bool op_db_writer_is_removed(const struct op_db_writer *writer);
 
 /* How long to wait for another program's lock. At first it is ten seconds. */
 void op_db_writer_set_patience(struct op_db_writer *writer, int milliseconds);

@@ -99,17 +99,15 @@ static void begin_run(struct op_recording *recording)
 	memset(recording->event_ids, 0, sizeof(recording->event_ids));
 }
 
-struct op_error *op_recording_prepare(struct op_recording *recording,
-				      struct op_session_dir *session_dir, bool append)
+static struct op_error *open_session(struct op_recording *recording, bool is_new)
 {
-	bool is_new = !append || !op_dir_has(session_dir->samples, OP_CURRENT);
+	struct op_session_dir *session_dir = recording->session_dir;
 	struct op_error *err = is_new ?
 		op_session_dir_open_draft(session_dir, &recording->writer) :
 		op_session_dir_open_current(session_dir, &recording->writer);
 
 	if (err)
 		return err;
-	recording->session_dir = session_dir;
 	recording->stage = is_new ? OP_RECORDING_DRAFTED : OP_RECORDING_TO_APPEND;
 	recording->collector.has_all_rows = op_db_writer_is_first(recording->writer);
 	op_db_writer_set_patience(recording->writer, 0);
@@ -117,17 +115,55 @@ struct op_error *op_recording_prepare(struct op_recording *recording,
 	return is_new ? op_recording_flush(recording) : NULL;
 }
 
+struct op_error *op_recording_prepare(struct op_recording *recording,
+				      struct op_session_dir *session_dir, bool append)
+{
+	recording->session_dir = session_dir;
+	if (append && op_dir_has(session_dir->samples, OP_CURRENT))
+		return open_session(recording, false);
+	return op_session_dir_check_rotation(session_dir) ?: open_session(recording, true);
+}
+
 struct op_error *op_recording_begin(struct op_recording *recording)
 {
 	struct op_error *err = NULL;
 
 	if (recording->stage == OP_RECORDING_DRAFTED)
-		err = op_session_dir_adopt_draft(recording->session_dir);
+		err = op_session_dir_adopt_draft(recording->session_dir, OP_PREVIOUS);
 	else if (recording->stage == OP_RECORDING_TO_APPEND)
 		err = op_recording_flush(recording);
 	if (!err)
 		recording->stage = OP_RECORDING_BEGUN;
 	return err;
+}
+
+static struct op_error *check_saving(struct op_session_dir *session_dir, const char *name)
+{
+	if (op_dir_has(session_dir->samples, OP_CURRENT))
+		return op_session_dir_check_name(session_dir, name);
+	return op_error_hint(op_error_new("%s/" OP_CURRENT
+					  " was moved away, so it is not saved as %s",
+					  session_dir->samples_path, name),
+			     "its samples are in the folder that it was moved to");
+}
+
+struct op_error *op_recording_start_over(struct op_recording *recording, const char *name,
+					 struct op_error **refusal)
+{
+	struct op_session_dir *session_dir = recording->session_dir;
+	struct op_error *err = open_session(recording, true);
+
+	if (err)
+		return err;
+	*refusal = name ? check_saving(session_dir, name) : NULL;
+	*refusal = *refusal ?: op_session_dir_adopt_draft(session_dir, name);
+	if (!*refusal) {
+		recording->stage = OP_RECORDING_BEGUN;
+		return NULL;
+	}
+	close_writer(recording);
+	op_collector_forget_session(&recording->collector);
+	return op_recording_prepare(recording, session_dir, true) ?: op_recording_begin(recording);
 }
 
 bool op_recording_lock(struct op_recording *recording)
@@ -227,7 +263,7 @@ static struct op_error *settle(struct op_recording *recording)
 }
 
 /* One transaction, so that taken equals stored plus lost whenever anyone looks. */
-struct op_error *op_recording_flush(struct op_recording *recording)
+static struct op_error *write_all(struct op_recording *recording)
 {
 	struct op_error *err = NULL;
 
@@ -247,6 +283,21 @@ struct op_error *op_recording_flush(struct op_recording *recording)
 	if (recording->run.finished || op_collector_is_full(&recording->collector))
 		err = settle(recording);
 	return op_error_first(op_db_commit(recording->writer), err) ?: advance_schedule(recording);
+}
+
+struct op_error *op_recording_flush(struct op_recording *recording)
+{
+	struct op_error *err;
+
+	if (recording->stage != OP_RECORDING_BEGUN || !op_db_writer_is_removed(recording->writer) ||
+	    !op_recording_lock(recording))
+		return write_all(recording);
+	/* Our descriptor keeps a removed file alive, so all that it holds can be copied. */
+	op_recording_note(
+		recording,
+		"this session was removed while it was recorded, and has been written again whole");
+	err = write_all(recording);
+	return err ?: op_session_dir_restore(recording->session_dir, &recording->writer);
 }
 
 struct op_error *op_recording_await_names(struct op_recording *recording)
@@ -281,7 +332,7 @@ static struct op_error *finish_in_copy(struct op_recording *recording, int patie
 	struct op_error *err = op_error_new("another program kept %s/" OP_CURRENT
 					    " locked, so it lacks the last %" PRId64 " samples",
 					    recording->session_dir->samples_path, unwritten);
-	char name[OP_RESCUE_NAME_SIZE];
+	char name[OP_NUMBERED_NAME_SIZE];
 	struct op_error *failure =
 		op_session_dir_rescue(recording->session_dir, &recording->writer, name);
 

@@ -104,6 +104,12 @@ struct op_error *op_recording_prepare(struct op_recording *recording,
  * this once there is something to record. It does nothing the second time.
  */
 struct op_error *op_recording_begin(struct op_recording *recording);
+/*
+ * After close: saves the session as @name, or with NULL drops it, and begins a new one. If that is
+ * turned down, *@refusal gets the reason, and the recording goes on in the old session.
+ */
+struct op_error *op_recording_start_over(struct op_recording *recording, const char *name,
+					 struct op_error **refusal);
 
 /* Makes the run's times count from @time. Call it before the run's first sample. */
 static inline void op_recording_start_clock(struct op_recording *recording, s64 time)
@@ -122,7 +128,8 @@ s64 op_recording_flush_time(const struct op_recording *recording);
 /*
  * Writes the samples, losses, notes and figures in one transaction, and settles a full collector.
  * It never waits for another program's lock. If there is one, the samples stay in memory and
- * ->locked_out is set; call this again until that is clear.
+ * ->locked_out is set; call this again until that is clear. A session that someone has
+ * removed is written again.
  */
 struct op_error *op_recording_flush(struct op_recording *recording);
 /*

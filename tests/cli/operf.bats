@@ -33,6 +33,14 @@ setup() {
 	[ "$(count ,other_sixty,)" -gt 0 ]
 }
 
+@test "operf keeps the samples of a command that removes the session's folder" {
+	operf sh -c 'burn 0.3; rm -r oprofile_data; other 0.3'
+	totals
+	has "$header" "was removed while it was recorded"
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+	[ "$(count ,other_sixty,)" -gt 0 ]
+}
+
 @test "operf works for a plain user" {
 	[ "$(</proc/sys/kernel/perf_event_paranoid)" -le 2 ] || skip "perf events are for root here"
 	as_user=()

@@ -240,6 +240,8 @@ outlast_lock() {
 @test "nor does the daemon write through a hard link" {
 	only_with_all
 	cp "$top/tests/fixtures/format-1.db" victim
+	# The session of a command would only be set aside.
+	sqlite3 victim "UPDATE run SET command = ''"
 	before=$(stat -c '%u %a' victim && cksum victim)
 	mkdir -p dir/samples/current
 	opcontrol --init

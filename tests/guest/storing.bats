@@ -100,6 +100,58 @@ load helpers
 	[ "$stored" -le "$(received)" ]
 }
 
+@test "there is a current session at every step of --save and --reset" {
+	opcontrol --start
+	background strace -o calls -e trace=/^rename,mkdirat -e inject=/^rename,mkdirat:delay_exit=200ms -p "$(daemon_pid)"
+	await grep -E 'TracerPid:\s*[1-9]' "/proc/$(daemon_pid)/status"
+	for step in --save=one --reset; do
+		background opcontrol $step
+		while kill -0 $! 2>/dev/null; do
+			[ -s /var/lib/oprofile/samples/current/profile.db ]
+		done
+		wait $!
+	done
+	grep -q RENAME_EXCHANGE calls
+	totals session:one
+	[ "$stored" -gt 0 ]
+	[ "$(ls -A /var/lib/oprofile/samples)" = $'current\none\noprofiled.log' ]
+}
+
+@test "a session whose folder is removed is written again" {
+	opcontrol --start --callgraph=8 --session-dir="$PWD/dir"
+	burn 0.3
+	opcontrol --dump
+	rm -r dir/samples/current
+	other 0.3
+	opcontrol --stop
+	expect_all_accounted --session-dir=dir
+	has "$header" "was removed while it was recorded"
+	rm -r dir
+	opcontrol --save=kept --session-dir="$PWD/dir"
+	expect_all_accounted --session-dir=dir session:kept
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+	[ "$(count ,other_sixty,)" -gt 0 ]
+	opcontrol --shutdown
+	opcontrol --run --save=copy -- sh -c 'burn 0.3; rm -r oprofile_data'
+	report session:copy
+	[ "$(count ,burn_sixty,)" -gt 0 ]
+}
+
+@test "--start adds nothing to the session of a --run, and drops none" {
+	opcontrol --run -- true
+	opcontrol --run -- burn 0.3
+	totals
+	before=$stored
+	has "$(opcontrol --start --session-dir="$PWD/oprofile_data" 2>&1)" "it is now session:run-1"
+	other 0.3
+	opcontrol --stop
+	expect_all_accounted
+	[ "$(count ,burn_sixty,)" = 0 ]
+	totals session:run-1
+	[ "$stored" = "$before" ]
+	totals session:previous
+}
+
 @test "with the smallest buffers and a paused daemon, no sample crosses over" {
 	opcontrol --start --buffer-size=1024 --cpu-buffer-size=1 --callgraph=32
 	background taskset -c 1 burn 3600

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* A recording whose session another connection has locked. */
+/* A recording whose session someone else has locked, removed or moved. */
 #include <criterion/criterion.h>
 #include <fcntl.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "lib/base/text.h"
 #include "lib/collect/placeholder.h"
@@ -126,4 +127,80 @@ Test(recording, a_rescued_copy_has_each_sample_once)
 	cr_assert_eq(query("SELECT samples FROM samples WHERE address = 1"), 7);
 	cr_assert_eq(query("SELECT samples FROM samples WHERE address = 2"), 5);
 	cr_assert_eq(query("SELECT taken FROM run WHERE finished"), 12);
+}
+
+static void reopen(const char *name)
+{
+	sqlite3_close(other);
+	other = open_session(name);
+}
+
+static void close_recording(void)
+{
+	struct op_error *trouble;
+
+	sqlite3_close(other);
+	other = NULL;
+	cr_assert_null(op_recording_close(&recording, 0, &trouble));
+	cr_assert_null(trouble);
+}
+
+Test(recording, a_removed_session_is_written_again_with_each_sample_once)
+{
+	static const char *const removed[] = { "", "/samples", "/samples/current" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(removed); i++) {
+		_cleanup_free_ char *path = op_format("%s%s", root, removed[i / 2]);
+
+		/* Every second flush settles. */
+		recording.collector.max_bytes = i % 2 ? 1 : OP_COLLECTOR_MAX_BYTES;
+		add_samples(1, 3);
+		cr_assert_null(op_recording_flush(&recording));
+		add_samples(1, 4);
+		add_samples(2 + i, 5);
+		cr_assert_null(op_dir_remove(AT_FDCWD, "", path));
+		cr_assert_null(op_recording_flush(&recording));
+		reopen(OP_CURRENT);
+		cr_assert_eq(query("SELECT sum(samples) FROM samples"), 12 * ((s64)i + 1));
+	}
+	cr_assert_null(op_dir_remove(AT_FDCWD, "", root));
+	close_recording();
+	reopen(OP_CURRENT);
+	cr_assert_eq(query("SELECT samples FROM samples WHERE address = 1"), 6 * 7);
+	cr_assert_eq(query("SELECT count(*) FROM samples WHERE samples = 5"), 6);
+	cr_assert_eq(query("SELECT taken FROM run WHERE finished"), 6 * 12);
+	cr_assert_eq(query("SELECT count(*) FROM note WHERE text LIKE '%was removed%'"), 1);
+}
+
+Test(recording, what_has_taken_the_place_of_a_removed_session_stays)
+{
+	struct op_error *err;
+
+	add_samples(1, 3);
+	cr_assert_null(op_dir_remove(session_dir.samples, "", OP_CURRENT));
+	cr_assert_eq(mkdirat(session_dir.samples, OP_CURRENT, 0700), 0);
+	err = op_recording_flush(&recording);
+	cr_assert(err && strstr(err->message, "was removed or replaced"));
+	op_error_destroy(err);
+	cr_assert_not(op_dir_has(session_dir.samples, OP_CURRENT "/" OP_DB_FILE));
+	reopen("rescued-1");
+	cr_assert_eq(query("SELECT sum(samples) FROM samples"), 3);
+}
+
+Test(recording, a_session_that_was_moved_away_keeps_its_samples_and_is_not_called_saved)
+{
+	struct op_error *refusal;
+
+	cr_assert_eq(renameat(session_dir.samples, OP_CURRENT, session_dir.samples, "moved"), 0);
+	add_samples(1, 3);
+	close_recording();
+	cr_assert_null(op_recording_start_over(&recording, "saved", &refusal));
+	cr_assert(refusal && strstr(refusal->message, "was moved away"));
+	op_error_destroy(refusal);
+	add_samples(1, 4);
+	cr_assert_null(op_recording_flush(&recording));
+	reopen("moved");
+	cr_assert_eq(query("SELECT sum(samples) FROM samples"), 3);
+	reopen(OP_CURRENT);
+	cr_assert_eq(query("SELECT sum(samples) FROM samples"), 4);
 }

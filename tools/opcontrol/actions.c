@@ -169,6 +169,11 @@ static struct op_error *reset_or_save(struct step *step)
 
 	if (err || !request)
 		return err ?: op_error_no_memory();
+	/* A dump makes the daemon's folder again if it was removed, so that we can recognise it. */
+	if (step->daemon && access(OP_SESSION_LINK, F_OK) < 0)
+		err = op_client_request(step->daemon, "dump");
+	if (err)
+		return err;
 	if (daemon_has_the_session(step)) {
 		err = op_client_request(step->daemon, request);
 		if (!err)
