@@ -6,9 +6,6 @@
 #include "lib/base/error.h"
 #include "lib/base/strings.h"
 
-/* The cure for a recorder that was given two. */
-#define OP_ONE_CGROUP_IS_ENOUGH "give one that holds both, and choose in the report with --cgroup"
-
 /* The paths that have been looked up. A zeroed one is empty. */
 struct op_cgroups {
 	struct op_table paths;

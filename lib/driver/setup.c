@@ -26,7 +26,7 @@ static bool is_default_event(const struct op_setup *setup, unsigned int number)
 static struct op_error *parse_event(const struct op_setup *setup, unsigned int number,
 				    struct op_event *ret)
 {
-	u64 hz = setup->frequency ?: OP_DEFAULT_FREQUENCY, khz;
+	u64 hz = setup->options.frequency ?: OP_DEFAULT_FREQUENCY, khz;
 	struct op_error *err;
 
 	if (!is_default_event(setup, number))
@@ -85,8 +85,8 @@ static struct op_error *check_cpus(const struct op_setup *setup)
 
 static struct op_error *check_clock(const struct op_setup *setup)
 {
-	bool is_other_sampler = setup->nr_events || setup->sampler == OP_SAMPLER_TIMER ||
-		setup->sampler == OP_SAMPLER_PMU;
+	bool is_other_sampler = setup->nr_events || setup->options.sampler == OP_SAMPLER_TIMER ||
+		setup->options.sampler == OP_SAMPLER_PMU;
 
 	if (setup->pacer_cpu >= 0 && is_other_sampler)
 		return op_error_hint(op_error_new("only the sampler nmi-timer has a pacer"),
@@ -106,8 +106,8 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 {
 	struct op_error *err = check_cpus(setup);
 	bool has_default = false;
-	bool is_timer =
-		setup->sampler == OP_SAMPLER_TIMER || setup->sampler == OP_SAMPLER_NMI_TIMER;
+	bool is_timer = setup->options.sampler == OP_SAMPLER_TIMER ||
+		setup->options.sampler == OP_SAMPLER_NMI_TIMER;
 
 	for (unsigned int i = 0; !err && i < setup->nr_events; i++) {
 		err = check_event(setup, i, notices);
@@ -117,18 +117,18 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 		return err;
 	if (setup->nr_events && is_timer)
 		return op_error_hint(op_error_new("the sampler %s cannot count events",
-						  op_sampler_names[setup->sampler]),
+						  op_sampler_names[setup->options.sampler]),
 				     "say --sampler=auto, or --event=default");
 	err = check_clock(setup);
 	if (err)
 		return err;
-	if (setup->off_cpu && (setup->cpus || setup->image_filter))
+	if (setup->options.off_cpu && (setup->cpus || setup->image_filter))
 		return op_error_hint(
 			op_error_new(
 				"--off-cpu follows threads wherever they go, so it does not go with %s",
 				setup->cpus ? "--cpu" : "--image"),
 			"leave that out, and filter the report; or use --pid");
-	if (setup->locks && (setup->cpus || setup->image_filter || setup->nr_events))
+	if (setup->options.locks && (setup->cpus || setup->image_filter || setup->nr_events))
 		return op_error_hint(
 			op_error_new(
 				"--locks needs the ticks of all CPUs, so it does not go with %s",
@@ -141,7 +141,7 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 						  ", must be below the buffer size, %" PRIu64,
 						  setup->buffer_watershed, setup->buffer_size),
 				     "a quarter of the size is usual");
-	if (setup->nr_events && setup->frequency && !has_default)
+	if (setup->nr_events && setup->options.frequency && !has_default)
 		fprintf(notices,
 			"opcontrol: --frequency does not apply while events have counts\n");
 	return NULL;
@@ -193,10 +193,11 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
  */
 static u64 ring_size(const struct op_setup *setup)
 {
-	bool has_waits = setup->off_cpu || setup->locks;
-	u64 growth = MAX(setup->frequency / OP_DEFAULT_FREQUENCY, 1);
+	bool has_waits = setup->options.off_cpu || setup->options.locks;
+	u64 growth = MAX(setup->options.frequency / OP_DEFAULT_FREQUENCY, 1);
 
-	if (setup->cpu_buffer_size || (setup->frequency <= OP_DEFAULT_FREQUENCY && !has_waits))
+	if (setup->cpu_buffer_size ||
+	    (setup->options.frequency <= OP_DEFAULT_FREQUENCY && !has_waits))
 		return setup->cpu_buffer_size;
 	if (has_waits)
 		growth += RINGS_FOR_WAITS;
@@ -224,7 +225,7 @@ static struct op_error *write_sizes(const struct op_setup *setup)
 
 static u64 unwind_memory(const struct op_setup *setup)
 {
-	return setup->unwinder == OP_UNWINDER_TABLES ?
+	return setup->options.unwinder == OP_UNWINDER_TABLES ?
 		setup->unwind_memory ?: OP_DEFAULT_UNWIND_MIB :
 		0;
 }
@@ -240,15 +241,17 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	snprintf(pacer, sizeof(pacer), "%d", setup->pacer_cpu);
 	op_read_line("/sys/devices/system/cpu/possible", possible, sizeof(possible));
 	err = err ?: op_driver_write_number("backtrace_depth", setup->callgraph);
-	err = err ?: op_driver_write_number("frequency", setup->frequency ?: OP_DEFAULT_FREQUENCY);
+	err = err ?:
+		    op_driver_write_number("frequency",
+					   setup->options.frequency ?: OP_DEFAULT_FREQUENCY);
 	err = err ?: op_driver_write_number("target_pid", setup->target);
 	err = err ?: op_driver_write_number("target_cgroup", setup->target_cgroup);
 	err = err ?: op_driver_write_number("target_only", setup->target_only);
-	err = err ?: op_driver_write_number("off_cpu", setup->off_cpu);
-	err = err ?: op_driver_write_number("locks", setup->locks);
+	err = err ?: op_driver_write_number("off_cpu", setup->options.off_cpu);
+	err = err ?: op_driver_write_number("locks", setup->options.locks);
 	err = err ?: op_driver_write_number("stalls", setup->timeline || setup->run_command);
 	err = err ?: op_driver_write_number("unwind_memory", unwind_memory(setup));
-	err = err ?: op_driver_write("sampler", op_sampler_names[setup->sampler]);
+	err = err ?: op_driver_write("sampler", op_sampler_names[setup->options.sampler]);
 	err = err ?: op_driver_write("nmi_clock", op_nmi_clock_names[setup->nmi_clock]);
 	err = err ?: op_driver_write("pacer_cpu", pacer);
 	return err ?: op_driver_write("cpus", setup->cpus ?: possible);

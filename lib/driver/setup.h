@@ -3,15 +3,16 @@
 #ifndef OP_DRIVER_SETUP_H
 #define OP_DRIVER_SETUP_H
 
-#include "lib/base/unwinder.h"
 #include "lib/driver/driver.h"
+#include "lib/driver/recording_options.h"
 #include "lib/events/event.h"
 
-/* A zero or NULL means the default. The exception is @pacer_cpu, whose default is -1. */
 /* Among other events, this one stands for cycles or the CPU clock, at the frequency. */
 #define OP_DEFAULT_EVENT_NAME "default"
 
+/* A zero or NULL means the default. The exception is @pacer_cpu, whose default is -1. */
 struct op_setup {
+	struct op_recording_options options;
 	const char *session_dir;
 	const char *events[OP_MAX_COUNTERS];
 	unsigned int nr_events;
@@ -24,10 +25,7 @@ struct op_setup {
 	u64 buffer_watershed;
 	u64 cpu_buffer_size;
 	u64 callgraph;
-	u64 frequency;
 	u64 unwind_memory; /* in MiB */
-	int unwinder; /* enum op_unwinder */
-	int sampler;
 	int nmi_clock;
 	int pacer_cpu; /* or -1 */
 
@@ -35,8 +33,6 @@ struct op_setup {
 	pid_t target;
 	u64 target_cgroup;
 	bool target_only;
-	bool off_cpu;
-	bool locks;
 	bool timeline; /* a @run_command implies it */
 	const char *run_command; /* asks for a fresh personal session */
 };

@@ -82,9 +82,9 @@ static const char *cause_of(const struct op_error *error)
 static struct op_error *try_candidate(const struct candidate *candidate, const struct op_run *host,
 				      unsigned int *nr_wrong)
 {
-	struct op_setup setup = { .sampler = candidate->sampler,
+	struct op_setup setup = { .options.sampler = candidate->sampler,
 				  .nmi_clock = candidate->clock,
-				  .frequency = FREQUENCY,
+				  .options.frequency = FREQUENCY,
 				  .callgraph = OP_MAX_DEPTH,
 				  .pacer_cpu = -1 };
 	struct op_trial trial;

@@ -23,7 +23,7 @@ struct loader {
 
 static const struct {
 	const char *key;
-	enum op_setting setting;
+	int setting; /* the key of its option */
 	const char *option;
 } keys[] = {
 	{ "SESSION_DIR", OP_SET_SESSION_DIR, "session-dir" },
@@ -34,12 +34,12 @@ static const struct {
 	{ "CPU_BUF_SIZE", OP_SET_CPU_BUFFER_SIZE, "cpu-buffer-size" },
 	{ "CALLGRAPH", OP_SET_CALLGRAPH, "callgraph" },
 	{ "KERNEL_RANGE", OP_SET_KERNEL_RANGE, "kernel-range" },
-	{ "SAMPLER", OP_SET_SAMPLER, "sampler" },
-	{ "FREQUENCY", OP_SET_FREQUENCY, "frequency" },
+	{ "SAMPLER", OP_RECORD_SAMPLER, "sampler" },
+	{ "FREQUENCY", OP_RECORD_FREQUENCY, "frequency" },
 	{ "NMI_CLOCK", OP_SET_NMI_CLOCK, "nmi-clock" },
 	{ "PACER_CPU", OP_SET_PACER_CPU, "pacer-cpu" },
 	{ "TIMELINE", OP_SET_TIMELINE, "timeline" },
-	{ "UNWIND", OP_SET_UNWIND, "unwind" },
+	{ "UNWIND", OP_RECORD_UNWIND, "unwind" },
 	{ "UNWIND_MEMORY", OP_SET_UNWIND_MEMORY, "unwind-memory" },
 	{ "CPUS", OP_SET_CPU, "cpu" },
 	{ "IMAGE_PATH", OP_SET_IMAGE_PATH, "image-path" },
@@ -255,13 +255,15 @@ static void put_settings(FILE *out, const struct op_settings *settings)
 	put_number(out, "CALLGRAPH", setup->callgraph, true);
 	put_text(out, "KERNEL_RANGE", settings->kernel_range);
 	put_text(out, "XENIMAGE", "none");
-	put_text(out, "SAMPLER", setup->sampler ? op_sampler_names[setup->sampler] : NULL);
-	put_number(out, "FREQUENCY", setup->frequency, false);
+	put_text(out, "SAMPLER",
+		 setup->options.sampler ? op_sampler_names[setup->options.sampler] : NULL);
+	put_number(out, "FREQUENCY", setup->options.frequency, false);
 	put_text(out, "NMI_CLOCK", setup->nmi_clock ? op_nmi_clock_names[setup->nmi_clock] : NULL);
 	if (setup->pacer_cpu >= 0)
 		put_number(out, "PACER_CPU", setup->pacer_cpu, true);
 	put_text(out, "TIMELINE", setup->timeline ? "yes" : NULL);
-	put_text(out, "UNWIND", setup->unwinder ? OP_UNWINDER_NAMES[setup->unwinder] : NULL);
+	put_text(out, "UNWIND",
+		 setup->options.unwinder ? OP_UNWINDER_NAMES[setup->options.unwinder] : NULL);
 	put_number(out, "UNWIND_MEMORY", setup->unwind_memory, false);
 	put_text(out, "CPUS", setup->cpus);
 	put_text(out, "IMAGE_PATH", setup->image_path);

@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <limits.h>
-
-#include "lib/base/cgroup.h"
 #include "libdb/session_dir.h"
 #include "tools/opcontrol/options.h"
 
@@ -12,11 +9,7 @@ enum {
 	OPTION_SETUP = OP_ACTIONS_END,
 	OPTION_DURATION,
 	OPTION_DELAY,
-	OPTION_PID,
-	OPTION_CGROUP,
 	OPTION_USER,
-	OPTION_OFF_CPU,
-	OPTION_LOCKS,
 	OPTION_REPEAT,
 	OPTION_XEN,
 	OPTION_ACTIVE_DOMAINS,
@@ -31,12 +24,11 @@ static const struct op_option options[] = {
 	  "profile the whole system while COMMAND runs, into ./" OP_LOCAL_SESSION_DIR },
 	{ OPTION_DURATION, "duration", "SECONDS", "sample for this long" },
 	{ OPTION_DELAY, "delay", "SECONDS", "wait this long before sampling" },
-	{ OPTION_PID, "pid", "PID", "sample only this process and its children" },
-	{ OPTION_CGROUP, "cgroup", "PATH", "sample only this cgroup and those below it" },
+	{ OP_RECORD_PID, OP_PID_OPTION },
+	{ OP_RECORD_CGROUP, OP_CGROUP_OPTION },
 	{ OPTION_USER, "user", "NAME", "run COMMAND as this user, not as root" },
-	{ OPTION_OFF_CPU, "off-cpu", NULL, "also record where tasks wait, and who wakes them" },
-	{ OPTION_LOCKS, "locks", NULL,
-	  "also record who waits for kernel locks, and who holds them" },
+	{ OP_RECORD_OFF_CPU, OP_OFF_CPU_OPTION },
+	{ OP_RECORD_LOCKS, OP_LOCKS_OPTION },
 	{ OPTION_REPEAT, "repeat", "N", "record N runs, whose spread opreport --diff uses" },
 	{ .help = "Step by step" },
 	{ OP_ACTION_INIT, "init", NULL, "load the module and mount " OP_MOUNT_POINT },
@@ -55,13 +47,12 @@ static const struct op_option options[] = {
 	{ OP_ACTION_LIST_EVENTS, "list-events", NULL, "list this machine's events" },
 	{ 'V', "verbose", "[LIST]", "have the daemon log each flush" },
 	{ .help = "Settings" },
-	{ OP_SET_SAMPLER, "sampler", "NAME", "auto (default), pmu, nmi-timer or timer" },
-	{ OP_SET_FREQUENCY, "frequency", "HZ", "samples a second on each CPU (default: 1000)" },
+	{ OP_RECORD_SAMPLER, OP_SAMPLER_OPTION },
+	{ OP_RECORD_FREQUENCY, OP_FREQUENCY_OPTION },
 	{ OP_SET_EVENT, "event", "SPEC", "NAME:COUNT:UNITMASK:KERNEL:USER, or default; up to 8" },
 	{ OP_SET_CALLGRAPH, "callgraph", "DEPTH",
 	  "callers to keep, up to 127 (default: 0; with --run, 127)" },
-	{ OP_SET_UNWIND, "unwind", "HOW",
-	  "user stacks by eh, the files' tables (default), or by fp, frame pointers" },
+	{ OP_RECORD_UNWIND, OP_UNWIND_OPTION },
 	{ OP_SET_UNWIND_MEMORY, "unwind-memory", "MIB",
 	  "what the module may take for those tables (default: 64)" },
 	{ OP_SET_CPU, "cpu", "LIST", "sample only these CPUs (default: all)" },
@@ -131,17 +122,8 @@ static struct op_error *set_run_option(struct op_request *request,
 		return op_argument_decimal(argument, 0.001, MAX_SECONDS, &request->duration);
 	case OPTION_DELAY:
 		return op_argument_decimal(argument, 0, MAX_SECONDS, &request->delay);
-	case OPTION_PID:
-		return op_argument_once(argument, request->pid, "sample all with --duration, and choose in the report with tgid:PID,PID") ?:
-			op_argument_number(argument, 1, INT_MAX, &request->pid);
-	case OPTION_CGROUP:
-		return op_argument_text_once(argument, &request->cgroup, OP_ONE_CGROUP_IS_ENOUGH);
-	case OPTION_OFF_CPU:
-		request->off_cpu = true;
-		return NULL;
-	case OPTION_LOCKS:
-		request->locks = true;
-		return NULL;
+	case OP_RECORD_PID ... OP_RECORD_LOCKS:
+		return op_recording_option(&request->options, argument->key, argument);
 	case OPTION_REPEAT:
 		return op_argument_number(argument, 1, MAX_REPEATS, &request->repeat);
 	default:
@@ -169,6 +151,7 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case 'l':
 	case OP_ACTION_INIT ... OP_ACTION_RUN:
 		return set_action(request, argument);
+	case OP_RECORD_PID ... OP_RECORD_LOCKS:
 	case OPTION_DURATION ... OPTION_REPEAT:
 		return set_run_option(request, argument);
 	case OPTION_SETUP:
@@ -193,13 +176,14 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 
 static struct op_error *check_run(const struct op_request *request)
 {
-	if (!request->command && !request->duration && !request->pid && !request->cgroup)
+	if (!request->command && !request->duration && !request->options.pid &&
+	    !request->options.cgroup)
 		return op_error_hint(op_error_new("--run needs something to last for"),
 				     "add '-- COMMAND', --duration=SECONDS or --pid=PID");
-	if (request->command && request->pid)
+	if (request->command && request->options.pid)
 		return op_error_hint(op_error_new("--pid does not go with a command"),
 				     "give one of them, or --pid with --duration");
-	if (request->cgroup && request->pid)
+	if (request->options.cgroup && request->options.pid)
 		return op_error_hint(op_error_new("--pid does not go with --cgroup"),
 				     "give one of them");
 	if (request->user && !request->command)

@@ -34,15 +34,12 @@ struct op_request {
 	const char *save_name;
 
 	const char *run_option; /* the name of one that only --run takes */
+	struct op_recording_options options; /* those that are no settings */
 	char **command;
 	const char *user;
-	const char *cgroup;
 	double duration;
 	double delay;
-	u64 pid;
 	u64 repeat;
-	bool off_cpu;
-	bool locks;
 
 	bool done; /* help or the version was all */
 };

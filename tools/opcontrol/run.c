@@ -99,14 +99,14 @@ static struct op_error *record(const struct op_request *request, struct op_workl
 
 	if (err)
 		return err;
-	if (setup->unwinder == OP_UNWINDER_TABLES)
+	if (setup->options.unwinder == OP_UNWINDER_TABLES)
 		err = prepare_command(workload, temporary.daemon);
 	/* The command's orphans stay our descendants, and so count as part of it. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	for (u64 run = 0; !err && run < request->repeat; run++) {
 		if (run &&
 		    (workload->interrupted || workload->status ||
-		     (request->pid && workload->ended)))
+		     (request->options.pid && workload->ended)))
 			break;
 		err = run ? op_client_request(temporary.daemon, "next-run") : NULL;
 		err = err ?: record_once(request, workload, &temporary, recorded);
@@ -116,8 +116,9 @@ static struct op_error *record(const struct op_request *request, struct op_workl
 
 static char *describe(const struct op_request *request)
 {
-	if (request->command || request->pid || request->cgroup)
-		return op_workload_describe(request->command, (pid_t)request->pid, request->cgroup);
+	if (request->command || request->options.pid || request->options.cgroup)
+		return op_workload_describe(request->command, (pid_t)request->options.pid,
+					    request->options.cgroup);
 	return op_format("--duration=%g", request->duration);
 }
 
@@ -151,15 +152,14 @@ static struct op_error *prepare(const struct op_request *request, struct op_sett
 	_cleanup_close_ int cgroup = -1;
 	struct op_error *err;
 
+	setup->options = request->options;
 	setup->session_dir = OP_LOCAL_SESSION_DIR;
 	setup->callgraph = OP_MAX_DEPTH;
-	setup->target = request->pid ? (pid_t)request->pid : getpid();
-	setup->target_only = request->pid || request->cgroup;
-	setup->off_cpu = request->off_cpu;
-	setup->locks = request->locks;
+	setup->target = request->options.pid ? (pid_t)request->options.pid : getpid();
+	setup->target_only = request->options.pid || request->options.cgroup;
 	err = op_request_apply(request, settings) ?: op_setup_check(setup, stderr);
-	if (!err && request->cgroup)
-		err = op_cgroup_open(request->cgroup, &cgroup, &setup->target_cgroup);
+	if (!err && request->options.cgroup)
+		err = op_cgroup_open(request->options.cgroup, &cgroup, &setup->target_cgroup);
 	if (!err && request->save_name)
 		err = check_name_is_free(setup->session_dir, request->save_name);
 	return err;
@@ -170,8 +170,8 @@ struct op_error *op_run(const struct op_request *request, int *status)
 	_cleanup_(op_workload_deinit) struct op_workload workload;
 	_cleanup_(op_settings_deinit) struct op_settings settings;
 	_cleanup_free_ char *description = describe(request);
-	struct op_error *err =
-		op_workload_init(&workload, request->command, request->user, (pid_t)request->pid);
+	struct op_error *err = op_workload_init(&workload, request->command, request->user,
+						(pid_t)request->options.pid);
 	bool recorded = false;
 
 	op_settings_init(&settings);

@@ -140,11 +140,8 @@ struct op_error *op_settings_restore(struct op_settings *settings,
 		return set_size(&setup->buffer_watershed, argument, 1, OP_MAX_BUFFER_SIZE - 1);
 	case OP_SET_CPU_BUFFER_SIZE:
 		return set_size(&setup->cpu_buffer_size, argument, 1, OP_MAX_CPU_BUFFER_SIZE);
-	case OP_SET_SAMPLER:
-		return op_argument_choice(argument, op_sampler_names, OP_NR_SAMPLERS,
-					  &setup->sampler);
-	case OP_SET_FREQUENCY:
-		return op_argument_number(argument, 1, OP_MAX_FREQUENCY, &setup->frequency);
+	case OP_RECORD_SAMPLER ... OP_RECORD_UNWIND:
+		return op_recording_option(&setup->options, argument->key, argument);
 	case OP_SET_NMI_CLOCK:
 		return op_argument_choice(argument, op_nmi_clock_names, OP_NR_NMI_CLOCKS,
 					  &setup->nmi_clock);
@@ -155,9 +152,6 @@ struct op_error *op_settings_restore(struct op_settings *settings,
 			NULL;
 		setup->timeline = choice;
 		return err;
-	case OP_SET_UNWIND:
-		return op_argument_choice(argument, OP_UNWINDER_NAMES, OP_NR_UNWINDERS,
-					  &setup->unwinder);
 	case OP_SET_UNWIND_MEMORY:
 		return set_size(&setup->unwind_memory, argument, 1, OP_MAX_UNWIND_MIB);
 	case OP_SET_PACER_CPU:
@@ -270,14 +264,16 @@ void op_settings_print(const struct op_settings *settings, FILE *out)
 	print_number(out, "Buffer size", setup->buffer_size);
 	print_number(out, "CPU buffer watershed", setup->buffer_watershed);
 	print_number(out, "CPU buffer size", setup->cpu_buffer_size);
-	print_text(out, "Sampler", setup->sampler ? op_sampler_names[setup->sampler] : NULL);
-	print_number(out, "Frequency", setup->frequency);
+	print_text(out, "Sampler",
+		   setup->options.sampler ? op_sampler_names[setup->options.sampler] : NULL);
+	print_number(out, "Frequency", setup->options.frequency);
 	print_text(out, "NMI clock",
 		   setup->nmi_clock ? op_nmi_clock_names[setup->nmi_clock] : NULL);
 	if (setup->pacer_cpu >= 0)
 		fprintf(out, "Pacer CPU: %d\n", setup->pacer_cpu);
 	print_text(out, "Timeline", setup->timeline ? "yes" : NULL);
-	print_text(out, "Unwind", setup->unwinder ? OP_UNWINDER_NAMES[setup->unwinder] : NULL);
+	print_text(out, "Unwind",
+		   setup->options.unwinder ? OP_UNWINDER_NAMES[setup->options.unwinder] : NULL);
 	print_number(out, "Unwind memory (MiB)", setup->unwind_memory);
 	print_text(out, "CPUs", setup->cpus);
 	print_text(out, "Image path", setup->image_path);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Records through perf_event_open(), where no module can be loaded. */
-#include <limits.h>
 
 #include "lib/base/cgroup.h"
 #include "lib/base/file.h"
@@ -9,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/unwinder.h"
 #include "lib/base/workload.h"
+#include "lib/driver/recording_options.h"
 #include "lib/render/summary.h"
 #include "lib/symbols/finder.h"
 #include "tools/operf/source.h"
@@ -22,36 +22,27 @@
  */
 #define STRETCHED_SECOND_NS 1047213000
 
-enum {
-	OPTION_OFF_CPU = OP_FIRST_LONG_OPTION,
-	OPTION_UNWIND,
-	OPTION_CGROUP,
-};
-
 struct request {
 	struct op_event_list events;
 	const char *session_dir;
 	const char *vmlinux;
 	unsigned int separate;
-	const char *cgroup;
-	u64 pid;
-	u64 frequency; /* or 0 */
-	int unwinder; /* enum op_unwinder, or -1 if none was chosen */
-	bool system_wide, callgraph, append, verbose, off_cpu;
+	struct op_recording_options options; /* its unwinder is -1 if none was chosen */
+	bool system_wide, callgraph, append, verbose;
 };
 
 static const struct op_option options[] = {
-	{ .help = "What to profile (a command, or one of these)" },
-	{ 'p', "pid", "PID", "this process, until it ends or Ctrl-C" },
-	{ 's', "system-wide", NULL, "everything, until Ctrl-C or while a command runs" },
-	{ OPTION_CGROUP, "cgroup", "PATH", "this cgroup and those below it, for as long" },
+	{ .help = "What to profile (a command, or one of these until it ends or Ctrl-C)" },
+	{ 'p', OP_PID_OPTION },
+	{ 's', "system-wide", NULL, "everything; with a command, while that runs" },
+	{ OP_RECORD_CGROUP, OP_CGROUP_OPTION },
 	{ .help = "Options" },
 	{ 'e', "events", "LIST", "each as NAME:COUNT:UNITMASK:KERNEL:USER (default: cycles)" },
 	{ 'F', "frequency", "HZ", "samples a second, for each event that is given no count" },
 	{ 'g', "callgraph", NULL, "keep stacks" },
-	{ OPTION_UNWIND, "unwind", "HOW",
+	{ OP_RECORD_UNWIND, "unwind", "HOW",
 	  "keep stacks, by eh (the files' tables; default) or fp (frame pointers; default with -s)" },
-	{ OPTION_OFF_CPU, "off-cpu", NULL, "also record where tasks wait, and who wakes them" },
+	{ OP_RECORD_OFF_CPU, OP_OFF_CPU_OPTION },
 	{ 't', "separate-thread", NULL, "reports show threads apart" },
 	{ 'c', "separate-cpu", NULL, "reports show CPUs apart" },
 	{ 'k', "vmlinux", "FILE", "the kernel's file, for source lines; names need none" },
@@ -79,20 +70,19 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case 'e':
 		return op_event_list_add(&request->events, argument->value, true, OP_MAX_COUNTERS);
 	case 'p':
-		return op_argument_once(argument, request->pid, "use --system-wide, and choose in the report with tgid:PID,PID") ?:
-			op_argument_number(argument, 1, INT_MAX, &request->pid);
-	case OPTION_CGROUP:
-		request->system_wide = true;
-		return op_argument_text_once(argument, &request->cgroup, OP_ONE_CGROUP_IS_ENOUGH);
+		return op_recording_option(&request->options, OP_RECORD_PID, argument);
 	case 'F':
-		return op_argument_number(argument, 1, OP_MAX_FREQUENCY, &request->frequency);
+		return op_recording_option(&request->options, OP_RECORD_FREQUENCY, argument);
+	case OP_RECORD_CGROUP:
+		request->system_wide = true;
+		return op_recording_option(&request->options, argument->key, argument);
+	case OP_RECORD_OFF_CPU:
+	case OP_RECORD_UNWIND:
+		request->callgraph = true;
+		return op_recording_option(&request->options, argument->key, argument);
 	case 'k':
 		request->vmlinux = argument->value;
 		return op_check_running_vmlinux(argument->value);
-	case OPTION_UNWIND:
-		request->callgraph = true;
-		return op_argument_choice(argument, OP_UNWINDER_NAMES, OP_NR_UNWINDERS,
-					  &request->unwinder);
 	case 'd':
 		request->session_dir = argument->value;
 		return NULL;
@@ -105,8 +95,7 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 			argument->key == 'c'		  ? OP_SEPARATE_CPU :
 							    0;
 		request->system_wide |= argument->key == 's';
-		request->off_cpu |= argument->key == OPTION_OFF_CPU;
-		request->callgraph |= argument->key == 'g' || request->off_cpu;
+		request->callgraph |= argument->key == 'g';
 		request->append |= argument->key == 'a';
 		request->verbose |= argument->key == 'V';
 		return NULL;
@@ -116,8 +105,8 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 /* Tables need a copy of each sample's stack. For a whole machine, the user has to ask for that. */
 static bool unwinds_by_tables(const struct request *request)
 {
-	if (request->unwinder >= 0)
-		return request->unwinder == OP_UNWINDER_TABLES;
+	if (request->options.unwinder >= 0)
+		return request->options.unwinder == OP_UNWINDER_TABLES;
 	return request->callgraph && !request->system_wide;
 }
 
@@ -126,7 +115,7 @@ static bool choose_count(const struct request *request, const struct op_run *run
 			 struct op_event *event)
 {
 	enum op_unit unit = op_event_unit(event->name);
-	u64 hz = request->frequency;
+	u64 hz = request->options.frequency;
 	u64 ns = STRETCHED_SECOND_NS / (hz ?: OP_DEFAULT_FREQUENCY);
 
 	if ((hz && unit == OP_UNIT_NANOSECONDS) || !strcmp(event->name, "cpu-clock"))
@@ -143,10 +132,10 @@ static void describe_run(struct request *request, struct op_recording *recording
 	recording->run.sampler = OP_PERF_SAMPLER;
 	recording->run.separate = request->separate;
 	recording->run.depth = request->callgraph ? OP_MAX_DEPTH : 0;
-	recording->run.frequency = (s64)request->frequency;
-	recording->run.only_pid = (s64)request->pid;
+	recording->run.frequency = (s64)request->options.frequency;
+	recording->run.only_pid = (s64)request->options.pid;
 	recording->collector.keeps_times = true;
-	if (request->off_cpu)
+	if (request->options.off_cpu)
 		op_recording_keep_waits(recording);
 	for (size_t i = 0; i < request->events.count; i++) {
 		struct op_event *event = &request->events.items[i];
@@ -174,7 +163,8 @@ static void describe_run(struct request *request, struct op_recording *recording
 		/* A record has no more of a context than whether the CPU was idle. */
 		row->sees =
 			OP_SEES_IDLE | OP_SEES_STACKS | op_event_sight(row->unit, row->is_hardware);
-		row->sees |= request->system_wide && !request->cgroup ? OP_SEES_ALL_TASKS : 0;
+		row->sees |=
+			request->system_wide && !request->options.cgroup ? OP_SEES_ALL_TASKS : 0;
 		row->sees |= unwinds_by_tables(request) ? OP_SEES_ROOTS : 0;
 		if (request->verbose)
 			fprintf(stderr,
@@ -245,7 +235,7 @@ static struct op_error *record(const struct request *request, struct op_recordin
 		.at_exec = workload->command && !request->system_wide,
 		.callgraph = request->callgraph,
 		.unwinds = unwinds_by_tables(request),
-		.off_cpu = request->off_cpu,
+		.off_cpu = request->options.off_cpu,
 	};
 
 	err = err ?: op_perf_source_open(&source);
@@ -273,18 +263,21 @@ static struct op_error *record(const struct request *request, struct op_recordin
 
 static struct op_error *serve(struct request *request, char **command, int *status)
 {
-	_cleanup_free_ char *description = command || request->pid || request->cgroup ?
-		op_workload_describe(command, (pid_t)request->pid, request->cgroup) :
+	_cleanup_free_ char *description =
+		command || request->options.pid || request->options.cgroup ?
+		op_workload_describe(command, (pid_t)request->options.pid,
+				     request->options.cgroup) :
 		strdup("--system-wide");
 	_cleanup_close_ int cgroup = -1;
 	_cleanup_(op_workload_deinit) struct op_workload workload;
 	_cleanup_(op_session_dir_deinit) struct op_session_dir session_dir = { .top = -1,
 									       .samples = -1 };
 	_cleanup_(op_recording_deinit) struct op_recording recording = {};
-	struct op_error *err = op_workload_init(&workload, command, NULL, (pid_t)request->pid);
+	struct op_error *err =
+		op_workload_init(&workload, command, NULL, (pid_t)request->options.pid);
 
-	if (!err && request->cgroup)
-		err = op_cgroup_open(request->cgroup, &cgroup, &(u64){ 0 });
+	if (!err && request->options.cgroup)
+		err = op_cgroup_open(request->options.cgroup, &cgroup, &(u64){ 0 });
 	err = err ?: op_event_list_adapt(&request->events, stderr);
 	err = err ?: op_recording_init(&recording, OP_SEPARATE_ALL);
 	if (!err) {
@@ -303,17 +296,17 @@ static struct op_error *check(const struct request *request, bool has_command)
 
 	for (size_t i = 0; i < request->events.count; i++)
 		all_have_counts &= request->events.items[i].count_given;
-	if (!!request->pid == (has_command || request->system_wide))
+	if (!!request->options.pid == (has_command || request->system_wide))
 		return op_error_hint(op_error_new("say one thing to profile"),
 				     "give a command, --pid=PID, --cgroup=PATH or --system-wide");
-	if (request->frequency && all_have_counts)
+	if (request->options.frequency && all_have_counts)
 		return op_error_hint(
 			op_error_new("--frequency does not go with a count for every event"),
 			"leave one of them out");
-	if (request->cgroup && request->off_cpu)
+	if (request->options.cgroup && request->options.off_cpu)
 		return op_error_hint(op_error_new("--cgroup does not go with --off-cpu"),
 				     "use --system-wide, and choose in the report with --cgroup");
-	if (request->cgroup && !op_cgroups_serve_perf())
+	if (request->options.cgroup && !op_cgroups_serve_perf())
 		return op_error_hint(
 			op_error_new("--cgroup needs cgroup 2, with the controller perf_event"),
 			"mount cgroup2, and unmount version 1's perf_event; or use opcontrol");
@@ -323,7 +316,7 @@ static struct op_error *check(const struct request *request, bool has_command)
 int main(int argc, char **argv)
 {
 	static struct request request = { .session_dir = OP_LOCAL_SESSION_DIR,
-					  .unwinder = -1,
+					  .options.unwinder = -1,
 					  .separate = OP_SEPARATE_LIBRARY | OP_SEPARATE_KERNEL };
 	struct op_parsed parsed;
 	struct op_error *err = op_options_parse(&program, argc, argv, handle, &request, &parsed);

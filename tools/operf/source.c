@@ -19,6 +19,8 @@
 #define MAX_COPY_BYTES (32 << 10)
 #define WAKEUP_COPIES 32
 #define TABLE_PATIENCE (5 * NSEC_PER_SEC)
+/* What perf_event_open() takes in place of a thread. */
+#define ALL_TASKS (-1)
 
 #ifdef __x86_64__
 #define HOST_REGISTERS op_perf_x86_64_registers
@@ -242,19 +244,17 @@ static struct op_error *open_on_cpu(struct op_perf_source *source, int cpu, cons
 	struct op_perf_ring *ring = op_array_add(&source->rings);
 	struct op_error *err = ring ? NULL : op_error_no_memory();
 
-	for (size_t task = 0; !err && task < MAX(tasks->count, 1); task++)
-		err = open_news(source, tasks->count ? tasks->items[task] : -1, cpu, ring);
+	op_array_for_each(task, tasks)
+		err = err ?: open_news(source, *task, cpu, ring);
 	for (size_t counter = 0; !err && counter < source->events->count; counter++) {
 		bool lacked = false;
 
-		for (size_t task = 0; !err && task < MAX(tasks->count, 1); task++)
-			err = open_event(source, counter, tasks->count ? tasks->items[task] : -1,
-					 cpu, ring, &lacked);
+		op_array_for_each(task, tasks)
+			err = err ?: open_event(source, counter, *task, cpu, ring, &lacked);
 		source->recording->events[counter].unsupported_cpus += lacked;
 	}
-	for (size_t task = 0; !err && source->off_cpu && task < MAX(tasks->count, 1); task++)
-		err = open_scheduler_event(source, OP_PERF_SWITCHING,
-					   tasks->count ? tasks->items[task] : -1, cpu, ring);
+	for (size_t i = 0; !err && source->off_cpu && i < tasks->count; i++)
+		err = open_scheduler_event(source, OP_PERF_SWITCHING, tasks->items[i], cpu, ring);
 	if (!err && source->off_cpu_events.has_waking && ring->page)
 		err = open_scheduler_event(source, OP_PERF_WAKING, -1, cpu, ring);
 	return err;
@@ -293,7 +293,10 @@ static struct op_error *open_events(struct op_perf_source *source)
 	op_ids cpus = {}, tasks = {};
 	struct op_error *err = op_list_cpus(NULL, &cpus);
 
-	err = err ?: source->pid ? op_list_threads(source->pid, &tasks) : NULL;
+	if (!err && source->pid)
+		err = op_list_threads(source->pid, &tasks);
+	else if (!err && !op_array_push(&tasks, ALL_TASKS))
+		err = op_error_no_memory();
 	/* Linux has the first from 6.0 on, and the second from 5.7. */
 	source->translator.is_told_of_losses =
 		op_perf_knows((struct perf_event_attr){ .read_format = PERF_FORMAT_LOST });

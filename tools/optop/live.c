@@ -55,7 +55,8 @@ struct op_error *op_live_begin(struct op_live *live, struct op_setup *setup)
 
 	live->counts = OP_TABLE(struct count);
 	live->daemon = op_control_daemon_pid();
-	if (live->daemon && (setup->sampler || setup->frequency || setup->nr_events))
+	if (live->daemon &&
+	    (setup->options.sampler || setup->options.frequency || setup->nr_events))
 		return op_error_hint(
 			op_error_new(
 				"a profile is running, and has its own sampler, rate and events"),

@@ -10,8 +10,6 @@
 
 enum {
 	OPTION_CPU = OP_QUERY_OPTIONS_END,
-	OPTION_SAMPLER,
-	OPTION_FREQUENCY,
 	OPTION_ROWS
 };
 
@@ -35,8 +33,8 @@ static const struct op_option options[] = {
 	{ 'n', "iterations", "N", "with --batch, end after N refreshes" },
 	{ OPTION_ROWS, "rows", "N", "with --batch, this many functions (default: 20)" },
 	{ .help = "If no profile is running" },
-	{ OPTION_SAMPLER, "sampler", "NAME", "auto (default), pmu, nmi-timer or timer" },
-	{ OPTION_FREQUENCY, "frequency", "HZ", "samples a second on each CPU (default: 1000)" },
+	{ OP_RECORD_SAMPLER, OP_SAMPLER_OPTION },
+	{ OP_RECORD_FREQUENCY, OP_FREQUENCY_OPTION },
 	{ 'e', "event", "SPEC", "sample this event" },
 	{}
 };
@@ -77,11 +75,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		return op_argument_number(argument, 1, UINT32_MAX, &request->iterations);
 	case OPTION_ROWS:
 		return op_argument_number(argument, 1, UINT32_MAX, &request->rows);
-	case OPTION_SAMPLER:
-		return op_argument_choice(argument, op_sampler_names, OP_NR_SAMPLERS,
-					  &request->setup.sampler);
-	case OPTION_FREQUENCY:
-		return op_argument_number(argument, 1, OP_MAX_FREQUENCY, &request->setup.frequency);
+	case OP_RECORD_SAMPLER:
+	case OP_RECORD_FREQUENCY:
+		return op_recording_option(&request->setup.options, argument->key, argument);
 	case 'e':
 		request->setup.events[0] = argument->value;
 		return request->setup.nr_events++ ? op_error_new("optop shows one event") : NULL;

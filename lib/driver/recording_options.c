@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include <limits.h>
+
+#include "lib/driver/driver.h"
+#include "lib/driver/recording_options.h"
+
+#define ONE_PID_IS_ENOUGH "sample the whole system, and choose in the report with tgid:PID,PID"
+#define ONE_CGROUP_IS_ENOUGH "give one that holds both, and choose in the report with --cgroup"
+
+struct op_error *op_recording_option(struct op_recording_options *options,
+				     enum op_recording_option which,
+				     const struct op_argument *argument)
+{
+	switch (which) {
+	case OP_RECORD_PID:
+		return op_argument_once(argument, options->pid, ONE_PID_IS_ENOUGH) ?:
+			op_argument_number(argument, 1, INT_MAX, &options->pid);
+	case OP_RECORD_CGROUP:
+		return op_argument_text_once(argument, &options->cgroup, ONE_CGROUP_IS_ENOUGH);
+	case OP_RECORD_OFF_CPU:
+		options->off_cpu = true;
+		return NULL;
+	case OP_RECORD_LOCKS:
+		options->locks = true;
+		return NULL;
+	case OP_RECORD_SAMPLER:
+		return op_argument_choice(argument, op_sampler_names, OP_NR_SAMPLERS,
+					  &options->sampler);
+	case OP_RECORD_FREQUENCY:
+		return op_argument_number(argument, 1, OP_MAX_FREQUENCY, &options->frequency);
+	default:
+		return op_argument_choice(argument, OP_UNWINDER_NAMES, OP_NR_UNWINDERS,
+					  &options->unwinder);
+	}
+}
