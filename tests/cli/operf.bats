@@ -10,7 +10,7 @@ setup() {
 }
 
 @test "operf gives 60/30/10 in a child and in a library loaded later, and ends with the screen" {
-	run -5 operf -g sh -c "burn 2 >truth; other 2 library $workloads/libburn.so >library; exit 5"
+	run -5 operf -g sh -c "burn 3cpu >truth; other 3cpu library $workloads/libburn.so >library; exit 5"
 	has "$output" "Samples: .*burn_sixty +burn +shares.*Next: +opreport"
 	totals
 	expect_60_30_10 truth burn

@@ -41,7 +41,7 @@ need_real_recordings() {
 }
 
 @test "a fresh recording has the true shares, and its stacks" {
-	record -g -F 2000 -- burn 1 >truth
+	record -g -F 2000 -- burn 2cpu >truth
 	like_perf perf.data
 	report -l perf.data
 	expect_60_30_10 truth burn

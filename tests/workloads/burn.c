@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * burn SECONDS [MODE]: spins 60/30/10 in three functions, and prints the microseconds that each
- * took. With -DOTHER the functions are called other_*, not burn_*.
+ * took. With -DOTHER the functions are called other_*, not burn_*. SECONDS such as "2cpu" are
+ * of CPU time, so that a busy machine gives no fewer samples.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -147,7 +148,9 @@ int main(int argc, char **argv)
 		       { "clock", read_clock },	   { "syscalls", call_kernel },
 		       { "swap", swap_libraries }, { "nap", nap },
 		       { "faults", fault_pages } };
-	double end = seconds_of(CLOCK_MONOTONIC) + (argc > 1 ? strtod(argv[1], NULL) : 1);
+	clockid_t timer =
+		argc > 1 && strstr(argv[1], "cpu") ? CLOCK_THREAD_CPUTIME_ID : CLOCK_MONOTONIC;
+	double end = seconds_of(timer) + (argc > 1 ? strtod(argv[1], NULL) : 1);
 	const char *mode = argc > 2 ? argv[2] : "";
 	void (*round)(void) = shares;
 	pthread_t thread;
@@ -164,7 +167,7 @@ int main(int argc, char **argv)
 		weights[i] = strtoul(argv[3 + i], NULL, 10);
 	do
 		round();
-	while (seconds_of(CLOCK_MONOTONIC) < end);
+	while (seconds_of(timer) < end);
 	/* The partner must not wait for us any more. */
 	if (round == ping_pong)
 		dprintf(3, "%40000s", "");
