@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "daemon/daemon.h"
-#include "daemon/log.h"
+#include "daemon/messages.h"
 #include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/collect/locks.h"
@@ -16,17 +16,8 @@
 #define PID_FILE "lock"
 #define DUMP_FILE "complete_dump"
 
-/*
- * How long a request waits for another program's lock. The next client gives up on us after 15 s,
- * and the one that is being served after 120 s. To refuse the next run would end the recording.
- */
-#define REQUEST_PATIENCE (10 * NSEC_PER_SEC)
-#define NEXT_RUN_PATIENCE (100 * NSEC_PER_SEC)
-/*
- * How long other programs that have the session open may hold up its compaction, while samples pile
- * up in the module.
- */
-#define BRIEF_CLOSE_PATIENCE_MS 100
+/* How often the symbols that are no longer needed are dropped. */
+#define TIDYING_INTERVAL (30 * NSEC_PER_SEC)
 
 static void write_marker(struct op_daemon *daemon, const char *name, int number, const char *end)
 {
@@ -56,7 +47,7 @@ static struct op_error *stay_on_sampled_cpus(char *list, size_t size)
 static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 {
 	const struct op_daemon_options *options = daemon->options;
-	struct op_recording *recording = &daemon->recording;
+	struct op_recording *recording = &daemon->recorder.recording;
 	char only[8], pid[24], cgroup[24], off_cpu[24], locks[24], stalls[24];
 	struct op_error *err;
 
@@ -83,8 +74,8 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	recording->run.command = options->run_command;
 	recording->run.separate = options->separate;
 	recording->run.cpus = op_strings_add(&recording->images.strings, cpus);
-	recording->collector.image_filter = options->image_filter;
-	recording->collector.filter_by_application = options->separate & OP_SEPARATE_LIBRARY;
+	daemon->recorder.filter.paths = options->image_filter;
+	daemon->recorder.filter.by_application = options->separate & OP_SEPARATE_LIBRARY;
 	memcpy(recording->events, options->events, sizeof(options->events));
 	return NULL;
 }
@@ -110,12 +101,12 @@ static void publish(struct op_daemon *daemon)
 	unlink(OP_FAILURE_FILE);
 	unlink(OP_SESSION_LINK);
 	if (path && symlink(path, OP_SESSION_LINK) < 0)
-		op_log("cannot make " OP_SESSION_LINK ": %s", strerror(errno));
+		op_message("cannot make " OP_SESSION_LINK ": %s", strerror(errno));
 	if (!daemon->options->run_command)
 		write_marker(daemon, PID_FILE, getpid(), "");
-	op_log_event("oprofiled started");
-	op_log("kernel pointer size: %zu", sizeof(u64));
-	op_log("sampler: %s", daemon->recording.run.sampler);
+	op_message_event("oprofiled started");
+	op_message("kernel pointer size: %zu", sizeof(u64));
+	op_message("sampler: %s", daemon->recorder.recording.run.sampler);
 }
 
 struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon_options *options)
@@ -128,23 +119,24 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 		.options = options,
 		.session_dir = { .top = -1, .samples = -1 },
 		.source = { .buffer = -1, .read_timer = -1 },
+		.next_tidying = op_now() + TIDYING_INTERVAL,
 		.lock = -1,
 	};
 	err = op_session_dir_init(&daemon->session_dir, options->session_dir, is_run);
-	err = err ?: op_log_open(&daemon->session_dir);
+	err = err ?: op_messages_open(&daemon->session_dir);
 	err = err ?:
-		op_recording_init(&daemon->recording, is_run ? OP_SEPARATE_ALL : options->separate);
+		    op_recorder_init(&daemon->recorder, is_run ? OP_SEPARATE_ALL : options->separate);
 	err = err ?: op_control_lock_daemon(&daemon->lock);
 	/* The lock comes first, so that opcontrol can find us if those CPUs have no time for us. */
 	err = err ?: stay_on_sampled_cpus(cpus, sizeof(cpus));
 	err = err ?: describe_run(daemon, cpus);
-	err = err ?: op_buffer_source_open(&daemon->source, &daemon->recording, options);
+	err = err ?: op_buffer_source_open(&daemon->source, &daemon->recorder.recording, options);
 	if (!err && !is_run)
 		err = set_run_aside(&daemon->session_dir);
-	err = err ?: op_recording_prepare(&daemon->recording, &daemon->session_dir, !is_run);
+	err = err ?: op_recorder_prepare(&daemon->recorder, &daemon->session_dir, !is_run);
 	/* A run begins when its command does, which may yet fail. */
 	if (!err && !is_run)
-		err = op_recording_begin(&daemon->recording);
+		err = op_recorder_begin(&daemon->recorder);
 	if (!err)
 		publish(daemon);
 	return err;
@@ -153,7 +145,7 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 void op_daemon_deinit(struct op_daemon *daemon)
 {
 	op_buffer_source_close(&daemon->source);
-	op_recording_deinit(&daemon->recording);
+	op_recorder_deinit(&daemon->recorder);
 	if (daemon->lock >= 0) {
 		unlinkat(daemon->session_dir.top,
 			 daemon->options->run_command ? DUMP_FILE : PID_FILE, 0);
@@ -187,100 +179,78 @@ static struct op_error *find_modules(struct op_daemon *daemon, enum op_module_ef
 								      OP_MODULES_WALK);
 }
 
-struct op_error *op_daemon_flush(struct op_daemon *daemon)
+static struct op_error *flush(struct op_daemon *daemon, bool tidies)
 {
-	struct op_recording *recording = &daemon->recording;
-	/*
-	 * Under another program's lock this runs ten times a second, and all files would seem idle.
-	 * So none is picked then.
-	 */
-	u64 picked = recording->locked_out ? 0 : pick_unused(daemon, false);
+	u64 picked = tidies ? pick_unused(daemon, false) : 0;
 	struct op_error *err =
-		op_buffer_source_drain(&daemon->source) ?: op_recording_flush(recording);
+		op_buffer_source_drain(&daemon->source) ?: op_recorder_flush(&daemon->recorder);
 
-	if (err)
+	if (err || !tidies)
 		return err;
-	if (recording->locked_out != daemon->lock_logged)
-		op_log_event(recording->locked_out ? "session locked by another program" :
-						     "session unlocked");
-	daemon->lock_logged = recording->locked_out;
-	if (recording->locked_out)
-		return NULL;
 	drop_unused(daemon, picked);
+	daemon->next_tidying = op_now() + TIDYING_INTERVAL;
 	if (daemon->options->verbose)
-		op_log("flushed; %" PRId64 " samples taken", recording->run.taken);
-	if (daemon->dump_unwritten)
-		write_marker(daemon, DUMP_FILE, 1, "\n");
-	daemon->dump_unwritten = false;
+		op_message("flushed; %" PRId64 " samples taken",
+			   daemon->recorder.recording.run.taken);
 	return NULL;
 }
 
-struct op_error *op_daemon_dump(struct op_daemon *daemon)
+struct op_error *op_daemon_flush(struct op_daemon *daemon)
 {
-	struct op_error *err = op_buffer_source_drain(&daemon->source);
+	return flush(daemon, op_now() >= daemon->next_tidying);
+}
 
-	daemon->dump_unwritten = true;
+/* Returns @refusal, after which no marker is owed any more. */
+static struct op_error *settle_marker(struct op_daemon *daemon, struct op_error *refusal)
+{
+	if (!refusal && op_storing_is_pending(&daemon->recorder.storing))
+		return NULL;
+	if (!refusal && daemon->owes_marker)
+		write_marker(daemon, DUMP_FILE, 1, "\n");
+	daemon->owes_marker = false;
+	return refusal;
+}
+
+struct op_error *op_daemon_dump(struct op_daemon *daemon, bool stores, struct op_error **refusal)
+{
+	struct op_recorder *recorder = &daemon->recorder;
+	/* The samples are safe first, as the names may take long. */
+	struct op_error *err = flush(daemon, false);
+
 	/* Between the repeats of --run, sampling may start again at any moment. */
 	if (!err && !daemon->options->run_command)
 		err = find_modules(daemon, OP_MODULES_LOOK_UP);
-	err = err ?: op_recording_await_names(&daemon->recording);
-	return err ?: op_daemon_flush(daemon);
-}
-
-/* Goes on reading samples while it waits. Afterwards, ->locked_out says whether it gave up. */
-static struct op_error *await_lock(struct op_daemon *daemon, s64 patience)
-{
-	struct op_error *err = op_buffer_source_drain(&daemon->source);
-	s64 deadline = op_now() + patience;
-
-	while (!err && !op_recording_lock(&daemon->recording) && op_now() < deadline) {
-		op_wait_readable(daemon->source.buffer, OP_LOCK_RETRY_MS);
-		err = op_buffer_source_drain(&daemon->source) ?:
-			op_inspector_collect(daemon->recording.inspector);
-	}
-	return err;
-}
-
-static struct op_error *lock_or_refuse(struct op_daemon *daemon, s64 patience,
-				       struct op_error **refusal)
-{
-	struct op_error *err = await_lock(daemon, patience);
-
-	if (!err && daemon->recording.locked_out)
-		*refusal = op_error_hint(op_db_writer_locked_out(daemon->recording.writer),
-					 "the daemon keeps the samples until then");
-	return err;
-}
-
-struct op_error *op_daemon_dump_now(struct op_daemon *daemon, struct op_error **refusal)
-{
-	struct op_error *err = op_recording_begin(&daemon->recording) ?: op_daemon_dump(daemon);
-
-	if (err || !daemon->recording.locked_out)
+	err = err ?: op_recorder_await_names(recorder) ?: flush(daemon, true);
+	if (err)
 		return err;
-	err = lock_or_refuse(daemon, REQUEST_PATIENCE, refusal);
-	return err || *refusal ? err : op_daemon_flush(daemon);
+	daemon->owes_marker = true;
+	*refusal = settle_marker(
+		daemon, stores ? op_storing_request(&recorder->storing, recorder->writer) : NULL);
+	return NULL;
 }
 
-static struct op_error *close_session(struct op_daemon *daemon)
+struct op_error *op_daemon_collect_store(struct op_daemon *daemon)
 {
-	int patience_ms =
-		daemon->source.status.enabled ? BRIEF_CLOSE_PATIENCE_MS : OP_CLOSE_PATIENCE_MS;
-	struct op_error *trouble,
-		*err = op_recording_close(&daemon->recording, patience_ms, &trouble);
+	struct op_recorder *recorder = &daemon->recorder;
 
-	if (trouble)
-		op_log_error(trouble);
-	op_error_destroy(trouble);
-	op_log("-- OProfile Statistics --");
-	op_log("Nr. samples: %" PRId64, daemon->recording.run.taken);
+	return settle_marker(daemon, op_storing_collect(&recorder->storing, recorder->writer));
+}
+
+static struct op_error *conclude(struct op_daemon *daemon, bool is_kept)
+{
+	struct op_error *err = op_recorder_begin(&daemon->recorder);
+
+	if (!err && is_kept)
+		err = find_modules(daemon, OP_MODULES_CONCLUDE);
+	err = err ?: op_recorder_conclude(&daemon->recorder, is_kept);
+	op_message("-- OProfile Statistics --");
+	op_message("Nr. samples: %" PRId64, daemon->recorder.recording.run.taken);
 	return err;
 }
 
 struct op_error *op_daemon_new_session(struct op_daemon *daemon, const char *name,
 				       struct op_error **refusal)
 {
-	struct op_recording *recording = &daemon->recording;
 	struct op_error *err;
 	u64 picked;
 
@@ -288,41 +258,44 @@ struct op_error *op_daemon_new_session(struct op_daemon *daemon, const char *nam
 	if (*refusal)
 		return NULL;
 	picked = pick_unused(daemon, true);
-	err = op_recording_begin(recording) ?: lock_or_refuse(daemon, REQUEST_PATIENCE, refusal);
-	if (err || *refusal)
-		return err;
-	err = (name ? find_modules(daemon, OP_MODULES_CONCLUDE) : NULL) ?: close_session(daemon);
+	err = op_buffer_source_drain(&daemon->source) ?: conclude(daemon, name);
 	if (err)
 		return err;
 	drop_unused(daemon, picked);
 	op_buffer_source_restart_figures(&daemon->source);
-	return op_recording_start_over(recording, name, refusal);
+	err = op_recorder_start_over(&daemon->recorder, name, refusal);
+	*refusal = settle_marker(daemon, *refusal);
+	return err;
 }
 
-struct op_error *op_daemon_next_run(struct op_daemon *daemon, struct op_error **refusal)
+struct op_error *op_daemon_next_run(struct op_daemon *daemon)
 {
-	struct op_error *err = lock_or_refuse(daemon, NEXT_RUN_PATIENCE, refusal);
+	struct op_error *err =
+		op_buffer_source_drain(&daemon->source) ?: op_recorder_next_run(&daemon->recorder);
 
-	if (err || *refusal)
-		return err;
-	err = op_recording_next_run(&daemon->recording);
 	op_buffer_source_restart_figures(&daemon->source);
 	return err;
 }
 
 struct op_error *op_daemon_finish(struct op_daemon *daemon)
 {
-	struct op_error *err;
+	struct op_error *err, *trouble = NULL;
 
 	/* This fails if the mount point has gone. Closing the buffer stops the sampling anyway. */
 	op_error_destroy(op_driver_enable(false));
-	err = await_lock(daemon, OP_LAST_FLUSH_PATIENCE);
+	err = op_buffer_source_drain(&daemon->source);
 	if (err)
 		return err;
 	/* If opcontrol was killed before it could say how its run went, any samples are kept. */
-	if (daemon->recording.stage != OP_RECORDING_BEGUN &&
+	if (daemon->recorder.stage != OP_RECORDER_BEGUN &&
 	    (daemon->cancelled || !daemon->source.status.enabled_ns))
 		return NULL;
-	err = op_recording_begin(&daemon->recording) ?: find_modules(daemon, OP_MODULES_CONCLUDE);
-	return err ?: close_session(daemon);
+	err = conclude(daemon, true) ?:
+		op_recorder_close(&daemon->recorder, OP_CLOSE_PATIENCE_MS, &trouble);
+	if (trouble)
+		op_message_error(trouble);
+	op_error_destroy(trouble);
+	if (!err && daemon->owes_marker)
+		write_marker(daemon, DUMP_FILE, 1, "\n");
+	return err;
 }

@@ -5,16 +5,17 @@
 
 #include "daemon/options.h"
 #include "daemon/source.h"
+#include "lib/collect/recorder.h"
 
 struct op_daemon {
 	const struct op_daemon_options *options;
-	struct op_recording recording;
+	struct op_recorder recorder;
 	struct op_session_dir session_dir;
 	struct op_buffer_source source;
 	int lock;
 	u64 dumps_done;
-	bool dump_unwritten; /* a dump waits for the next flush that succeeds */
-	bool lock_logged;
+	s64 next_tidying;
+	bool owes_marker; /* complete_dump is to be made once the log has been stored */
 	bool cancelled; /* the run that the daemon was started for has come to nothing */
 };
 
@@ -31,17 +32,20 @@ void op_daemon_deinit(struct op_daemon *daemon);
  * recording goes on. *@refusal must be NULL on entry.
  */
 
-/* Drains the buffer and flushes. Another program's lock puts that off; see op_recording_flush(). */
+/* Drains the buffer into the log. */
 struct op_error *op_daemon_flush(struct op_daemon *daemon);
-/* Waits for names, and flushes. Once the flush is written, complete_dump tells scripts so. */
-struct op_error *op_daemon_dump(struct op_daemon *daemon);
-/* Begins the recording and dumps. It waits, within reason, for another program's lock. */
-struct op_error *op_daemon_dump_now(struct op_daemon *daemon, struct op_error **refusal);
+/*
+ * Waits for names, and flushes. With @stores, it then has a child store the log. When all is done,
+ * complete_dump tells scripts so.
+ */
+struct op_error *op_daemon_dump(struct op_daemon *daemon, bool stores, struct op_error **refusal);
+/* Takes the result of that child. An error from this one is only a refusal. */
+struct op_error *op_daemon_collect_store(struct op_daemon *daemon);
 /* Saves the session as @name, or with NULL drops it, and goes on in a new one. */
 struct op_error *op_daemon_new_session(struct op_daemon *daemon, const char *name,
 				       struct op_error **refusal);
 /* Ends the run. What follows counts as another run of the same session. */
-struct op_error *op_daemon_next_run(struct op_daemon *daemon, struct op_error **refusal);
+struct op_error *op_daemon_next_run(struct op_daemon *daemon);
 /*
  * Stops the sampling, and closes the session. A recording that has not begun is left for deinit to
  * drop, if it was cancelled or never sampled.

@@ -16,26 +16,47 @@ static struct op_error *add_range(struct op_kernel_watch *watch, struct op_modul
 	return op_kernel_map_add(&watch->map, range) ? NULL : op_error_no_memory();
 }
 
-static bool name_by_kallsyms(struct op_image *image, u64 address, struct op_symbol_row *ret)
+static bool ask_kallsyms(struct op_image *image, u64 address, struct op_symbol_row *ret)
 {
 	struct op_kernel_watch *watch = image->namer_context;
-	struct op_kallsym *symbol = &watch->answer;
-	bool found = op_kallsyms_find(watch->buffer, image->namer_base + address, symbol);
+	struct op_kallsym symbol;
+	bool found = op_kallsyms_find(watch->buffer, image->namer_base + address, &symbol);
 
 	if (image != watch->map.kernel) {
 		struct op_module_range *range;
 
 		/* If the module has gone meanwhile, this brings its symbols. */
-		if (symbol->epoch > watch->epoch)
+		if (symbol.epoch > watch->epoch)
 			op_error_destroy(op_kernel_watch_update(watch));
 		range = op_kernel_map_live_module(&watch->map, image->namer_base);
 		found = found && range && range->image == image;
 	}
 	if (!found)
 		return false;
-	ret->address = symbol->start - image->namer_base;
-	ret->size = (u32)symbol->size;
-	ret->name = symbol->name;
+	ret->address = symbol.start - image->namer_base;
+	ret->size = (u32)symbol.size;
+	ret->name = op_strings_add(&watch->recording->images.strings, symbol.name);
+	return ret->name;
+}
+
+/* The kernel searches its symbols slowly, so it is asked once for each function. */
+static bool name_by_kallsyms(struct op_image *image, u64 address, struct op_symbol_row *ret)
+{
+	size_t rank = op_array_rank(&image->known_names, address, address);
+	struct op_symbol_row *known = image->known_names.items;
+
+	if (rank && address - known[rank - 1].address < known[rank - 1].size) {
+		*ret = known[rank - 1];
+		return true;
+	}
+	if (!ask_kallsyms(image, address, ret))
+		return false;
+	rank = op_array_rank(&image->known_names, address, ret->address);
+	if (op_array_add(&image->known_names)) {
+		known = &image->known_names.items[rank];
+		memmove(known + 1, known, (image->known_names.count - 1 - rank) * sizeof(*known));
+		*known = *ret;
+	}
 	return true;
 }
 

@@ -18,7 +18,6 @@ struct op_kernel_watch {
 	bool missed_a_change;
 	struct op_dynamic_watch dynamic;
 	struct op_module_search search;
-	struct op_kallsym answer; /* holds the name that the namer gave last */
 };
 
 /*

@@ -5,13 +5,17 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
-#include "daemon/log.h"
+#include "daemon/messages.h"
 #include "daemon/loop.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/driver/control.h"
 
 #define REQUEST_TIMEOUT_MS 1000
+/* Clients that wait for a store hear from us so often, or they would take us for hung. */
+#define SIGN_OF_LIFE_INTERVAL (5 * NSEC_PER_SEC)
+/* So much of the log is stored in a few tenths of a second at most. --stop waits for no more. */
+#define BRIEF_STORE_BYTES (2 << 20)
 
 static int listen_for_requests(void)
 {
@@ -40,35 +44,74 @@ struct op_error *op_loop_init(struct op_loop *loop, struct op_daemon *daemon)
 		.daemon = daemon,
 		.signals = signalfd(-1, &set, SFD_CLOEXEC),
 		.listener = listen_for_requests(),
-		.requester = -1,
 	};
 	if (loop->signals < 0 || loop->listener < 0)
 		return op_error_os(errno, "cannot listen on " OP_CONTROL_SOCKET);
 	return NULL;
 }
 
-bool op_loop_report_end(struct op_loop *loop, const struct op_error *error)
+static bool tell(int client, const char *packet, size_t size)
+{
+	return send(client, packet, size, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+}
+
+bool op_loop_answer(struct op_loop *loop, const struct op_error *error)
 {
 	char packet[OP_MAX_PACKET];
+	size_t size = op_control_pack(error, packet);
+	bool is_heard = false;
 
-	return send(loop->requester, packet, op_control_pack(error, packet),
-		    MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+	op_array_for_each(client, &loop->waiting) {
+		is_heard |= tell(*client, packet, size);
+		close(*client);
+	}
+	op_array_clear(&loop->waiting);
+	return is_heard;
+}
+
+/* A store that has failed has lost nothing, so this only tells those who wait, and oprofiled.log.
+ */
+static void refuse(struct op_loop *loop, struct op_error *refusal)
+{
+	if (!refusal)
+		return;
+	op_message_error(refusal);
+	op_loop_answer(loop, refusal);
+	op_error_destroy(refusal);
+}
+
+static void attend_to_waiting(struct op_loop *loop)
+{
+	if (!op_storing_is_pending(&loop->daemon->recorder.storing)) {
+		if (loop->waiting.count)
+			op_loop_answer(loop, NULL);
+	} else if (op_now() >= loop->next_sign_of_life) {
+		op_array_for_each(client, &loop->waiting)
+			tell(*client, &(char){ OP_REPLY_WORKING }, 1);
+		loop->next_sign_of_life = op_now() + SIGN_OF_LIFE_INTERVAL;
+	}
+}
+
+static bool asks_for_store(const char *request)
+{
+	return !strcmp(request, "dump") || !strcmp(request, "stop");
 }
 
 static struct op_error *serve(struct op_loop *loop, const char *request, struct op_error **refusal)
 {
-	if (!strcmp(request, "dump"))
-		return op_daemon_dump_now(loop->daemon, refusal);
+	if (asks_for_store(request))
+		return op_recorder_begin(&loop->daemon->recorder) ?:
+			op_daemon_dump(loop->daemon, true, refusal);
 	if (!strcmp(request, "prepare"))
 		return op_buffer_source_prepare(&loop->daemon->source);
 	if (!strcmp(request, "begin"))
-		return op_recording_begin(&loop->daemon->recording);
+		return op_recorder_begin(&loop->daemon->recorder);
 	if (!strcmp(request, "reset"))
 		return op_daemon_new_session(loop->daemon, NULL, refusal);
 	if (op_starts_with(request, "save "))
 		return op_daemon_new_session(loop->daemon, request + strlen("save "), refusal);
 	if (!strcmp(request, "next-run"))
-		return op_daemon_next_run(loop->daemon, refusal);
+		return op_daemon_next_run(loop->daemon);
 	if (!strcmp(request, "shutdown"))
 		loop->stopping = true;
 	else if (!strcmp(request, "cancel"))
@@ -78,23 +121,46 @@ static struct op_error *serve(struct op_loop *loop, const char *request, struct 
 	return NULL;
 }
 
+static bool is_store_long(const struct op_storing *storing)
+{
+	return op_storing_is_pending(storing) &&
+		storing->wanted > storing->stored + BRIEF_STORE_BYTES;
+}
+
 static struct op_error *on_request(struct op_loop *loop)
 {
 	_cleanup_close_ int client = accept4(loop->listener, NULL, NULL, SOCK_CLOEXEC);
+	char request[OP_MAX_PACKET] = "", reply[OP_MAX_PACKET];
 	struct op_error *err, *refusal = NULL;
-	char packet[OP_MAX_PACKET] = "";
-	const char working = OP_REPLY_WORKING;
+	bool waits;
 
 	if (client < 0 || op_wait_readable(client, REQUEST_TIMEOUT_MS) <= 0 ||
-	    recv(client, packet, sizeof(packet) - 1, MSG_DONTWAIT) <= 0)
+	    recv(client, request, sizeof(request) - 1, MSG_DONTWAIT) <= 0)
 		return NULL;
-	send(client, &working, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-	err = serve(loop, packet, &refusal);
-	if (err || loop->stopping)
-		loop->requester = op_take_fd(&client);
-	else
-		send(client, packet, op_control_pack(refusal, packet), MSG_NOSIGNAL | MSG_DONTWAIT);
+	tell(client, &(char){ OP_REPLY_WORKING }, 1);
+	err = serve(loop, request, &refusal);
+	waits = !refusal && (asks_for_store(request) || op_starts_with(request, "save "));
+	if (!err && !strcmp(request, "stop") && is_store_long(&loop->daemon->recorder.storing))
+		tell(client, &(char){ OP_REPLY_BEGUN }, 1);
+	else if (!err && !loop->stopping && !waits)
+		tell(client, reply, op_control_pack(refusal, reply));
+	else if (op_array_push(&loop->waiting, client))
+		op_take_fd(&client);
 	op_error_destroy(refusal);
+	return err;
+}
+
+static struct op_error *on_store(struct op_loop *loop)
+{
+	refuse(loop, op_daemon_collect_store(loop->daemon));
+	return NULL;
+}
+
+static struct op_error *dump(struct op_loop *loop, bool stores)
+{
+	struct op_error *refusal = NULL, *err = op_daemon_dump(loop->daemon, stores, &refusal);
+
+	refuse(loop, refusal);
 	return err;
 }
 
@@ -110,11 +176,11 @@ static struct op_error *on_signal(struct op_loop *loop)
 		loop->stopping = true;
 		return NULL;
 	case SIGHUP:
-		op_error_destroy(op_log_open(&loop->daemon->session_dir));
-		op_log("Received SIGHUP.");
-		return op_daemon_flush(loop->daemon);
+		op_error_destroy(op_messages_open(&loop->daemon->session_dir));
+		op_message("Received SIGHUP.");
+		return dump(loop, true);
 	case SIGALRM:
-		return op_daemon_flush(loop->daemon);
+		return dump(loop, true);
 	default:
 		return NULL;
 	}
@@ -128,7 +194,7 @@ static struct op_error *on_dynamic_code(struct op_loop *loop)
 
 static struct op_error *on_samples(struct op_loop *loop)
 {
-	struct op_recording *recording = &loop->daemon->recording;
+	struct op_recording *recording = &loop->daemon->recorder.recording;
 
 	return op_buffer_source_read(&loop->daemon->source) ?:
 		op_inspector_ask_for_new_code(recording->inspector, recording->run.started);
@@ -145,7 +211,7 @@ static struct op_error *on_read_timer(struct op_loop *loop)
 
 static struct op_error *on_inspection(struct op_loop *loop)
 {
-	return op_inspector_collect(loop->daemon->recording.inspector);
+	return op_inspector_collect(loop->daemon->recorder.recording.inspector);
 }
 
 static struct op_error *on_unwind_table(struct op_loop *loop)
@@ -169,14 +235,15 @@ static struct op_error *follow_driver(struct op_loop *loop)
 	while (!err &&
 	       (status->enabled != loop->is_sampling ||
 		status->dump_requests != daemon->dumps_done)) {
-		bool dump = !status->enabled || status->dump_requests != daemon->dumps_done;
+		bool is_asked = status->dump_requests != daemon->dumps_done;
 
 		if (status->enabled != loop->is_sampling)
-			op_recording_set_sampling(&daemon->recording, status->enabled);
+			op_recorder_set_sampling(&daemon->recorder, status->enabled);
 		loop->is_sampling = status->enabled;
 		daemon->dumps_done = status->dump_requests;
-		if (dump)
-			err = op_daemon_dump(daemon);
+		/* A run is stored when it ends, and not between its repeats. */
+		if (is_asked || !status->enabled)
+			err = dump(loop, is_asked || !daemon->options->run_command);
 		/* Anyone may write to "dump", and must not keep us from other work with it. */
 		if (status->dump_requests != daemon->dumps_done)
 			break;
@@ -187,33 +254,29 @@ static struct op_error *follow_driver(struct op_loop *loop)
 static int poll_timeout(const struct op_loop *loop)
 {
 	const struct op_daemon *daemon = loop->daemon;
-	s64 flush_time = op_recording_flush_time(&daemon->recording);
+	s64 next = MIN(op_recorder_flush_time(&daemon->recorder),
+		       loop->waiting.count ? loop->next_sign_of_life : OP_FOR_EVER);
 
 	if (daemon->source.status.dump_requests != daemon->dumps_done)
 		return 0;
-	if (flush_time == OP_FOR_EVER)
+	if (next == OP_FOR_EVER)
 		return -1;
-	return (int)(MAX(flush_time - op_now() + NSEC_PER_MSEC - 1, 0) / NSEC_PER_MSEC);
-}
-
-static bool is_flush_due(const struct op_daemon *daemon)
-{
-	return op_recording_flush_time(&daemon->recording) <= op_now() ||
-		(daemon->dump_unwritten && !daemon->recording.locked_out);
+	return (int)(MAX(next - op_now() + NSEC_PER_MSEC - 1, 0) / NSEC_PER_MSEC);
 }
 
 struct op_error *op_loop_run(struct op_loop *loop)
 {
 	static struct op_error *(*const handlers[])(struct op_loop *) = {
-		on_dynamic_code, on_samples, on_read_timer, on_inspection,
-		on_unwind_table, on_signal,  on_request,    on_lifeline,
+		on_store,	 on_dynamic_code, on_samples, on_read_timer, on_inspection,
+		on_unwind_table, on_signal,	  on_request, on_lifeline,
 	};
 	struct op_daemon *daemon = loop->daemon;
 	struct pollfd fds[ARRAY_SIZE(handlers)] = {
+		{ .events = POLLIN },
 		{ .fd = daemon->source.kernel.dynamic.epoll, .events = POLLIN },
 		{ .fd = daemon->source.buffer, .events = POLLIN },
 		{ .fd = daemon->source.read_timer, .events = POLLIN },
-		{ .fd = op_inspector_fd(daemon->recording.inspector), .events = POLLIN },
+		{ .fd = op_inspector_fd(daemon->recorder.recording.inspector), .events = POLLIN },
 		{ .fd = op_job_queue_fd(daemon->source.user.tables.queue), .events = POLLIN },
 		{ .fd = loop->signals, .events = POLLIN },
 		{ .fd = loop->listener, .events = POLLIN },
@@ -222,14 +285,18 @@ struct op_error *op_loop_run(struct op_loop *loop)
 	struct op_error *err = NULL;
 
 	while (!err && !loop->stopping) {
+		/* It comes first, as the other handlers may replace the job. */
+		fds[0].fd = daemon->recorder.storing.job.result;
 		if (TEMP_FAILURE_RETRY(poll(fds, ARRAY_SIZE(fds), poll_timeout(loop))) < 0)
 			return op_error_os(errno, "cannot wait for samples");
 		for (size_t i = 0; !err && !loop->stopping && i < ARRAY_SIZE(fds); i++)
 			err = fds[i].revents ? handlers[i](loop) : NULL;
-		if (!err && is_flush_due(daemon))
+		if (!err && op_recorder_flush_time(&daemon->recorder) <= op_now())
 			err = op_daemon_flush(daemon);
 		if (!err && !loop->stopping)
 			err = follow_driver(loop);
+		if (!err && !loop->stopping)
+			attend_to_waiting(loop);
 	}
 	return err;
 }

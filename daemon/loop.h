@@ -9,7 +9,8 @@ struct op_loop {
 	struct op_daemon *daemon;
 	int signals;
 	int listener;
-	int requester; /* who asked for the shutdown, or -1 */
+	OP_ARRAY(int) waiting; /* clients that wait for a store, or for the shutdown */
+	s64 next_sign_of_life;
 	bool is_sampling; /* as of the last look at the status */
 	bool stopping;
 };
@@ -18,7 +19,7 @@ struct op_loop {
 struct op_error *op_loop_init(struct op_loop *loop, struct op_daemon *daemon);
 /* Serves samples, requests and signals. Returns when the daemon is to end, or with an error. */
 struct op_error *op_loop_run(struct op_loop *loop);
-/* Tells whoever asked last how the daemon ended. Returns false if nobody is waiting for that. */
-bool op_loop_report_end(struct op_loop *loop, const struct op_error *error);
+/* Gives the clients that wait @error, or success for NULL. Returns false if none has heard it. */
+bool op_loop_answer(struct op_loop *loop, const struct op_error *error);
 
 #endif

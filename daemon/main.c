@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "daemon/log.h"
+#include "daemon/messages.h"
 #include "daemon/loop.h"
 #include "lib/base/file.h"
 #include "lib/driver/control.h"
@@ -69,10 +69,10 @@ static int run_daemon(const struct op_daemon_options *options, int ready)
 	err = err ?: op_loop_run(&loop);
 	err = err ?: op_daemon_finish(&daemon);
 	if (err)
-		op_log_error(err);
+		op_message_error(err);
 	if (started) {
-		op_log_event("oprofiled stopped");
-		if (!op_loop_report_end(&loop, err) && err)
+		op_message_event("oprofiled stopped");
+		if (!op_loop_answer(&loop, err) && err)
 			leave_failure(err);
 	}
 	op_daemon_deinit(&daemon);

@@ -21,7 +21,6 @@ struct resolver {
 	struct op_buffer_source *source;
 	const struct op_sample_record *record;
 	struct op_error *error;
-	bool may_change; /* another sample with the same words could be in other code */
 };
 
 static struct op_frame resolve(struct resolver *resolver, u64 meaning, u64 address)
@@ -47,7 +46,7 @@ static _noinline_ u32 resolve_piece(struct resolver *resolver, u64 meaning, cons
 	struct op_collector *collector = &resolver->source->recording->collector;
 	struct op_frame frames[OP_PIECE_FRAMES];
 	u32 count = meaning & COUNT_MASK, piece;
-	bool may_change = false;
+	bool may_change = false; /* another sample with the same words could be in other code */
 
 	for (u32 i = 0; i < count && !resolver->error; i++) {
 		/* A return address may lie past the end of the function that made the call. */
@@ -59,7 +58,6 @@ static _noinline_ u32 resolve_piece(struct resolver *resolver, u64 meaning, cons
 			may_change = true;
 	}
 	piece = resolver->error ? OP_NONE : op_collector_piece(collector, frames, count);
-	resolver->may_change |= may_change;
 	if (piece == OP_NONE)
 		resolver->error = resolver->error ?: op_error_no_memory();
 	else if (!may_change)
@@ -106,7 +104,6 @@ static _always_inline_ u32 *add_stack(struct resolver *resolver, struct op_memo 
 	for (unsigned int groups = record->nr_groups; groups; groups--, kind = 0) {
 		u32 count = OP_GROUP_COUNT(*group);
 
-		op_user_map_note_use(&resolver->source->user, OP_GROUP_COOKIE(*group));
 		pieces = add_addresses(resolver, memo, (*group - count) | kind, group + 1, count,
 				       pieces);
 		group += 1 + count;
@@ -166,89 +163,43 @@ static _noinline_ u32 resolve_task(struct op_buffer_source *source,
 static _always_inline_ u32 number_of_task(struct op_buffer_source *source, struct op_memo *memo,
 					  const struct op_sample_record *record)
 {
-	op_user_map_note_use(&source->user, record->executable);
 	if (op_memo_entry_is(memo, &source->last_task, record->flags & OP_SAMPLE_TARGET,
 			     (const char *)record + TASK_START, TASK_WORDS))
 		return source->last_task.value;
 	return resolve_task(source, record);
 }
 
-/* @slot is that of the record among the repeats. */
-static _noinline_ struct op_error *add_record(struct op_buffer_source *source,
-					      const struct op_sample_record *record, u32 *slot)
+struct op_error *op_take_sample_record(void *context, const struct op_sample_record *record)
 {
+	struct op_buffer_source *source = context;
 	struct resolver resolver = { .source = source, .record = record };
 	struct op_recording *recording = source->recording;
 	struct op_memo *memo = recording->collector.memo;
-	bool in_guest = record->flags & OP_SAMPLE_GUEST;
-	u32 pieces[OP_MAX_DEPTH + 1], *end, number;
-	struct op_plain_sample sample;
+	struct op_log_sample head = {};
+	u32 *pieces, *end;
 
 	if (!op_sample_record_is_whole(record) || !recording->events[record->counter].name ||
 	    record->cpu > OP_MAX_SAMPLE_CPU) {
 		op_recording_lose(recording, OP_LOSS_MALFORMED, 1);
 		return NULL;
 	}
-	if (op_recording_turns_away(recording))
-		return NULL;
-	end = in_guest ? add_guest(&resolver, pieces) : add_stack(&resolver, memo, HAS_PC, pieces);
+	pieces = op_collector_begin_sample(&recording->collector, (s64)record->time);
+	head.task = number_of_task(source, memo, record);
+	if (!pieces || head.task == OP_NONE)
+		return op_error_no_memory();
+	head.counter = record->counter;
+	head.cpu = record->cpu;
+	head.flags = record->flags;
+	if (record->flags & OP_SAMPLE_GUEST) {
+		head.flags &= ~OP_SAMPLE_CUT;
+		end = add_guest(&resolver, pieces);
+	} else {
+		end = add_stack(&resolver, memo, HAS_PC, pieces);
+	}
 	if (resolver.error)
 		return resolver.error;
-	sample = (struct op_plain_sample){
-		.task = number_of_task(source, memo, record),
-		.counter = record->counter,
-		.cpu = record->cpu,
-		.flags = record->flags & ~(in_guest ? OP_SAMPLE_CUT : 0),
-		.time = (s64)record->time,
-	};
-	if (sample.task == OP_NONE)
-		return op_error_no_memory();
-	number = op_recording_add_plain(recording, &sample, pieces, (u32)(end - pieces));
-	if (number == OP_NONE)
-		return op_error_no_memory();
-	/* On some loads few stacks ever come again, and copies of the others would be wasted. */
-	if (op_collector_has_repeated(&recording->collector, number) && !resolver.may_change) {
-		struct op_repeat *repeat = op_repeats_store(source->repeats, memo, slot, record);
-
-		repeat->number = number;
-		repeat->last_used = source->user.round;
-	}
-	return NULL;
-}
-
-/* Files that seem unused lose their symbols and unwind tables. */
-static _noinline_ void note_use_of_files(struct op_user_map *map,
-					 const struct op_sample_record *record)
-{
-	const __u64 *group = &record->frames[record->nr_kernel];
-
-	op_user_map_note_use(map, record->executable);
-	for (unsigned int groups = record->nr_groups; groups; groups--) {
-		op_user_map_note_use(map, OP_GROUP_COOKIE(*group));
-		group += 1 + OP_GROUP_COUNT(*group);
-	}
-}
-
-struct op_error *op_take_sample_record(void *context, const struct op_sample_record *record)
-{
-	struct op_buffer_source *source = context;
-	struct op_recording *recording = source->recording;
-	struct op_repeat *repeat;
-	u32 *slot;
-
-	if (record->header.size < sizeof(*record)) {
-		op_recording_lose(recording, OP_LOSS_MALFORMED, 1);
-		return NULL;
-	}
-	slot = op_repeats_slot(source->repeats, record);
-	repeat = op_repeats_find(source->repeats, recording->collector.memo, slot, record);
-	if (!repeat || recording->overfull)
-		return add_record(source, record, slot);
-	if (repeat->last_used != source->user.round)
-		note_use_of_files(&source->user, record);
-	repeat->last_used = source->user.round;
-	if (!op_recording_add_again(recording, repeat->number, record->cpu, (s64)record->time))
-		return op_error_no_memory();
+	op_collector_end_sample(&recording->collector, head, pieces, end);
+	recording->run.taken++;
 	return NULL;
 }
 

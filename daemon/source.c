@@ -108,10 +108,9 @@ static struct op_error *on_stall(void *context, const struct op_stall_record *re
 		.lost_ns = (s64)record->lost_ns
 	};
 
-	if (!recording->collector.keeps_times || recording->overfull ||
-	    op_array_push(&recording->unwritten_stalls, stall))
-		return NULL;
-	return op_error_no_memory();
+	if (recording->collector.keeps_times)
+		op_recording_add_stall(recording, &stall);
+	return NULL;
 }
 
 /* Times count from the run's first start, which may be long after the run was prepared. */
@@ -173,11 +172,6 @@ struct op_error *op_buffer_source_read(struct op_buffer_source *source)
 	return read_words(source, &count) ?: read_status(source);
 }
 
-static struct op_error *keep_up(void *source)
-{
-	return op_buffer_source_read(source);
-}
-
 struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 {
 	/* A read that leaves room for the largest sample has emptied the rings. */
@@ -218,8 +212,7 @@ static struct op_error *open_buffer(struct op_buffer_source *source)
 	if (source->buffer < 0)
 		return op_driver_explain(errno);
 	source->words = calloc(source->size, sizeof(u64));
-	source->repeats = calloc(1, sizeof(*source->repeats));
-	if (!source->words || !source->repeats)
+	if (!source->words)
 		return op_error_no_memory();
 	return op_user_map_init(&source->user, source->buffer, source->recording) ?:
 		read_status(source);
@@ -235,7 +228,7 @@ static void describe_event(struct op_event_row *event, enum op_sampler_id sample
 }
 
 /* Counters that were set up by hand have no name yet. */
-static bool name_events(struct op_buffer_source *source)
+static bool name_events(struct op_buffer_source *source, bool is_filtered)
 {
 	struct op_recording *recording = source->recording;
 
@@ -257,7 +250,7 @@ static bool name_events(struct op_buffer_source *source)
 				return false;
 		}
 		describe_event(event, source->status.sampler);
-		if (source->sees_all_tasks && !recording->collector.image_filter)
+		if (source->sees_all_tasks && !is_filtered)
 			event->sees |= OP_SEES_ALL_TASKS;
 		event->sees |= source->unwinds_by_tables ? OP_SEES_ROOTS : 0;
 		event->sees |= source->status.frequency && recording->looks_for_stalls ?
@@ -279,13 +272,11 @@ struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 	if (err)
 		return err;
 	recording->run.sampler = op_sampler_names[source->status.sampler % OP_NR_SAMPLERS];
-	if (!name_events(source))
+	if (!name_events(source, options->image_filter))
 		return op_error_no_memory();
 	if (source->status.frequency)
 		op_collector_set_period(&recording->collector,
 					NSEC_PER_SEC / source->status.frequency);
-	recording->keep_up = keep_up;
-	recording->keep_up_context = source;
 	return op_kernel_watch_init(&source->kernel, source->buffer, recording, source->status.kernel_address, options) ?:
 		op_locks_init(source);
 }
@@ -297,6 +288,5 @@ void op_buffer_source_close(struct op_buffer_source *source)
 	op_kernel_watch_deinit(&source->kernel);
 	op_cgroups_deinit(&source->cgroups);
 	op_user_map_deinit(&source->user);
-	free(source->repeats);
 	free(source->words);
 }

@@ -6,8 +6,8 @@
 #include "daemon/source_state.h"
 
 /*
- * Opens the module's buffer, and fills in the sampler and the events of @recording. The recording
- * points back at @source, so it must not move. Close must follow in any case.
+ * Opens the module's buffer, and fills in the sampler and the events of @recording. @source
+ * must not move afterwards. Close must follow in any case.
  */
 struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 				       struct op_recording *recording,

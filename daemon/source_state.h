@@ -5,7 +5,6 @@
 
 #include "daemon/kernel_watch.h"
 #include "daemon/lock_names.h"
-#include "daemon/repeats.h"
 #include "daemon/user_map.h"
 #include "lib/base/cgroup.h"
 
@@ -21,7 +20,6 @@ struct op_buffer_source {
 	u32 launcher; /* the process that only starts the workload and waits for it, or 0 */
 	struct op_cgroups cgroups;
 	struct op_memo_entry last_task; /* of a sample */
-	struct op_repeats *repeats;
 	bool sees_all_tasks;
 	struct op_status status;
 	struct op_status baseline; /* the status when the run began */

@@ -145,7 +145,10 @@ void op_user_map_pick_idle(struct op_user_map *map, bool all)
 	free(unused.items);
 	op_unwind_tables_try_again(&map->tables);
 	map->round++;
+	/* A file counts as used when it is looked up, so nothing may spare that in the new round.
+	 */
 	memset(map->recent, 0, sizeof(map->recent));
+	op_memo_forget_all(map->recording->collector.memo);
 }
 
 void op_user_map_drop_idle(struct op_user_map *map)

@@ -54,11 +54,4 @@ static inline struct op_image *op_user_map_find(struct op_user_map *map, u64 coo
 							op_user_map_search(map, cookie, tgid);
 }
 
-/* Marks the file of @cookie, if it has one, as in use, for a caller that needs no image. */
-static inline void op_user_map_note_use(struct op_user_map *map, u64 cookie)
-{
-	if (cookie >= OP_COOKIE_FIRST_FILE && cookie != OP_COOKIE_INVALID)
-		op_user_map_find(map, cookie, 0);
-}
-
 #endif

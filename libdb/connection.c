@@ -86,7 +86,7 @@ static char *path_within(int dir, const char *name, const char *path)
 	return strdup(op_db_path(within, dir, name));
 }
 
-static struct op_error *find_file(const char *path, int *dir, char **ret)
+static struct op_error *find_file(struct op_db_source *source, const char *path, char **ret)
 {
 	char name[NAME_MAX + 1];
 	struct op_error *err;
@@ -95,11 +95,14 @@ static struct op_error *find_file(const char *path, int *dir, char **ret)
 	if (!strcmp(op_base_name(path), OP_DB_FILE) && op_dir_has_link(AT_FDCWD, path))
 		return op_error_hint(op_error_new("%s is a symbolic link", path),
 				     "if you trust it, name the file that it leads to");
-	err = op_dir_locate(path, PARTS_IN_SESSION_DIR, dir, name);
+	err = op_dir_locate(path, PARTS_IN_SESSION_DIR, &source->dir, name);
 	if (err)
 		return err;
-	*ret = faccessat(*dir, name, R_OK, 0) == 0 ? path_within(*dir, name, path) : NULL;
-	return *ret ? NULL : op_error_os(errno, "cannot read %s", path);
+	*ret = faccessat(source->dir, name, R_OK, 0) == 0 ? path_within(source->dir, name, path) :
+							    NULL;
+	if (!*ret)
+		return op_error_os(errno, "cannot read %s", path);
+	return strcmp(name, OP_DB_FILE) != 0 ? NULL : op_log_open(&source->log, source->dir, path);
 }
 
 struct op_error *op_db_source_open(struct op_db_source *source, const char *path)
@@ -108,7 +111,7 @@ struct op_error *op_db_source_open(struct op_db_source *source, const char *path
 	struct op_error *err;
 
 	*source = (struct op_db_source){ .dir = -1 };
-	err = find_file(path, &source->dir, &found);
+	err = find_file(source, path, &found);
 	if (err && err->errnum == EACCES)
 		err = op_error_hint(err, "a session is for root and for whoever ran sudo");
 	err = err ?: connect_to_read(found, path, &source->db);
@@ -122,4 +125,5 @@ void op_db_source_close(struct op_db_source *source)
 	sqlite3_close(source->db);
 	source->db = NULL;
 	op_close_at(&source->dir);
+	op_log_close(&source->log);
 }

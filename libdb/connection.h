@@ -9,7 +9,7 @@
 #include <limits.h>
 #include <sqlite3.h>
 
-#include "lib/base/error.h"
+#include "libdb/log_reader.h"
 
 /* How long a statement waits for another program's lock, by default. */
 #define OP_DB_PATIENCE_MS 10000
@@ -30,11 +30,12 @@ struct op_error *op_db_connect(const char *path, const char *shown, int flags, s
 struct op_db_source {
 	sqlite3 *db; /* NULL while it is closed */
 	int dir; /* the file's folder, opened with O_PATH */
+	struct op_log log;
 };
 
 /*
- * Opens a session file by a path that a user gave. If a recorder died in the middle of a flush,
- * this undoes that flush first.
+ * Opens a session file, and its log, by a path that a user gave. If a recorder died in the middle
+ * of a transaction, this undoes that first.
  */
 struct op_error *op_db_source_open(struct op_db_source *source, const char *path);
 /* Is also safe after an open that failed, and a second time. */

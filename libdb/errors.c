@@ -19,6 +19,11 @@ struct op_error *op_db_locked(const char *shown)
 			     "end its transaction; 'lslocks' shows who it is");
 }
 
+struct op_error *op_db_hint_at_room(struct op_error *error)
+{
+	return op_error_hint(error, "free some space, or choose another disk with --session-dir");
+}
+
 struct op_error *op_db_error(sqlite3 *db, const char *shown)
 {
 	switch (sqlite3_errcode(db)) {
@@ -31,13 +36,13 @@ struct op_error *op_db_error(sqlite3 *db, const char *shown)
 	case SQLITE_BUSY:
 		return op_db_locked(shown);
 	case SQLITE_FULL:
-		return op_error_hint(op_error_os(ENOSPC, "cannot write %s", shown),
-				     "free some space, or choose another disk with --session-dir");
+		return op_db_hint_at_room(op_error_os(ENOSPC, "cannot write %s", shown));
 	case SQLITE_READONLY:
 		if (sqlite3_extended_errcode(db) == SQLITE_READONLY_ROLLBACK)
 			return op_error_hint(
-				op_error_new("%s holds half a flush, which cannot be undone here",
-					     shown),
+				op_error_new(
+					"%s holds half a transaction, which cannot be undone here",
+					shown),
 				"copy its folder to a place where you may write, and use the copy");
 		break;
 	case SQLITE_CANTOPEN:

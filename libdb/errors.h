@@ -15,5 +15,7 @@ _error_ struct op_error *op_db_error(sqlite3 *db, const char *shown);
 _error_ struct op_error *op_db_damaged(const char *shown, const char *detail);
 _error_ struct op_error *op_db_unmarked(const char *shown);
 _error_ struct op_error *op_db_locked(const char *shown);
+/* Adds the cure for a full disk, and returns @error. */
+_error_ struct op_error *op_db_hint_at_room(struct op_error *error);
 
 #endif

@@ -26,23 +26,10 @@
 	" SELECT NULL, CAST(key AS INT), task, event, cpu, flags, value" \
 	" FROM recent, json_each(counts)"
 
-const char op_format1_runs[] = OP_DB_ROWS("run", "id, " OP_DB_RUN_COLUMNS ", " NMI_CLOCK ", NULL, 0, 0");
+const char op_format1_runs[] = OP_DB_ROWS("run", "id, " OP_DB_RUN_COLUMNS ", " NMI_CLOCK ", NULL, 0, 0, 0");
 const char op_format1_events[] =
 	OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", " UNIT ", " SEES ", 0");
 const char op_format1_tasks[] = OP_DB_ROWS("task", "id, " OP_DB_TASK_COLUMNS ", NULL");
 const char op_format1_samples[] =
 	"SELECT " OP_DB_TAKE_ROW "(NULL, " OP_DB_SAMPLE_COLUMNS ") FROM (" SAMPLES ")";
-
-const char op_format1_take_apart[] =
-	"ALTER TABLE run ADD COLUMN nmi_clock TEXT; ALTER TABLE run ADD COLUMN fallback_reason TEXT;"
-	"ALTER TABLE run ADD COLUMN uneven_ticks INT;"
-	"UPDATE run SET nmi_clock = " NMI_CLOCK ", uneven_ticks = 0;"
-	"ALTER TABLE event ADD COLUMN unit TEXT; ALTER TABLE event ADD COLUMN sees INT;"
-	"ALTER TABLE event ADD COLUMN is_weighted INT; ALTER TABLE task ADD COLUMN cgroup TEXT;"
-	"UPDATE event SET unit = " UNIT ", sees = " SEES ", is_weighted = 0;"
-	"CREATE TABLE migrating AS " SAMPLES "; DROP TABLE sample; DROP TABLE recent;";
-
-const char op_format1_put_together[] =
-	"INSERT INTO sample(" OP_DB_SAMPLE_COLUMNS ") SELECT " OP_DB_SAMPLE_COLUMNS " FROM migrating;"
-	"DROP TABLE migrating;";
 /* clang-format on */

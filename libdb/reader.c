@@ -2,70 +2,37 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include "libdb/builder.h"
 #include "libdb/reader.h"
-#include "libdb/reader_state.h"
+#include "libdb/tables.h"
 
-/* Details, calls, times and recent rows refer to rows that a coarse reader would have merged. */
-static bool may_be_coarse(const struct op_db_reader *reader, sqlite3 *db)
+static struct op_error *read_with_log(sqlite3 *db, const char *path, const struct op_log *log,
+				      struct op_session *session)
 {
-	static const char query[] = "SELECT 1 FROM detail UNION ALL SELECT 1 FROM arc"
-				    " UNION ALL SELECT 1 FROM recent";
-	_cleanup_statement_ sqlite3_stmt *rows = NULL;
-
-	return reader->session->is_coarse && !reader->session->with_times && reader->format > 1 &&
-		sqlite3_prepare_v2(db, query, -1, &rows, NULL) == SQLITE_OK &&
-		sqlite3_step(rows) == SQLITE_DONE;
-}
-
-static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db,
-				    struct op_coarse_reader *coarse)
-{
+	struct op_session_mark first = op_session_end(session);
+	struct op_log_position position = {};
+	struct op_builder builder;
 	struct op_error *err;
+	bool has_more;
+	int format;
 
 	if (sqlite3_exec(db, "BEGIN", NULL, NULL, NULL) != SQLITE_OK)
-		return op_db_error(db, reader->path);
-	err = op_db_check_format(db, reader->path, &reader->format);
-	if (!err && !reader->format)
-		return op_db_unmarked(reader->path);
-	err = err ?: op_db_read_table(reader, db, RUNS);
-	if (!err && may_be_coarse(reader, db)) {
-		op_coarse_init(coarse, reader->session);
-		reader->coarse = coarse;
-	}
-	for (int table = RUNS + 1; !err && table < TIMES; table++)
-		err = op_db_read_table(reader, db, table);
-	if (!err && reader->format > 1)
-		err = op_db_read_recent(reader, db) ?: op_db_check_sample_ids(reader);
-	if (!err && reader->coarse && !op_coarse_finish(coarse))
-		return op_error_no_memory();
-	for (int table = TIMES; !err && reader->session->with_times && table < NR_TABLES; table++)
-		err = op_db_read_table(reader, db, table);
-	return err;
-}
-
-static struct op_error *read_file(sqlite3 *db, const char *path, struct op_session *session)
-{
-	struct op_db_reader reader = {
-		.session = session,
-		.path = op_strings_add(&session->strings, path),
-		.next_sample = (u32)session->samples.count,
-		.first = {
-			[RUNS] = session->runs.count,
-			[EVENTS] = session->events.count,
-			[IMAGES] = session->images.count,
-			[SYMBOLS] = session->symbols.count,
-			[LOCATIONS] = session->locations.count,
-			[FRAMES] = session->frames.count,
-			[TASKS] = session->tasks.count,
-			[OBJECTS] = session->objects.count,
-		},
-	};
-	_cleanup_(op_coarse_deinit) struct op_coarse_reader coarse = {};
-	struct op_error *err =
-		reader.path ? read_tables(&reader, db, &coarse) : op_error_no_memory();
-
-	free(reader.depths.items);
-	free(reader.spans.items);
+		return op_db_error(db, path);
+	err = op_db_check_format(db, path, &format);
+	if (err || !format)
+		return err ?: op_db_unmarked(path);
+	has_more = format == OP_DB_VERSION && log->files.count && !session->without_log;
+	err = has_more ? op_db_read_position(db, path, &position) : NULL;
+	has_more = has_more && op_log_is_beyond(log, &position);
+	err = err ?:
+		    op_db_read_tables(db, path, format, has_more ? OP_DB_ALL : OP_DB_COARSE, session);
+	if (err || !has_more)
+		return err;
+	/* Without WAL, we would keep the recorder from storing for as long as we build. */
+	sqlite3_exec(db, "COMMIT", NULL, NULL, NULL);
+	op_builder_init(&builder, session, &first, path);
+	err = op_builder_add_log(&builder, log, &position, NULL, NULL);
+	op_builder_deinit(&builder);
 	return err;
 }
 
@@ -81,13 +48,15 @@ struct op_error *op_db_read(const char *path, struct op_session *session)
 {
 	_cleanup_(op_db_source_close) struct op_db_source source;
 	size_t runs_before = session->runs.count;
-	struct op_error *err =
-		op_db_source_open(&source, path) ?: read_file(source.db, path, session);
+	struct op_error *err = op_db_source_open(&source, path);
+	/* This is asked first, as the recorder may end while we read its unfinished run. */
+	bool is_live = !err && is_being_recorded(&source);
 
+	err = err ?: read_with_log(source.db, path, &source.log, session);
 	if (!err && session->runs.count > runs_before) {
 		struct op_run *last = &session->runs.items[session->runs.count - 1];
 
-		last->in_progress = !last->finished && is_being_recorded(&source);
+		last->in_progress = !last->finished && is_live;
 	}
 	return err;
 }

@@ -7,7 +7,8 @@
 
 /*
  * Adds the session file @path to @session, as one snapshot even while it is being recorded.
- * Every reference is checked. After an error, @session is good only for op_session_deinit().
+ * What only its log has is built in memory. Every reference is checked. After an error, @session is
+ * good only for op_session_deinit().
  */
 struct op_error *op_db_read(const char *path, struct op_session *session);
 

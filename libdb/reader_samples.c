@@ -1,26 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Reads locations, frames and samples, whether they are rows, packed pages or recent rows. */
-#include "libdb/packed.h"
 #include "libdb/reader_state.h"
+#include "libdb/recent.h"
 #include "libdb/timeline.h"
 
 /* Leaves the page empty if it is damaged. */
 static void unpack_page(struct op_db_reader *reader, struct op_packed_page *page, int nr_columns)
 {
-	s64 first = number(reader), size = number(reader);
-	bool is_whole = first > 0 && size > 0 && size <= OP_PACKED_ROWS && first <= OP_NONE - size;
-
-	for (int i = 0; is_whole && i < nr_columns; i++) {
-		s64 least = number(reader);
-		const u8 *digits = sqlite3_value_blob(*reader->column);
-
-		is_whole = op_unpack_column(page->columns[i], (u32)size, least, digits,
-					    sqlite3_value_bytes(*reader->column++));
-	}
-	if (!is_whole)
-		reader->damage = "a packed page makes no sense";
-	page->first = (u32)first;
-	page->size = is_whole ? (u32)size : 0;
+	if (!op_db_unpack_page(page, reader->column, nr_columns))
+		reader->damage = OP_DB_BAD_PAGE;
 }
 
 static bool add_location(struct op_db_reader *reader, struct op_location_row row)
@@ -97,7 +85,7 @@ static int compare_spans(const void *left, const void *right, void *context _unu
 	return COMPARE(a->id, b->id);
 }
 
-/* The IDs of rows and of pages may alternate, as each run has the one or the other. */
+/* The IDs of rows and of pages may alternate in format 3. */
 static void sort_spans(struct op_db_reader *reader)
 {
 	if (reader->spans_are_sorted)
@@ -155,8 +143,9 @@ static bool add_ids(struct op_db_reader *reader, u64 id, u32 count)
 static inline struct op_sample_row check_sample(struct op_db_reader *reader, const s64 *values,
 						size_t step)
 {
-	u64 samples = add_to_total(reader, &reader->total,
-				   not_negative(reader, values[OP_PACKED_COUNT * step]), MAX_TOTAL);
+	u64 samples =
+		add_to_total(reader, &reader->total,
+			     not_negative(reader, values[OP_PACKED_COUNT * step]), OP_MAX_TOTAL);
 
 	return (struct op_sample_row){
 		.frame = index_of(reader, FRAMES, values[OP_PACKED_FRAME * step]),
@@ -259,12 +248,12 @@ bool op_db_read_times(struct op_db_reader *reader)
 {
 	struct op_time_row row = { .cpu = (u32)number(reader) };
 	struct op_timeline_cursor cursor = { .tick_ns = amount(reader) };
+	struct op_cursor bytes = { .at = sqlite3_value_blob(*reader->column) };
 
-	cursor.at = (u8 *)sqlite3_value_blob(*reader->column);
-	if (cursor.at)
-		cursor.end = cursor.at + sqlite3_value_bytes(*reader->column);
-	while (!reader->damage && cursor.at != cursor.end) {
-		if (op_timeline_unpack(&cursor, &row))
+	if (bytes.at)
+		bytes.end = bytes.at + sqlite3_value_bytes(*reader->column);
+	while (!reader->damage && bytes.at != bytes.end) {
+		if (op_timeline_unpack(&cursor, &bytes, &row))
 			row.sample = index_of_sample(reader, row.sample);
 		else
 			reader->damage = "its times make no sense";
@@ -274,17 +263,39 @@ bool op_db_read_times(struct op_db_reader *reader)
 	return true;
 }
 
-/* The frames of recent stacks go after those of the table, and may repeat some of them. */
-static u32 add_recent_frame(void *context, const struct op_frame_row *frame, bool *is_new _unused_)
+/* These go after the frames of the table, and may repeat some. Returns false without memory. */
+static bool add_recent_frames(struct op_db_reader *reader, struct op_recent *recent)
 {
-	struct op_db_reader *reader = context;
-	struct op_frame_row row = { optional_index_of(reader, FRAMES, frame->caller),
-				    index_of(reader, LOCATIONS, frame->location) };
+	_cleanup_(op_frame_tree_deinit) struct op_frame_tree tree =
+		op_frame_tree_of(reader->session);
 
-	return add_frame(reader, row) && !reader->damage ? (u32)++reader->rows[FRAMES] : 0;
+	op_array_for_each(stack, &recent->stacks) {
+		u32 frame = OP_NONE;
+
+		for (size_t i = stack->start; i < stack->start + stack->length; i++) {
+			const struct op_recent_list *piece =
+				&recent->pieces.items[recent->stack_pieces.items[i]];
+			const u32 *locations = &recent->piece_locations.items[piece->start];
+
+			for (u32 j = 0; j < piece->length; j++) {
+				frame = op_frame_tree_add(
+					&tree, frame, index_of(reader, LOCATIONS, locations[j]));
+				if (frame == OP_NONE)
+					return false;
+			}
+		}
+		stack->frame = frame - reader->first[FRAMES] + 1;
+	}
+	reader->rows[FRAMES] += tree.known.count;
+	return true;
 }
 
-static bool add_recent_sample(struct op_db_reader *reader, const struct op_whole_sample *sample)
+static u32 frame_of_stack(const struct op_recent *recent, u32 number)
+{
+	return number ? recent->stacks.items[number - 1].frame : 0;
+}
+
+static bool add_recent_sample(struct op_db_reader *reader, const struct op_recent_sample *sample)
 {
 	struct op_sample_row row = sample->row;
 
@@ -293,7 +304,7 @@ static bool add_recent_sample(struct op_db_reader *reader, const struct op_whole
 	row.event = index_of(reader, EVENTS, row.event);
 	row.flags &= OP_STORED_FLAGS;
 	row.detail = OP_NONE;
-	add_to_total(reader, &reader->total, (s64)row.count, MAX_TOTAL);
+	add_to_total(reader, &reader->total, (s64)row.count, OP_MAX_TOTAL);
 	return add_ids(reader, sample->id, 1) && add_sample(reader, &row) &&
 		(!sample->has_detail ||
 		 add_detail(reader, (u32)reader->session->samples.count - 1, (s64)row.weight,
@@ -303,14 +314,15 @@ static bool add_recent_sample(struct op_db_reader *reader, const struct op_whole
 struct op_error *op_db_read_recent(struct op_db_reader *reader, sqlite3 *db)
 {
 	_cleanup_(op_recent_deinit) struct op_recent recent = {};
-	struct op_error *err =
-		op_recent_read(&recent, db, reader->path, OP_RECENT_START, OP_RECENT_END);
+	struct op_error *err = op_recent_read(&recent, db, reader->path);
 
 	if (err)
 		return err;
-	if (!op_recent_make_frames(&recent, add_recent_frame, reader))
-		return op_db_trouble_of(reader) ?: op_error_no_memory();
+	if (!add_recent_frames(reader, &recent))
+		return op_error_no_memory();
 	op_array_for_each(sample, &recent.samples) {
+		sample->row.frame = frame_of_stack(&recent, sample->row.frame);
+		sample->detail.cause_frame = frame_of_stack(&recent, sample->detail.cause_frame);
 		if (sample->row.frame && !add_recent_sample(reader, sample))
 			return op_error_no_memory();
 	}

@@ -4,10 +4,9 @@
 #define OP_LIBDB_READER_STATE_H
 
 #include "libdb/coarse.h"
-#include "libdb/recent.h"
+#include "libdb/frame_tree.h"
+#include "libdb/schema.h"
 
-/* Below this total, no sum of counts overflows, and each sum is exact in a double. */
-#define MAX_TOTAL (1LL << 53)
 /* Weights may be nanoseconds, of thousands of threads over weeks. */
 #define MAX_TOTAL_WEIGHT INT64_MAX
 
@@ -22,9 +21,9 @@ enum op_db_table {
 	SYMBOLS,
 	LOCATION_PAGES,
 	LOCATIONS,
-	FRAMES,
 	TASKS,
 	OBJECTS,
+	FRAMES,
 	SAMPLE_PAGES,
 	SAMPLES,
 	DETAILS,
@@ -62,7 +61,8 @@ struct op_db_reader {
 
 /* Adds the rows of @table to the session, and checks every reference. */
 struct op_error *op_db_read_table(struct op_db_reader *reader, sqlite3 *db, enum op_db_table table);
-/* Does the same for the recent rows. Call it after all tables before TIMES have been read. */
+/* Does the same for the recent rows of formats 2 and 3. Call it after all tables before TIMES have
+ * been read. */
 struct op_error *op_db_read_recent(struct op_db_reader *reader, sqlite3 *db);
 /* Fails if two samples have one ID. Call it after that. */
 struct op_error *op_db_check_sample_ids(struct op_db_reader *reader);
@@ -109,7 +109,7 @@ static inline s64 add_to_total(struct op_db_reader *reader, s64 *total, s64 valu
 
 static inline s64 count(struct op_db_reader *reader)
 {
-	return add_to_total(reader, &reader->total, amount(reader), MAX_TOTAL);
+	return add_to_total(reader, &reader->total, amount(reader), OP_MAX_TOTAL);
 }
 
 static inline bool skip_null(struct op_db_reader *reader)

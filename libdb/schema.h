@@ -5,6 +5,7 @@
 
 #include "libdb/connection.h"
 #include "libdb/errors.h"
+#include "libdb/packed.h"
 
 #define OP_DB_APPLICATION_ID 0x6f70726f
 #define OP_DB_VERSION 4
@@ -16,6 +17,7 @@
 #define OP_DB_EVENT_COLUMNS                                                          \
 	"run, name, count, unit_mask, period, interrupts, throttled_ns, starved_ns," \
 	" unsupported_cpus, is_hardware"
+#define OP_DB_IMAGE_COLUMNS "kind, path, identity, build_id, size, mtime_ns"
 #define OP_DB_TASK_COLUMNS "command, application, tgid, tid, is_target"
 #define OP_DB_SAMPLE_COLUMNS "frame, task, event, cpu, flags, count"
 /* Format 1 lacks these. */
@@ -32,39 +34,34 @@
 	"size" OP_DB_PACKED("image") OP_DB_PACKED("high") OP_DB_PACKED("low") OP_DB_PACKED("symbol")
 
 /*
- * A query that hands each row of @table to the reader's aggregate function, which costs much less
+ * A query that hands each row of @table to the taker of op_db_scan(), which costs much less
  * than stepping through a result. With no index in use, the rows come in the order of their IDs.
  */
 #define OP_DB_TAKE_ROW "take_row"
 #define OP_DB_ROWS(table, columns) \
 	"SELECT " OP_DB_TAKE_ROW "(" columns ") FROM " table " NOT INDEXED"
+#define OP_DB_FRAME_ROWS OP_DB_ROWS("frame", "id, caller, location")
+#define OP_DB_SAMPLE_PAGES OP_DB_ROWS("packed_sample", "first, " OP_DB_PACKED_SAMPLE_COLUMNS)
 
-/*
- * The SQL that creates the tables. The lasting tables survive the migration from format 1, where
- * three of them have fewer columns. The migration makes the sample tables anew. The packed tables
- * are all that format 2 lacks.
- */
-extern const char op_db_lasting_tables[], op_db_sample_tables[], op_db_packed_tables[];
-/* Adds what format 3 lacks. */
-extern const char op_db_add_busy_time[];
-/* Turns packed locations into rows again, which a recorder can search and change. */
-extern const char op_db_unpack_locations[];
-/*
- * The views are for users of SQL; our own code reads only the tables. Those for a session that is
- * being recorded also show its recent rows, which makes them slower.
- */
-extern const char op_db_live_views[], op_db_finished_views[], op_db_drop_views[];
-/* Only a recorder needs the indexes, and they would double the size of a finished session. */
-extern const char op_db_create_indexes[], op_db_drop_indexes[];
+/* The views are for users of SQL; our own code reads only the tables. */
+extern const char op_db_create_tables[], op_db_create_views[];
+/* Drops all that formats 1 to 3 have, except the copies of files. */
+extern const char op_db_drop_old_format[];
+
+/* Returns false to end the scan. */
+typedef bool op_db_row_taker(void *context, sqlite3_value **columns);
+/* Runs a query that OP_DB_ROWS() made. Returns false if it failed or was ended. */
+bool op_db_scan(sqlite3 *db, const char *query, op_db_row_taker *take, void *context);
+
+#define OP_DB_BAD_PAGE "a packed page makes no sense"
+/* Takes all the columns of a page's row. If they make no sense, it is left empty. */
+bool op_db_unpack_page(struct op_packed_page *page, sqlite3_value **values, int nr_columns);
 
 /*
  * Sets *@ret to the session's format, or to 0 for an empty database. Fails for any other database,
  * and for a format that is too new.
  */
 struct op_error *op_db_check_format(sqlite3 *db, const char *shown, int *ret);
-/* Copies a snapshot of @source into the empty file @to. The copy needs no other file. */
-struct op_error *op_db_back_up(sqlite3 *source, const char *from_shown, const char *to,
-			       const char *to_shown);
 
 static inline void op_db_finalize_at(sqlite3_stmt **statement)
 {

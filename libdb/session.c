@@ -18,8 +18,47 @@ const char *const op_image_kind_names[OP_NR_IMAGE_KINDS] = {
 const char *const op_unit_names[OP_NR_UNITS] = { "events", "nanoseconds", "cycles", "ticks" };
 const char *const op_state_names[OP_NR_STATES] = { "running", "runnable", "asleep", "blocked" };
 
+struct op_session_mark op_session_end(const struct op_session *session)
+{
+	return (struct op_session_mark){
+		.run = session->runs.count,
+		.note = session->notes.count,
+		.image = session->images.count,
+		.symbol = session->symbols.count,
+		.location = session->locations.count,
+		.task = session->tasks.count,
+		.object = session->objects.count,
+	};
+}
+
+bool op_session_add_file(struct op_session *session, const char *build_id, const void *bytes,
+			 size_t size)
+{
+	struct op_file_row file = { op_strings_add(&session->strings, build_id), malloc(size + 1),
+				    size };
+
+	if (file.build_id && file.bytes && op_array_push(&session->files, file))
+		return memcpy(file.bytes, bytes, size);
+	free(file.bytes);
+	return false;
+}
+
+void op_session_drop_samples(struct op_session *session)
+{
+	op_array_clear(&session->frames);
+	op_array_clear(&session->details);
+	op_array_clear(&session->samples);
+	op_array_clear(&session->times);
+	op_array_clear(&session->stalls);
+	op_array_clear(&session->arcs);
+	op_array_for_each(file, &session->files)
+		free(file->bytes);
+	op_array_clear(&session->files);
+}
+
 void op_session_deinit(struct op_session *session)
 {
+	op_session_drop_samples(session);
 	op_strings_deinit(&session->strings);
 	free(session->runs.items);
 	free(session->events.items);
@@ -29,14 +68,8 @@ void op_session_deinit(struct op_session *session)
 	free(session->segments.items);
 	free(session->symbols.items);
 	free(session->locations.items);
-	free(session->frames.items);
 	free(session->tasks.items);
 	free(session->objects.items);
-	free(session->details.items);
-	free(session->samples.items);
-	free(session->times.items);
-	free(session->stalls.items);
-	free(session->arcs.items);
 	*session = (struct op_session){};
 }
 

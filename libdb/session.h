@@ -15,6 +15,8 @@
 #define OP_DB_FILE "profile.db"
 /* A session file starts with this, as every SQLite database does. */
 #define OP_SESSION_MAGIC "SQLite format 3"
+/* Below this total, no sum of counts overflows, and each sum is exact in a double. */
+#define OP_MAX_TOTAL (1LL << 53)
 
 enum op_separation {
 	OP_SEPARATE_LIBRARY = 1,
@@ -50,6 +52,7 @@ struct op_run {
 	const char *fallback_reason; /* why only the pacer was left; may be empty or NULL */
 	s64 uneven_ticks; /* how many ticks would have to move to make a timer's rate even */
 	s64 busy_ns; /* the part of @cpu_ns that was not idle, if cycles were counted; or 0 */
+	s64 log_key; /* a random number by which the log refers to it, or 0 */
 	bool is_imported; /* @path is no session, but perf.data or folded stacks; not stored */
 	bool in_progress; /* its recorder lives; not stored */
 };
@@ -127,6 +130,7 @@ struct op_image_row {
 	const char *build_id; /* hexadecimal, or empty */
 	s64 size;
 	s64 mtime_ns;
+	s64 log_key; /* as for a run */
 };
 
 /* Where a part of a file lies in the ELF address space. */
@@ -179,6 +183,8 @@ struct op_task_row {
 #define OP_HOLDER_INFERRED OP_SAMPLE_IRQS_OFF
 /* A loss whose cause starts with this is one of waits, and not of samples. */
 #define OP_WAIT_LOSS_PREFIX "waits_"
+/* The cause for samples that were taken, but are missing from the log. */
+#define OP_LOSS_NOT_WRITTEN "not_written"
 
 /* Something that samples can be about, such as a lock. */
 struct op_object_row {
@@ -216,14 +222,6 @@ struct op_sample_row {
 	u64 weight; /* read it through op_sample_weight() */
 };
 
-/* A row of samples with all that belongs to it. Its references are IDs, except for the CPU. */
-struct op_whole_sample {
-	u32 id;
-	bool has_detail;
-	struct op_sample_row row; /* its field "detail" is not used */
-	struct op_detail_row detail; /* zeroed unless @has_detail */
-};
-
 /* When one sample was taken. */
 struct op_time_row {
 	u32 sample;
@@ -231,6 +229,8 @@ struct op_time_row {
 	s64 time_ns; /* since the start of its run */
 	u64 weight;
 };
+
+#define OP_MAX_STALL_NS (INT64_MAX / 8)
 
 /* A CPU had interrupts off, or ran kernel code without scheduling. */
 struct op_stall_row {
@@ -241,6 +241,13 @@ struct op_stall_row {
 	s64 ns;
 	s64 uncertainty_ns;
 	s64 lost_ns; /* further time in which the CPU did not run at all */
+};
+
+/* The copy of a module or vDSO. */
+struct op_file_row {
+	const char *build_id;
+	void *bytes;
+	size_t size;
 };
 
 /* The sampler of a run that was read from the sample files of OProfile 0.9 or 1.x. */
@@ -255,6 +262,8 @@ typedef OP_ARRAY(struct op_sample_row) op_sample_rows;
 /* A zeroed one is empty. Readers add to it, so one can hold several sessions. */
 struct op_session {
 	bool with_times; /* set this before reading, or @times stays empty */
+	bool with_files; /* the same for the @files of a log */
+	bool without_log; /* set this to read only what has been stored */
 	/*
 	 * Set this before reading if only the function of each sample matters. The reader may then
 	 * give a sample another address in that function, and another stack's callers. It may also
@@ -281,6 +290,12 @@ struct op_session {
 	OP_ARRAY(struct op_stall_row) stalls; /* these are read with the times */
 	/* Old sessions have calls in place of stacks. Each is a stack of two frames. */
 	op_sample_rows arcs;
+	OP_ARRAY(struct op_file_row) files; /* those that are yet to be stored */
+};
+
+/* The indexes that the next rows will get. */
+struct op_session_mark {
+	u32 run, note, image, symbol, location, task, object;
 };
 
 extern const char *const op_context_names[OP_NR_CONTEXTS];
@@ -289,6 +304,12 @@ extern const char *const op_unit_names[OP_NR_UNITS];
 extern const char *const op_state_names[OP_NR_STATES];
 
 void op_session_deinit(struct op_session *session);
+struct op_session_mark op_session_end(const struct op_session *session);
+/* Frees the frames, samples, calls, times, stalls and files. All that they refer to stays. */
+void op_session_drop_samples(struct op_session *session);
+/* Copies @build_id and @bytes. Returns false without memory. */
+bool op_session_add_file(struct op_session *session, const char *build_id, const void *bytes,
+			 size_t size);
 
 /* Only the made-up name of a function in a stripped file has this; no compiler puts it in one. */
 #define OP_STAND_IN_MARK "+0x"
@@ -312,6 +333,12 @@ static inline bool op_event_is_of_waits(const struct op_event_row *event)
 static inline bool op_event_is_of_locks(const struct op_event_row *event)
 {
 	return event->sees & OP_SEES_LOCKS;
+}
+
+static inline bool op_event_is_of_timed_lock_waits(const struct op_event_row *event)
+{
+	return (event->sees & (OP_SEES_LOCKS | OP_SEES_SOME_WAITS | OP_SEES_HOLDERS)) ==
+		OP_SEES_LOCKS;
 }
 
 /* Whether its samples weigh as much as their periods, which vary. */

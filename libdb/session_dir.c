@@ -89,7 +89,7 @@ static struct op_error *undo_session(struct op_session_dir *session_dir, const c
 }
 
 struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
-					     struct op_db_writer **ret)
+					     struct op_log_writer **ret)
 {
 	_cleanup_free_ char *shown = NULL;
 	_cleanup_close_ int dir = -1;
@@ -104,7 +104,7 @@ struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
 	/* Another administrator may have begun this session. */
 	if (fchown(dir, session_dir->owner.uid, session_dir->owner.gid) == 0)
 		fchmod(dir, 0700);
-	return op_db_writer_create(dir, shown, &session_dir->owner, ret);
+	return op_log_writer_create(dir, shown, &session_dir->owner, ret);
 }
 
 static struct op_error *check_idle(struct op_session_dir *session_dir, const char *name)
@@ -160,7 +160,7 @@ struct op_error *op_session_dir_drop_draft(struct op_session_dir *session_dir)
 }
 
 struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
-					   struct op_db_writer **ret)
+					   struct op_log_writer **ret)
 {
 	/* Messages call the draft by the name that it will have for most of its life. */
 	_cleanup_free_ char *shown = op_format("%s/" OP_CURRENT, session_dir->samples_path);
@@ -173,7 +173,7 @@ struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
 				      &session_dir->owner, &dir);
 	if (err)
 		return err;
-	err = op_db_writer_create(dir, shown, &session_dir->owner, ret);
+	err = op_log_writer_create(dir, shown, &session_dir->owner, ret);
 	return err ? op_error_first(err, op_session_dir_drop_draft(session_dir)) : NULL;
 }
 
@@ -223,48 +223,73 @@ static void find_free_name(struct op_session_dir *session_dir, const char *stem,
 }
 
 static struct op_error *move_writer(struct op_session_dir *session_dir,
-				    struct op_db_writer **writer, const char *name)
+				    struct op_log_writer *writer, const char *name)
 {
 	_cleanup_free_ char *shown = NULL;
-	struct op_db_writer *clone = NULL;
 	_cleanup_close_ int dir = -1;
 	struct op_error *err = open_session(session_dir, name, &dir, &shown);
 
-	err = err ?: op_db_writer_clone(*writer, dir, shown, &clone);
-	if (err)
-		return undo_session(session_dir, name, err);
-	op_db_writer_destroy(*writer);
-	*writer = clone;
-	return NULL;
-}
-
-struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
-				       struct op_db_writer **writer,
-				       char name[OP_NUMBERED_NAME_SIZE])
-{
-	find_free_name(session_dir, "rescued", name);
-	return move_writer(session_dir, writer, name);
+	err = err ?: op_log_writer_move(writer, dir, shown);
+	return err ? undo_session(session_dir, name, err) : NULL;
 }
 
 struct op_error *op_session_dir_restore(struct op_session_dir *session_dir,
-					struct op_db_writer **writer)
+					struct op_log_writer *writer, struct op_error **displaced)
 {
-	char name[OP_NUMBERED_NAME_SIZE];
+	char name[OP_NUMBERED_NAME_SIZE] = OP_CURRENT;
 	struct op_error *err = open_folders(session_dir, session_dir->absolute_path);
 	bool is_taken = !err && op_dir_has(session_dir->samples, OP_CURRENT);
 
-	if (!err)
-		err = is_taken ? op_session_dir_rescue(session_dir, writer, name) :
-				 move_writer(session_dir, writer, OP_CURRENT);
+	if (is_taken)
+		find_free_name(session_dir, "rescued", name);
+	err = err ?: move_writer(session_dir, writer, name);
 	if (err)
 		return op_error_hint(err, "%s/" OP_CURRENT " was removed, so its samples are lost",
 				     session_dir->samples_path);
-	if (!is_taken)
-		return NULL;
-	return op_error_hint(op_error_new("%s/" OP_CURRENT "/" OP_DB_FILE
-					  " was removed or replaced, so the recording has ended",
-					  session_dir->samples_path),
-			     "a copy has its samples: opreport session:%s", name);
+	if (is_taken)
+		*displaced = op_error_hint(
+			op_error_new("a file of %s/" OP_CURRENT
+				     " was removed or replaced, so the recording has ended",
+				     session_dir->samples_path),
+			"a copy has its samples: opreport session:%s", name);
+	return NULL;
+}
+
+struct op_error *op_session_dir_take(struct op_session_dir *session_dir, const char *name,
+				     struct op_session_folder *ret)
+{
+	_cleanup_free_ char *shown = op_format("%s/%s", session_dir->samples_path, name);
+	_cleanup_close_ int dir = -1;
+	struct op_error *err = shown ?
+		op_dir_open_child(session_dir->samples, session_dir->samples_path, name, 0, NULL,
+				  &dir) :
+		op_error_no_memory();
+
+	*ret = (struct op_session_folder){ .dir = -1 };
+	return err ?: op_session_folder_take(ret, dir, shown, &session_dir->owner);
+}
+
+static struct op_error *finish_session(struct op_session_dir *session_dir, const char *name,
+				       enum op_store_moment moment)
+{
+	_cleanup_(op_session_folder_release) struct op_session_folder folder;
+	struct op_store store = { .moment = moment };
+	struct op_error *err =
+		op_session_dir_take(session_dir, name, &folder) ?: op_store_log(&folder, &store);
+
+	op_error_destroy(store.trouble);
+	return err;
+}
+
+struct op_error *op_session_dir_recover(struct op_session_dir *session_dir)
+{
+	_cleanup_close_ int dir = openat(session_dir->samples, OP_CURRENT,
+					 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	_cleanup_(op_log_close) struct op_log log = {};
+
+	if (dir >= 0)
+		op_error_destroy(op_log_open(&log, dir, OP_DB_FILE));
+	return log.files.count ? finish_session(session_dir, OP_CURRENT, OP_STORE_LAST) : NULL;
 }
 
 struct op_error *op_session_dir_reset(struct op_session_dir *session_dir)
@@ -308,7 +333,6 @@ struct op_error *op_session_dir_add(struct op_session_dir *session_dir, const ch
 {
 	_cleanup_close_ int dir = -1, file = -1;
 	_cleanup_free_ char *shown = NULL;
-	struct op_db_writer *writer = NULL;
 	struct op_error *err = op_session_dir_check_name(session_dir, name);
 
 	if (err)
@@ -317,13 +341,11 @@ struct op_error *op_session_dir_add(struct op_session_dir *session_dir, const ch
 	if (!err && op_copy_file(snapshot, file) < 0)
 		err = op_error_os(errno, "cannot write %s", shown);
 	op_close_at(&file);
-	err = err ?: op_db_writer_create(dir, shown, &session_dir->owner, &writer);
-	err = err ?: op_db_end_last_run(writer) ?: op_db_writer_finish(writer);
-	op_db_writer_destroy(writer);
+	err = err ?: finish_session(session_dir, name, OP_STORE_SNAPSHOT);
 	return err ? undo_session(session_dir, name, err) : NULL;
 }
 
-/* SQLite does the copying, as a reader may have kept a part of the session in its log. */
+/* SQLite does the copying, as a reader may have kept a part of the session in the WAL. */
 struct op_error *op_session_dir_copy(struct op_session_dir *session_dir, const char *name)
 {
 	_cleanup_close_ int from = -1, to = -1, file = -1;
@@ -349,6 +371,8 @@ struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const c
 
 	if (err || !op_dir_has(session_dir->samples, OP_CURRENT))
 		return err;
+	/* If this fails, the log moves with its folder. */
+	op_error_destroy(op_session_dir_recover(session_dir));
 	return rename_session(session_dir, OP_CURRENT, name);
 }
 
@@ -357,10 +381,11 @@ struct op_error *op_session_dir_set_run_aside(struct op_session_dir *session_dir
 {
 	_cleanup_close_ int dir = openat(session_dir->samples, OP_CURRENT,
 					 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	struct op_error *err = op_session_dir_recover(session_dir);
 
 	name[0] = '\0';
-	if (dir < 0 || !op_db_last_run_has_command(dir))
-		return NULL;
+	if (err || dir < 0 || !op_db_last_run_has_command(dir))
+		return err;
 	find_free_name(session_dir, "run", name);
 	return op_session_dir_save(session_dir, name);
 }

@@ -3,7 +3,7 @@
 #ifndef OP_LIBDB_SESSION_DIR_H
 #define OP_LIBDB_SESSION_DIR_H
 
-#include "libdb/writer.h"
+#include "libdb/log_writer.h"
 
 #define OP_SYSTEM_SESSION_DIR "/var/lib/oprofile"
 #define OP_LOCAL_SESSION_DIR "oprofile_data"
@@ -33,7 +33,7 @@ void op_session_dir_deinit(struct op_session_dir *session_dir);
 struct op_error *op_session_dir_open_log(struct op_session_dir *session_dir, int *ret);
 /* Opens or creates the session "current". The caller destroys the writer. */
 struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
-					     struct op_db_writer **ret);
+					     struct op_log_writer **ret);
 /* Fails if "current" could not become "previous", or if that would drop what we cannot read. */
 struct op_error *op_session_dir_check_rotation(struct op_session_dir *session_dir);
 /*
@@ -41,7 +41,7 @@ struct op_error *op_session_dir_check_rotation(struct op_session_dir *session_di
  * no other session. The caller destroys the writer.
  */
 struct op_error *op_session_dir_open_draft(struct op_session_dir *session_dir,
-					   struct op_db_writer **ret);
+					   struct op_log_writer **ret);
 /*
  * Makes the draft "current", and its writer stays open. The session that was "current" gets @name,
  * which must be free unless it is "previous". With NULL, that session is removed.
@@ -50,18 +50,17 @@ struct op_error *op_session_dir_adopt_draft(struct op_session_dir *session_dir, 
 /* Removes the draft, if there is one. Destroy its writer first. */
 struct op_error *op_session_dir_drop_draft(struct op_session_dir *session_dir);
 /*
- * Copies the session of *@writer to a new session, and puts that one's name in @name. On success,
- * it destroys *@writer and replaces it with a writer for the copy.
- */
-struct op_error *op_session_dir_rescue(struct op_session_dir *session_dir,
-				       struct op_db_writer **writer,
-				       char name[OP_NUMBERED_NAME_SIZE]);
-/*
- * Does the same for a writer whose file has been removed, and makes the folders again. The copy is
- * "current". If that name is taken, the copy gets another, and an error says which.
+ * Moves a writer whose files have been removed to a copy, and makes the folders again. The copy is
+ * "current". If that name is taken, it gets another, and *@displaced becomes an error that says
+ * which.
  */
 struct op_error *op_session_dir_restore(struct op_session_dir *session_dir,
-					struct op_db_writer **writer);
+					struct op_log_writer *writer, struct op_error **displaced);
+/* Locks the folder of the session @name. op_session_folder_release() must follow in any case. */
+struct op_error *op_session_dir_take(struct op_session_dir *session_dir, const char *name,
+				     struct op_session_folder *ret);
+/* Stores the log that a recorder has left in "current", if there is one. */
+struct op_error *op_session_dir_recover(struct op_session_dir *session_dir);
 /* Removes "current". Fails while a recorder is writing to it. */
 struct op_error *op_session_dir_reset(struct op_session_dir *session_dir);
 /* Fails unless @name is a valid name for a saved session. */

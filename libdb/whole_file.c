@@ -7,11 +7,12 @@
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "libdb/reader.h"
-#include "libdb/schema.h"
-#include "libdb/writer.h"
+#include "libdb/store.h"
+#include "libdb/tables.h"
 
-struct op_error *op_db_back_up(sqlite3 *source, const char *from_shown, const char *to,
-			       const char *to_shown)
+/* Copies a snapshot of @source into the empty file @to. The copy needs no other file. */
+static struct op_error *back_up(sqlite3 *source, const char *from_shown, const char *to,
+				const char *to_shown)
 {
 	sqlite3 *copy;
 	struct op_error *err = op_db_connect(to, to_shown, SQLITE_OPEN_READWRITE, &copy);
@@ -38,7 +39,9 @@ struct op_error *op_db_copy(const char *from, const char *to)
 	if (err)
 		return err;
 	fchmod(fileno(output.file), 0600);
-	return op_output_close(&output, op_db_back_up(source.db, from, output.temporary ?: to, to));
+	err = back_up(source.db, from, output.temporary ?: to, to);
+	return op_output_close(
+		&output, err ?: op_store_log_in_copy(&source.log, output.temporary ?: to, to));
 }
 
 struct op_error *op_db_copy_between(int from_dir, const char *from_shown, int to_dir,
@@ -49,36 +52,72 @@ struct op_error *op_db_copy_between(int from_dir, const char *from_shown, int to
 	struct op_error *err = op_db_connect(op_db_path(from, from_dir, OP_DB_FILE), from_shown,
 					     SQLITE_OPEN_READONLY, &source);
 
-	err = err ?:
-		    op_db_back_up(source, from_shown, op_db_path(to, to_dir, OP_DB_FILE), to_shown);
+	err = err ?: back_up(source, from_shown, op_db_path(to, to_dir, OP_DB_FILE), to_shown);
 	sqlite3_close(source);
 	return err;
 }
 
-static int extract_file(sqlite3 *db, const char *build_id)
+/* Replaces *@fd. */
+static void copy_to_memory(const char *name, const void *bytes, size_t size, int *fd)
+{
+	op_close_at(fd);
+	*fd = memfd_create(name, MFD_CLOEXEC);
+	if (*fd >= 0 && op_write_all(*fd, bytes, size) < 0)
+		op_close_at(fd);
+}
+
+static void extract_from_table(sqlite3 *db, const char *build_id, int *fd)
 {
 	_cleanup_statement_ sqlite3_stmt *row = NULL;
-	_cleanup_close_ int fd = -1;
 	const void *bytes;
 
 	if (sqlite3_prepare_v2(db, "SELECT bytes FROM file WHERE build_id = ?", -1, &row, NULL) !=
 		    SQLITE_OK ||
 	    sqlite3_bind_text(row, 1, build_id, -1, SQLITE_STATIC) != SQLITE_OK ||
 	    sqlite3_step(row) != SQLITE_ROW)
-		return -1;
+		return;
 	bytes = sqlite3_column_blob(row, 0);
-	fd = memfd_create(build_id, MFD_CLOEXEC);
-	return fd >= 0 && op_write_all(fd, bytes, sqlite3_column_bytes(row, 0)) == 0 ?
-		op_take_fd(&fd) :
-		-1;
+	copy_to_memory(build_id, bytes, sqlite3_column_bytes(row, 0), fd);
+}
+
+static void extract_from_segment(const struct op_log_segment *segment, const char *build_id,
+				 int *fd)
+{
+	struct op_log_write write;
+	struct op_cursor bytes;
+	size_t offset = 0;
+
+	while (op_log_segment_next(segment, &offset, &write)) {
+		while (op_cursor_left(&write.records[OP_LOG_FILES])) {
+			if (!strcmp(op_log_take_file(&write.records[OP_LOG_FILES], &bytes),
+				    build_id))
+				copy_to_memory(build_id, bytes.at, op_cursor_left(&bytes), fd);
+		}
+	}
 }
 
 int op_db_extract_file(const char *path, const char *build_id)
 {
 	_cleanup_(op_db_source_close) struct op_db_source source;
+	struct op_log_position position = {};
+	int fd = -1;
 
 	op_error_destroy(op_db_source_open(&source, path));
-	return source.db ? extract_file(source.db, build_id) : -1;
+	if (!source.db)
+		return -1;
+	if (source.log.files.count)
+		op_error_destroy(op_db_read_position(source.db, path, &position));
+	extract_from_table(source.db, build_id, &fd);
+	op_array_for_each(file, &source.log.files) {
+		struct op_log_segment segment = {};
+
+		if (op_log_file_is_beyond(file, &position))
+			op_error_destroy(
+				op_log_segment_read(&segment, file, position.session, path));
+		extract_from_segment(&segment, build_id, &fd);
+		free(segment.bytes);
+	}
+	return fd;
 }
 
 static struct op_error *check_integrity(sqlite3 *db, const char *shown)

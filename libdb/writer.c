@@ -1,324 +1,315 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Opens, commits and finishes the file. The other writer_*.c have the rest of writer.h. */
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-
-#include "lib/base/text.h"
-#include "libdb/format1.h"
-#include "libdb/statements.h"
+#include "libdb/merge.h"
+#include "libdb/timeline.h"
 #include "libdb/writer.h"
 
-#define COMPACT_FILE OP_DB_FILE ".new"
-#define STRINGIFY_(value) #value
-#define STRINGIFY(value) STRINGIFY_(value)
-#define SET_MARK "PRAGMA application_id = " STRINGIFY(OP_DB_APPLICATION_ID)
-#define SET_FORMAT "PRAGMA user_version = " STRINGIFY(OP_DB_VERSION)
-#define LEAVE_WAL_PATIENCE_MS 2000
-/* Without WAL, a weaker lock would let in readers, and the commit would have to wait for them. */
-#define BEGIN "BEGIN EXCLUSIVE"
-
-bool op_db_writer_is_first(const struct op_db_writer *writer)
-{
-	return writer->is_first;
-}
-
-bool op_db_writer_is_removed(const struct op_db_writer *writer)
-{
-	int has_moved = false;
-
-	/* SQLite's path goes by the folder's descriptor, so a folder that was renamed is no move.
-	 */
-	sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_HAS_MOVED, &has_moved);
-	return has_moved;
-}
-
-void op_db_writer_set_patience(struct op_db_writer *writer, int milliseconds)
-{
-	writer->patience_ms = milliseconds;
-	sqlite3_busy_timeout(writer->db, milliseconds);
-}
-
-void op_db_begin(struct op_db_writer *writer)
-{
-	op_sql_execute(writer, BEGIN);
-}
-
-bool op_db_try_begin(struct op_db_writer *writer)
-{
-	int result;
-
-	if (writer->error || !sqlite3_get_autocommit(writer->db))
-		return true;
-	result = sqlite3_exec(writer->db, BEGIN, NULL, NULL, NULL);
-	if (result != SQLITE_OK && result != SQLITE_BUSY)
-		op_sql_fail(writer);
-	return result != SQLITE_BUSY;
-}
-
-struct op_error *op_db_writer_locked_out(const struct op_db_writer *writer)
-{
-	return op_db_locked(writer->shown);
-}
-
-struct op_error *op_db_commit(struct op_db_writer *writer)
-{
-	struct op_error *err;
-
-	op_sql_write_batches(writer);
-	op_sql_write_stacks(writer);
-	op_sql_execute(writer, "COMMIT");
-	err = writer->error;
-	if (err)
-		writer->error = op_error_new("an earlier write to %s failed", writer->shown);
-	return err;
-}
-
-struct op_error *op_db_end_last_run(struct op_db_writer *writer)
-{
-	op_db_begin(writer);
-	op_sql_execute(writer, "UPDATE run SET finished = 1 WHERE id = (SELECT max(id) FROM run)");
-	return op_db_commit(writer);
-}
-
-/* Creates the file for its owner. SQLite would give it the umask's mode, and leave it to root. */
-static struct op_error *claim_file(struct op_db_writer *writer, const char *name,
-				   char path[OP_DB_PATH_SIZE])
-{
-	_cleanup_close_ int fd = -1;
-
-	op_db_path(path, writer->dir, name);
-	return op_dir_open_file(writer->dir, writer->shown_dir, name, O_RDONLY, &writer->owner,
-				&fd);
-}
-
 /*
- * WAL lets reports read during a run, but needs shared memory that 9p may not give. This must come
- * before SQLite opens the file, as closing a descriptor drops its locks.
+ * Merging reads all of the file's frames. A session with times grows with its run in any case, so
+ * there it pays only until the file has this many times the part's frames, and some more.
  */
-static bool can_share_memory(int dir)
-{
-	_cleanup_close_ int fd =
-		openat(dir, OP_DB_FILE, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+#define MERGED_PARTS 2
+#define ALWAYS_MERGED_FRAMES 250000
 
-	return page != MAP_FAILED && munmap(page, 1) == 0;
+/* In all tables but those of frames and samples, an ID is the index plus one. None is null. */
+static struct op_value id_of(u32 index)
+{
+	return unless(index + 1, 0);
 }
 
-/* The lock on the folder also tells readers that the last run is still going on. */
-static struct op_error *take_folder(struct op_db_writer *writer, int dir, const char *shown)
+/* @values has @count values so far, and room for the fields of @row. */
+static void put_fields(struct op_sql *sql, enum op_statement which, struct op_value *values,
+		       int count, const struct op_field *fields, const void *row)
 {
-	writer->dir = openat(dir, ".", O_RDONLY | O_CLOEXEC);
-	if (writer->dir < 0)
-		return op_error_os(errno, "cannot open %s", shown);
-	writer->shown_dir = strdup(shown);
-	writer->shown = op_format("%s/" OP_DB_FILE, shown);
-	if (!writer->shown_dir || !writer->shown)
-		return op_error_no_memory();
-	if (flock(writer->dir, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-		return NULL;
-	/* A reader's test of the lock takes a moment. */
-	usleep(100000);
-	if (flock(writer->dir, LOCK_EX | LOCK_NB) == 0)
-		return NULL;
-	return op_error_hint(op_error_new("another recorder is writing to %s", writer->shown),
-			     "end it, or choose another --session-dir");
+	for (const struct op_field *field = fields; field->kind; field++)
+		values[count++] = op_field_get(field, row);
+	op_sql_run(sql, which, values, count);
 }
 
-/* All in one transaction, so that a crash leaves a session of the one format or of the other. */
-static struct op_error *prepare_tables(struct op_db_writer *writer, int format)
+static void write_runs(struct op_sql *sql, const struct op_session *part)
 {
-	op_db_begin(writer);
-	op_sql_execute(writer, op_db_drop_views);
-	if (!format) {
-		op_sql_execute(writer, SET_MARK);
-		op_sql_execute(writer, op_db_lasting_tables);
-		op_sql_execute(writer, op_db_sample_tables);
-	} else if (format == 1) {
-		op_sql_execute(writer, op_format1_take_apart);
-		op_sql_execute(writer, op_db_sample_tables);
-		op_sql_execute(writer, op_format1_put_together);
+	struct op_value values[2 + OP_MAX_FIELDS];
+
+	for (u32 i = 0; i < part->runs.count; i++) {
+		values[0] = id_of(i);
+		put_fields(sql, PUT_RUN, values, 1, op_run_fields, &part->runs.items[i]);
 	}
-	op_sql_execute(writer, format < 3 ? op_db_packed_tables : op_db_unpack_locations);
-	if (format < 4)
-		op_sql_execute(writer, op_db_add_busy_time);
-	op_sql_execute(writer, SET_FORMAT);
-	op_sql_execute(writer, op_db_live_views);
-	op_sql_execute(writer, op_db_create_indexes);
-	/* A recorder that died may have left recent rows. */
-	op_db_settle(writer, &(struct op_settling){});
-	return op_db_commit(writer);
-}
-
-static struct op_error *connect_file(struct op_db_writer *writer, const char *path, int *format)
-{
-	bool use_wal = can_share_memory(writer->dir);
-	struct op_error *err =
-		op_db_connect(path, writer->shown, SQLITE_OPEN_READWRITE, &writer->db);
-
-	err = err ?: op_db_check_format(writer->db, writer->shown, format);
-	if (err)
-		return err;
-	if (use_wal)
-		op_sql_execute(writer, "PRAGMA journal_mode = WAL");
-	op_sql_execute(writer, "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY");
-	return NULL;
-}
-
-static struct op_error *prepare_file(struct op_db_writer *writer)
-{
-	char path[OP_DB_PATH_SIZE];
-	int format = 0;
-	struct op_error *err =
-		claim_file(writer, OP_DB_FILE, path) ?: connect_file(writer, path, &format);
-
-	if (err)
-		return err;
-	writer->is_first = !format;
-	return prepare_tables(writer, format);
-}
-
-/* Leaves it to the caller to open the file. */
-static struct op_db_writer *allocate(const struct op_owner *owner)
-{
-	struct op_db_writer *writer = calloc(1, sizeof(*writer));
-
-	if (!writer)
-		return NULL;
-	writer->owner = *owner;
-	writer->patience_ms = OP_DB_PATIENCE_MS;
-	writer->locations = (struct op_row_batch){ .add_one = ADD_LOCATION, .columns = 3 };
-	writer->frames = (struct op_row_batch){ .add_one = ADD_FRAME, .columns = 2 };
-	writer->samples = (struct op_row_batch){ .add_one = ADD_SAMPLE, .columns = 7 };
-	writer->packed_samples.add_page = ADD_SAMPLE_PAGE;
-	writer->packed_samples.columns = OP_NR_SAMPLE_COLUMNS;
-	return writer;
-}
-
-struct op_error *op_db_writer_create(int dir, const char *shown, const struct op_owner *owner,
-				     struct op_db_writer **ret)
-{
-	struct op_db_writer *writer = allocate(owner);
-	struct op_error *err;
-
-	if (!writer)
-		return op_error_no_memory();
-	err = take_folder(writer, dir, shown) ?: prepare_file(writer);
-	if (err)
-		op_db_writer_destroy(writer);
-	else
-		*ret = writer;
-	return err;
-}
-
-/*
- * This does not call prepare_file(), which would settle the recent rows. The caller is still going
- * to replace their pages.
- */
-struct op_error *op_db_writer_clone(const struct op_db_writer *original, int dir, const char *shown,
-				    struct op_db_writer **ret)
-{
-	struct op_db_writer *writer = allocate(&original->owner);
-	char path[OP_DB_PATH_SIZE];
-	struct op_error *err;
-	int format;
-
-	if (!writer)
-		return op_error_no_memory();
-	writer->pieces.written = original->pieces.written;
-	writer->stacks.written = original->stacks.written;
-	op_array_for_each(mark, &original->part_ends) {
-		if (!op_array_push(&writer->part_ends, *mark))
-			op_sql_no_memory(writer);
+	for (u32 i = 0; i < part->events.count; i++) {
+		values[0] = id_of(i);
+		values[1] = id_of(part->events.items[i].run);
+		put_fields(sql, PUT_EVENT, values, 2, op_event_fields, &part->events.items[i]);
 	}
-	err = take_folder(writer, dir, shown) ?: claim_file(writer, OP_DB_FILE, path);
-	err = err ?: op_db_back_up(original->db, original->shown, path, writer->shown);
-	err = err ?: connect_file(writer, path, &format);
-	/* A read makes SQLite open its log now, while the folder is sure to be there. */
-	err = err ?: op_db_check_format(writer->db, writer->shown, &format);
-	if (err) {
-		op_db_writer_destroy(writer);
-		return err;
+	op_array_for_each(row, &part->losses) {
+		const struct op_value loss[] = { id_of(row->run), text(row->cause),
+						 number(row->samples) };
+
+		op_sql_run(sql, PUT_LOSS, VALUES(loss));
 	}
-	op_db_writer_set_patience(writer, original->patience_ms);
-	*ret = writer;
-	return NULL;
+	op_array_for_each(note, &part->notes) {
+		values[0] = text(*note);
+		op_sql_run(sql, PUT_NOTE, values, 1);
+	}
 }
 
-/* This fails without waiting while a reader has the file open. */
-static bool leave_wal(struct op_db_writer *writer)
+static void write_images(struct op_sql *sql, const struct op_session *part)
 {
-	s64 deadline = op_now() + MIN(writer->patience_ms, LEAVE_WAL_PATIENCE_MS) * NSEC_PER_MSEC;
-	int result;
+	for (u32 i = 0; i < part->images.count; i++) {
+		struct op_value values[1 + OP_MAX_FIELDS] = { id_of(i) };
 
-	while ((result = sqlite3_exec(writer->db, "PRAGMA journal_mode = DELETE", NULL, NULL,
-				      NULL)) == SQLITE_BUSY &&
-	       op_now() < deadline)
-		sqlite3_sleep(10);
-	return result == SQLITE_OK;
+		put_fields(sql, PUT_IMAGE, values, 1, op_image_fields, &part->images.items[i]);
+	}
+	op_array_for_each(row, &part->segments) {
+		const struct op_value values[] = { id_of(row->image),
+						   number((s64)row->segment.offset),
+						   number((s64)row->segment.size),
+						   number((s64)row->segment.address) };
+
+		op_sql_run(sql, PUT_SEGMENT, VALUES(values));
+	}
+	op_array_for_each(row, &part->files) {
+		const struct op_value values[] = { text(row->build_id),
+						   blob(row->bytes, row->size) };
+
+		op_sql_run(sql, PUT_FILE, VALUES(values));
+	}
 }
 
-static struct op_error *compact(struct op_db_writer *writer)
+/* Adds a row to @page, and writes that once it is full. */
+static void pack(struct op_sql *sql, enum op_statement which, struct op_packed_page *page,
+		 const s64 *row, int nr_columns)
 {
-	_cleanup_close_ int fd = -1;
-	char path[OP_DB_PATH_SIZE] = "";
-	const struct op_value values[] = { text(path) };
-	struct op_error *err = claim_file(writer, COMPACT_FILE, path);
-
-	if (err)
-		return err;
-	op_db_begin(writer);
-	op_db_settle(writer, &(struct op_settling){});
-	op_sql_execute(writer, op_db_drop_indexes);
-	op_sql_pack_locations(writer);
-	op_sql_execute(writer, op_db_drop_views);
-	op_sql_execute(writer, op_db_finished_views);
-	err = op_db_commit(writer);
-	if (err)
-		return err;
-	op_sql_run(writer, COMPACT, VALUES(values));
-	if (writer->error)
-		return op_db_commit(writer);
-	fd = openat(writer->dir, COMPACT_FILE, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	if (fd < 0 || fsync(fd) < 0 ||
-	    renameat(writer->dir, COMPACT_FILE, writer->dir, OP_DB_FILE) < 0)
-		return op_error_os(errno, "cannot replace %s", writer->shown);
-	return NULL;
-}
-
-struct op_error *op_db_writer_finish(struct op_db_writer *writer)
-{
-	struct op_error *err;
-
-	/* A new file beside the old one's log would be read as damaged. */
-	if (!leave_wal(writer))
-		return op_error_hint(op_error_new("%s is whole but not compacted: %s",
-						  writer->shown, sqlite3_errmsg(writer->db)),
-				     "a part of it may be in " OP_DB_FILE
-				     "-wal, so copy or move its whole folder");
-	unlinkat(writer->dir, COMPACT_FILE, 0);
-	err = compact(writer);
-	if (err)
-		unlinkat(writer->dir, COMPACT_FILE, 0);
-	return err;
-}
-
-void op_db_writer_destroy(struct op_db_writer *writer)
-{
-	if (!writer)
+	for (int i = 0; i < nr_columns; i++)
+		page->columns[i][page->size] = row[i];
+	if (++page->size < OP_PACKED_ROWS)
 		return;
-	for (int i = 0; i < NR_STATEMENTS; i++)
-		sqlite3_finalize(writer->statements[i]);
-	sqlite3_finalize(writer->locations.add_all);
-	sqlite3_finalize(writer->frames.add_all);
-	sqlite3_finalize(writer->samples.add_all);
-	free(writer->pieces.text.items);
-	free(writer->stacks.text.items);
-	free(writer->part_ends.items);
-	sqlite3_close(writer->db);
-	op_close_at(&writer->dir);
-	op_error_destroy(writer->error);
-	free(writer->shown_dir);
-	free(writer->shown);
-	free(writer);
+	op_sql_put_page(sql, which, page, nr_columns);
+	page->first += page->size;
+	page->size = 0;
+}
+
+/* A symbol never changes, but a location may get its name late. */
+static void write_names(struct op_sql *sql, const struct op_session *part)
+{
+	struct op_packed_page page = { .first = 1 };
+
+	for (u32 i = op_sql_run(sql, LAST_SYMBOL, NULL, 0); i < part->symbols.count; i++) {
+		const struct op_symbol_row *row = &part->symbols.items[i];
+		const struct op_value values[] = { id_of(row->image), number((s64)row->address),
+						   number(row->size), text(row->name) };
+
+		op_sql_run(sql, ADD_SYMBOL, VALUES(values));
+	}
+	op_array_for_each(location, &part->locations) {
+		const s64 row[] = { [OP_PACKED_IMAGE] = location->image + 1,
+				    [OP_PACKED_HIGH] = (u32)(location->address >> 32),
+				    [OP_PACKED_LOW] = (u32)location->address,
+				    [OP_PACKED_SYMBOL] = (u32)(location->symbol + 1) };
+
+		pack(sql, PUT_LOCATION_PAGE, &page, VALUES(row));
+	}
+	op_sql_put_page(sql, PUT_LOCATION_PAGE, &page, OP_NR_LOCATION_COLUMNS);
+}
+
+static void write_tasks_and_objects(struct op_sql *sql, const struct op_session *part)
+{
+	for (u32 i = op_sql_run(sql, LAST_TASK, NULL, 0); i < part->tasks.count; i++) {
+		const struct op_task_row *row = &part->tasks.items[i];
+		const struct op_value values[] = {
+			text(row->command),
+			id_of(row->application),
+			unless(row->tgid, OP_NONE),
+			unless(row->tid, OP_NONE),
+			number(row->is_target),
+			row->cgroup && row->cgroup[0] ? text(row->cgroup) : id_of(OP_NONE),
+		};
+
+		op_sql_run(sql, ADD_TASK, VALUES(values));
+	}
+	for (u32 i = 0; i < part->objects.count; i++) {
+		const struct op_object_row *row = &part->objects.items[i];
+		const struct op_value values[] = { id_of(i), text(row->kind), text(row->name),
+						   number(row->instances) };
+
+		op_sql_run(sql, PUT_OBJECT, VALUES(values));
+	}
+}
+
+static struct op_value id_of_frame(const struct op_row_ids *ids, u32 frame)
+{
+	return frame == OP_NONE ? id_of(OP_NONE) : number(ids->frames[frame]);
+}
+
+/* SQLite gives each new row the ID after the highest, which is @last at first. */
+static void write_frames(struct op_sql *sql, const struct op_session *part,
+			 const struct op_row_ids *ids, u32 last)
+{
+	struct op_value values[2 * OP_FRAMES_AT_ONCE];
+	int count = 0;
+
+	for (u32 i = 0; i < part->frames.count; i++) {
+		if (ids->frames[i])
+			continue;
+		ids->frames[i] = ++last;
+		values[count++] = id_of_frame(ids, part->frames.items[i].caller);
+		values[count++] = id_of(part->frames.items[i].location);
+		if (count < (int)ARRAY_SIZE(values))
+			continue;
+		op_sql_run(sql, ADD_FRAMES, values, count);
+		count = 0;
+	}
+	for (int i = 0; i < count; i += 2)
+		op_sql_run(sql, ADD_FRAME, &values[i], 2);
+}
+
+static void describe_sample(const struct op_sample_row *sample, const struct op_row_ids *ids,
+			    s64 row[OP_NR_SAMPLE_COLUMNS])
+{
+	row[OP_PACKED_FRAME] = ids->frames[sample->frame];
+	row[OP_PACKED_TASK] = sample->task + 1;
+	row[OP_PACKED_EVENT] = sample->event + 1;
+	row[OP_PACKED_CPU] = cpu_or_none(sample->cpu);
+	row[OP_PACKED_FLAGS] = sample->flags;
+	row[OP_PACKED_COUNT] = (s64)sample->count;
+}
+
+static void write_detail(struct op_sql *sql, u32 id, u64 weight, const struct op_detail_row *row,
+			 const struct op_row_ids *ids)
+{
+	const struct op_value values[] = {
+		number(id),
+		number((s64)weight),
+		number((s64)row->longest),
+		number(row->state),
+		id_of(row->object),
+		id_of(row->cause_task),
+		number(row->cause_flags),
+		id_of_frame(ids, row->cause_frame),
+	};
+
+	op_sql_run(sql, ADD_DETAIL, VALUES(values));
+}
+
+static void write_samples(struct op_sql *sql, const struct op_session *part,
+			  const struct op_row_ids *ids)
+{
+	struct op_packed_page page = { .first = op_sql_run(sql, LAST_SAMPLE, NULL, 0) + 1 };
+	s64 row[OP_NR_SAMPLE_COLUMNS];
+
+	for (u32 i = 0; i < part->samples.count; i++) {
+		const struct op_sample_row *sample = &part->samples.items[i];
+
+		if (ids->samples[i])
+			continue;
+		ids->samples[i] = page.first + page.size;
+		describe_sample(sample, ids, row);
+		pack(sql, PUT_SAMPLE_PAGE, &page, VALUES(row));
+		if (sample->detail != OP_NONE)
+			write_detail(sql, ids->samples[i], sample->weight,
+				     &part->details.items[sample->detail], ids);
+	}
+	op_sql_put_page(sql, PUT_SAMPLE_PAGE, &page, OP_NR_SAMPLE_COLUMNS);
+	op_array_for_each(arc, &part->arcs) {
+		struct op_value values[OP_NR_SAMPLE_COLUMNS];
+
+		describe_sample(arc, ids, row);
+		for (int i = 0; i < OP_NR_SAMPLE_COLUMNS; i++)
+			values[i] = number(row[i]);
+		op_sql_run(sql, ADD_ARC, VALUES(values));
+	}
+}
+
+/* The greatest unit that all times are multiples of. */
+static s64 tick_of(const struct op_session *part)
+{
+	u64 tick = 0;
+
+	op_array_for_each(time, &part->times) {
+		u64 other = time->time_ns < 0 ? -(u64)time->time_ns : (u64)time->time_ns;
+
+		while (tick) {
+			u64 rest = other % tick;
+
+			other = tick;
+			tick = rest;
+		}
+		tick = other;
+	}
+	return (s64)MAX(tick % INT64_MAX, 1);
+}
+
+struct cpu_times {
+	u64 key;
+	struct op_timeline_cursor cursor;
+	struct op_bytes bytes;
+};
+
+static void write_times(struct op_sql *sql, const struct op_session *part,
+			const struct op_row_ids *ids)
+{
+	_cleanup_table_ struct op_table cpus = OP_TABLE(struct cpu_times);
+	struct cpu_times *cpu = NULL;
+	s64 tick_ns = tick_of(part);
+
+	op_array_for_each(time, &part->times) {
+		struct op_time_row row = *time;
+
+		if (!cpu || cpu->key != time->cpu)
+			cpu = op_table_get(&cpus, &(u64){ time->cpu });
+		if (!cpu) {
+			op_sql_fail(sql, op_error_no_memory());
+			break;
+		}
+		cpu->cursor.tick_ns = tick_ns;
+		row.sample = ids->samples[row.sample];
+		op_timeline_pack(&cpu->cursor, &cpu->bytes, &row);
+	}
+	for (u32 i = 0; i < cpus.count; i++) {
+		const struct cpu_times *times = op_table_at(&cpus, i);
+		const struct op_value values[] = { number(cpu_or_none((u32)times->key)),
+						   number(tick_ns),
+						   blob(times->bytes.items, times->bytes.count) };
+
+		if (times->bytes.no_memory)
+			op_sql_fail(sql, op_error_no_memory());
+		op_sql_run(sql, ADD_TIMES, VALUES(values));
+		free(times->bytes.items);
+	}
+	op_array_for_each(row, &part->stalls) {
+		const struct op_value values[] = {
+			id_of(row->run),       number(row->cpu), number(row->irqs_off),
+			number(row->start_ns), number(row->ns),	 number(row->uncertainty_ns),
+			number(row->lost_ns)
+		};
+
+		op_sql_run(sql, ADD_STALL, VALUES(values));
+	}
+}
+
+static bool is_worth_merging(const struct op_session *part, u32 stored_frames)
+{
+	if (!stored_frames || !part->frames.count)
+		return false;
+	return !part->times.count ||
+		stored_frames <= MERGED_PARTS * part->frames.count + ALWAYS_MERGED_FRAMES;
+}
+
+void op_db_write(struct op_sql *sql, const struct op_session *part)
+{
+	_cleanup_free_ u32 *all = calloc(part->frames.count + part->samples.count + 1, sizeof(u32));
+	u32 stored_frames = op_sql_run(sql, LAST_FRAME, NULL, 0);
+	struct op_row_ids ids;
+
+	if (!all) {
+		op_sql_fail(sql, op_error_no_memory());
+		return;
+	}
+	ids = (struct op_row_ids){ all, all + part->frames.count };
+	write_runs(sql, part);
+	write_images(sql, part);
+	write_names(sql, part);
+	write_tasks_and_objects(sql, part);
+	if (is_worth_merging(part, stored_frames))
+		op_db_merge(sql, part, &ids);
+	write_frames(sql, part, &ids, stored_frames);
+	write_samples(sql, part, &ids);
+	write_times(sql, part, &ids);
 }

@@ -40,6 +40,16 @@ static inline u64 op_cursor_number(struct op_cursor *cursor, size_t size)
 	return value;
 }
 
+/* Steps over a text and its NUL. Returns that text, or an empty one past the end. */
+static inline const char *op_cursor_text(struct op_cursor *cursor)
+{
+	size_t left = op_cursor_left(cursor);
+	struct op_cursor text =
+		op_cursor_take(cursor, (left ? strnlen((const char *)cursor->at, left) : 0) + 1);
+
+	return text.has_overrun ? "" : (const char *)text.at;
+}
+
 static inline u64 op_cursor_leb128(struct op_cursor *cursor, bool is_signed)
 {
 	u64 value = 0, byte;

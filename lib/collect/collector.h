@@ -1,77 +1,77 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Counts equal samples in memory, and writes them to a session.
- *
- * Each part of a sample (location, piece, stack, task, detail) is looked up in a hash table, which
- * turns it into a number. Those numbers are the key of the sample's count. A flush writes what is
- * new in the tables, and the counts that have changed. The memo lets a source skip look-ups that it
- * has made.
+ * Holds samples until the next write of the log. It turns their locations, pieces and tasks into
+ * numbers, so that a sample takes only a few words. Whole stacks and counts are the builder's job.
  */
 #ifndef OP_COLLECT_COLLECTOR_H
 #define OP_COLLECT_COLLECTOR_H
 
-#include "lib/collect/collector_tables.h"
-#include "libdb/writer.h"
+#include "lib/base/bytes.h"
+#include "lib/collect/memo.h"
+#include "lib/collect/sample.h"
+#include "libdb/frame_tree.h"
+#include "libdb/log_format.h"
 
-#define OP_COLLECTOR_MAX_BYTES (32 << 20)
-
-#define OP_MAX_COLLECTED_EVENTS 4096
 #define OP_FINEST_TICK_NS 1000
-#define OP_NO_CPU UINT16_MAX
 
-struct op_collected_count {
-	struct {
-		u32 stack;
-		u32 task;
-		u32 detail; /* or OP_NONE */
-		u16 cpu; /* or OP_NO_CPU */
-		u16 counter : 12; /* below OP_MAX_COLLECTED_EVENTS */
-		u16 flags : 4;
-	} key;
-	u64 samples;
-	/* How many of the samples the session has. It is 0 if the image filter has kept all out. */
-	u64 flushed;
-	u64 weight; /* this and @longest are used only with a detail */
-	u64 longest;
+_Static_assert(OP_PIECE_FRAMES <= OP_MEMO_WORDS, "the memo remembers whole pieces");
+
+struct op_collected_location {
+	struct op_frame key;
 };
 
-typedef OP_ARRAY(struct op_time_row) op_time_rows;
+struct op_collected_piece {
+	struct op_log_piece key;
+};
+
+struct op_collected_symbol {
+	struct {
+		u32 image;
+		u32 version; /* of the image's names */
+		u64 address;
+	} key;
+};
+
+struct op_collected_task {
+	struct {
+		char comm[OP_COMM_SIZE];
+		const char *cgroup;
+		u32 tid;
+		u32 tgid;
+		u32 application; /* an image, or OP_NONE */
+		u32 is_target;
+	} key;
+};
+
+struct op_collected_object {
+	struct {
+		const char *kind;
+		const char *name;
+	} key;
+	u32 instances;
+	bool is_logged; /* as it is now, in this segment */
+};
 
 struct op_collector {
 	struct op_images *images;
 	/* The options. Change them only while the collector has no samples. */
 	unsigned int keep; /* OP_SEPARATE_THREAD and OP_SEPARATE_CPU */
 	bool keeps_times;
+	bool skips_names;
 	s64 start_time; /* of the run; times are stored from here */
 	s64 tick_ns; /* times are stored as multiples of this */
-	const char *image_filter; /* paths with commas between them, or NULL */
-	bool filter_by_application;
-	size_t max_bytes;
 
-	/* The tables have every location and task of the session, so a new one needs no SQL
-	 * look-up. */
-	bool has_all_rows;
-	/* This run has been settled before, so the session may have rows equal to new counts. */
-	bool has_settled;
-	/* The ID of the count number 0. It is 0 until the first flush, and again after settling. */
-	u32 first_sample_id;
-	struct op_memo *memo; /* for the source to fill with our numbers; settling empties it */
-	struct op_table locations;
-	struct op_table tasks;
-	struct op_table objects;
-	struct op_table instances;
-	/* Settling always empties the fields below. */
-	struct op_table pieces;
-	struct op_table stacks;
-	OP_ARRAY(u32) stack_pieces; /* all stacks in a row, each innermost first */
-	/* For each piece, the number of the stack that has no other, plus one; or 0. */
-	OP_ARRAY(u32) lone_stacks;
-	struct op_table details;
-	struct op_table counts;
-	u32 nr_flushed_counts;
-	/* Each CPU's times since the last flush. They name a sample by the number of its count. */
-	OP_ARRAY(op_time_rows) times;
-	size_t nr_times;
+	struct op_bytes records[OP_NR_LOG_TYPES]; /* of the next write */
+	struct op_memo *memo; /* for the source to fill with our numbers */
+
+	/* These are the segment's, and the counts say how many entries it has defined so far. */
+	struct op_table locations, pieces, tasks, symbols;
+	u32 logged_locations, logged_pieces, logged_tasks;
+	OP_ARRAY(struct op_image *) logged_images;
+
+	/* These are the session's. */
+	struct op_table objects, instances;
+	s64 first_image_key;
 };
 
 /* Returns false without memory. Deinit must follow in any case. */
@@ -79,27 +79,14 @@ bool op_collector_init(struct op_collector *collector, struct op_images *images,
 void op_collector_deinit(struct op_collector *collector);
 
 /*
- * Each of the next four returns a number, or OP_NONE without memory. The number holds until the
- * collector is settled or set aside, which any flush of a recording may do.
+ * These two return a number, or OP_NONE without memory. The number holds until the next flush of
+ * the recording or, if it is in the memo, for as long as it is there.
  *
- * This one gives that of a piece of a stack: up to OP_PIECE_FRAMES frames, innermost first.
+ * The first gives that of a piece of a stack: up to OP_PIECE_FRAMES frames, innermost first.
  */
 u32 op_collector_piece(struct op_collector *collector, const struct op_frame *frames, u32 count);
-/* Returns the number of the task of @actor, whose stack does not matter. */
+/* The stack of @actor does not matter. */
 u32 op_collector_task(struct op_collector *collector, const struct op_actor *actor);
-/* Returns the number of the sample's count. Keeps no pointer to the sample or its parts. */
-u32 op_collector_add(struct op_collector *collector, const struct op_sample *sample);
-/* Does the same with less work. */
-u32 op_collector_add_plain(struct op_collector *collector, const struct op_plain_sample *sample,
-			   const u32 *pieces, u32 nr_pieces);
-
-/*
- * Counts the distinct values of @instance for the detail's object, unless that is 0. Returns false
- * without memory.
- */
-bool op_collector_note_instance(struct op_collector *collector,
-				const struct op_sample_detail *detail, u64 instance);
-
 /*
  * Cuts a whole stack into pieces, and stores their numbers. Returns how many, or 0 without memory.
  */
@@ -112,100 +99,52 @@ static inline u32 op_first_piece_length(u32 frames)
 	return 1 + (frames - 1) % OP_PIECE_FRAMES;
 }
 
-/* The slow path of the next function. Returns false without memory. */
-bool op_collector_make_room_for_time(struct op_collector *collector, u32 cpu);
-
-/* Only for the collector's own functions. Returns false without memory. */
-static _always_inline_ bool op_collector_add_time(struct op_collector *collector, u32 number,
-						  u32 cpu, s64 time, u64 weight)
-{
-	op_time_rows *times;
-
-	/* A total belongs to no CPU and no time. */
-	if (!collector->keeps_times || cpu == OP_NO_CPU)
-		return true;
-	if ((cpu >= collector->times.count ||
-	     collector->times.items[cpu].count == collector->times.items[cpu].capacity) &&
-	    !op_collector_make_room_for_time(collector, cpu))
-		return false;
-	times = &collector->times.items[cpu];
-	times->items[times->count++] =
-		(struct op_time_row){ number, cpu, time - collector->start_time, weight };
-	collector->nr_times++;
-	return true;
-}
+/* Keeps no pointer to the sample or its parts. This and the next return false without memory. */
+bool op_collector_add(struct op_collector *collector, const struct op_sample *sample);
+/* Counts the distinct values of @instance for the detail's object, unless that is 0. */
+bool op_collector_note_instance(struct op_collector *collector,
+				const struct op_sample_detail *detail, u64 instance);
 
 /*
- * Counts one more sample without a detail, under the @number that an equal one got. Returns false,
- * and does nothing, without memory.
+ * A source may add a sample without a detail in two steps, which copies nothing. This one returns
+ * room for the numbers of OP_MAX_DEPTH + 1 pieces, or NULL without memory.
  */
-static inline bool op_collector_add_again(struct op_collector *collector, u32 number, u32 cpu,
-					  s64 time)
+static _always_inline_ u32 *op_collector_begin_sample(struct op_collector *collector, s64 time)
 {
-	if (!op_collector_add_time(collector, number, cpu, time, 1))
-		return false;
-	((struct op_collected_count *)collector->counts.entries)[number].samples++;
-	return true;
+	struct op_log_sample *head =
+		op_bytes_reserve(&collector->records[OP_LOG_SAMPLES],
+				 sizeof(*head) + sizeof(time) + OP_MAX_STACK_FRAMES * sizeof(u32));
+
+	if (!head || !collector->keeps_times)
+		return head ? (u32 *)(head + 1) : NULL;
+	time -= collector->start_time;
+	return mempcpy(head + 1, &time, sizeof(time));
 }
 
-/* Whether the count @number has more than one sample. */
-static inline bool op_collector_has_repeated(const struct op_collector *collector, u32 number)
-{
-	return ((const struct op_collected_count *)collector->counts.entries)[number].samples > 1;
-}
+/* Stores the root of a stack that was cut at @end, and returns the new end. */
+u32 *op_collector_add_cut(struct op_collector *collector, u32 *end);
 
-/* Counts @copies more samples under @number. They have no detail and no time. */
-static inline void op_collector_add_copies(struct op_collector *collector, u32 number, u64 copies)
+/* @head needs no count of pieces. They go from @pieces, which the first step gave, up to @end. */
+static _always_inline_ void op_collector_end_sample(struct op_collector *collector,
+						    struct op_log_sample head, const u32 *pieces,
+						    u32 *end)
 {
-	((struct op_collected_count *)collector->counts.entries)[number].samples += copies;
+	struct op_bytes *samples = &collector->records[OP_LOG_SAMPLES];
+
+	if (head.flags & OP_SAMPLE_CUT)
+		end = op_collector_add_cut(collector, end);
+	head.nr_pieces = (u8)(end - pieces);
+	*(struct op_log_sample *)(samples->items + samples->count) = head;
+	samples->count = (u8 *)end - samples->items;
 }
 
 /* Makes times just so coarse that the gap between two ticks of @period takes one byte. */
 static inline void op_collector_set_period(struct op_collector *collector, s64 period)
 {
-	collector->tick_ns = MAX(period / 32, OP_FINEST_TICK_NS);
+	collector->tick_ns = MAX(MIN(period, NSEC_PER_SEC) / 32, OP_FINEST_TICK_NS);
 }
 
-/* Returns about how much memory the collector's tables take. */
+/* Returns about how much memory the segment's tables take. */
 size_t op_collector_bytes(const struct op_collector *collector);
-
-/* Whether it holds so much that it should be flushed now, and then settled or set aside. */
-static inline bool op_collector_is_full(const struct op_collector *collector)
-{
-	return op_collector_bytes(collector) > collector->max_bytes;
-}
-
-/*
- * Writes the counts as recent rows, within the caller's transaction. @events has the ID of each
- * counter's event; those IDs may change only after the collector has been settled. Returns how many
- * samples the image filter has left out since the last flush.
- */
-s64 op_collector_flush(struct op_collector *collector, struct op_db_writer *writer,
-		       const u32 *events);
-/*
- * Forgets the stacks and counts, and settles their rows in the session. Call it right after a
- * flush, in the same transaction. It takes up to some seconds, in which @how->keep_up may add new
- * samples. This function sets @how->merge and @how->will_merge.
- */
-void op_collector_settle(struct op_collector *collector, struct op_db_writer *writer, bool ends_run,
-			 struct op_settling *how);
-/* Forgets them in the same way, but at once: their rows stay recent until the next settling. */
-void op_collector_set_aside(struct op_collector *collector, struct op_db_writer *writer);
-/* Forgets all samples and IDs, so that the next flush can go to another session. Flush first. */
-void op_collector_forget_session(struct op_collector *collector);
-
-/*
- * The two halves of op_collector_add(). The first fills in only the key of @ret, and returns false
- * without memory.
- */
-bool op_collector_make_key(struct op_collector *collector, const struct op_sample *sample,
-			   struct op_collected_count *ret);
-u32 op_collector_count(struct op_collector *collector, const struct op_sample *sample,
-		       const struct op_collected_count *wanted);
-
-/* Frees the pieces, stacks, details, counts and times. */
-void op_collector_clear_counts(struct op_collector *collector);
-/* Frees the locations and tasks too. */
-void op_collector_clear(struct op_collector *collector);
 
 #endif

@@ -21,8 +21,7 @@ void op_image_drop_symtab(struct op_image *image)
 		free(shared);
 	}
 	image->symtab = NULL;
-	free(image->stored_symbols.items);
-	image->stored_symbols = (typeof(image->stored_symbols)){};
+	op_array_clear(&image->known_names);
 }
 
 void op_images_deinit(struct op_images *images)

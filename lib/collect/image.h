@@ -14,16 +14,8 @@ struct op_image;
  */
 typedef bool op_image_namer(struct op_image *image, u64 address, struct op_symbol_row *ret);
 
-struct op_stored_symbol {
-	u64 address;
-	u32 size;
-	u32 id;
-};
-
 struct op_image {
-	/* The image's index in op_images.all, and its ID in the session or 0. */
-	u32 number;
-	u32 stored_as;
+	u32 number; /* its index in op_images.all */
 	/* Without an identity, the image has yet to be inspected, or could not be. */
 	struct op_image_row row;
 	struct op_segments *segments;
@@ -31,8 +23,11 @@ struct op_image {
 	op_image_namer *namer;
 	void *namer_context;
 	u64 namer_base;
+	OP_ARRAY(struct op_symbol_row)
+	known_names; /* by address; a slow namer may keep its answers here */
 	/* For code without an ELF file: a process that has the code, or 0 if none need be asked. */
 	pid_t process;
+	pid_t asked_process; /* the last one that was asked */
 	bool process_has_ended; /* as of the last time that it was asked */
 	bool awaits_sandbox; /* a request to ask the process is in the queue */
 	u64 map_size; /* of the JIT's map that the names are from */
@@ -44,12 +39,16 @@ struct op_image {
 	/* Only for those who unwind copies of stacks. */
 	struct op_unwind_table *unwind_table;
 	bool awaits_unwind_table;
-	bool changed; /* since it was last stored */
+	bool awaits_inspection;
+	bool changed; /* since the last write of the log */
 	struct op_module_file *module_file; /* or NULL if none is to be kept */
 	const char *problem; /* why its functions have no names */
-	OP_ARRAY(struct op_stored_symbol) stored_symbols; /* by address */
-	/* The session has no others for this image, so a new one needs no SQL look-up. */
-	bool has_all_symbols;
+
+	/* For definitions.c. */
+	u32 logged_as; /* its number in the log's segment plus one, or 0 */
+	u32 version; /* of its names */
+	bool is_in_session;
+	bool is_due; /* the next write is to define it */
 };
 
 /* A zeroed one is empty. */

@@ -80,6 +80,7 @@ static bool is_needed(void *context, const struct op_job *job)
 	known = op_inspector_find_raw_code(context, image->row.path, job->inode, image->row.size);
 	if (known)
 		make_version_of(image, known);
+	image->awaits_inspection = !known;
 	return !known;
 }
 
@@ -156,6 +157,7 @@ static bool apply_program(struct op_inspector *inspector, const struct op_job *j
 	struct op_image *image = job->subject;
 	const struct raw_code *known;
 
+	image->awaits_inspection = false;
 	image->problem = NULL;
 	if (result->problem[0])
 		set_problem(inspector, image, result->problem);
@@ -304,6 +306,7 @@ struct op_error *op_inspector_submit(struct op_inspector *inspector, struct op_i
 	snprintf(request.build_id.hex, sizeof(request.build_id.hex), "%s",
 		 image->row.build_id ?: "");
 	snprintf(request.path, sizeof(request.path), "%s", image->row.path);
+	image->awaits_inspection = true;
 	return op_job_queue_add(inspector->queue, image, &request, file, NULL, 0);
 }
 
@@ -375,6 +378,7 @@ static struct op_error *ask_for_jit_map(struct op_inspector *inspector, struct o
 	if (image->awaits_sandbox)
 		return NULL;
 	image->awaits_sandbox = true;
+	image->asked_process = process;
 	return op_job_queue_add(inspector->queue, image, &request, -1, NULL, 0);
 }
 

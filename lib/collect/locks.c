@@ -23,7 +23,6 @@ bool op_recording_add_lock(struct op_recording *recording, const struct op_lock_
 	struct op_actor holder = { .tid = OP_NONE, .tgid = OP_NONE, .comm = nobody };
 	struct op_sample_detail detail = { .weight = lock->weight,
 					   .length = lock->ns,
-					   .is_sorted_by_length = lock->kind == OP_TIMED_WAIT,
 					   .state = lock->slept ? OP_STATE_BLOCKED :
 								  OP_STATE_RUNNING,
 					   .cause = &holder,
@@ -36,8 +35,6 @@ bool op_recording_add_lock(struct op_recording *recording, const struct op_lock_
 				    .detail = &detail };
 	u32 pieces[2];
 
-	if (op_recording_turns_wait_away(recording))
-		return true;
 	if (lock->holder)
 		holder = op_actor_of_context(lock->holder);
 	holder.flags &= OP_CONTEXT_MASK | OP_SAMPLE_TARGET | OP_SAMPLE_CUT;
@@ -47,5 +44,5 @@ bool op_recording_add_lock(struct op_recording *recording, const struct op_lock_
 	return op_actor_ensure_stack(recording, &sample.actor, &pieces[0]) &&
 		op_actor_ensure_stack(recording, &holder, &pieces[1]) &&
 		op_collector_note_instance(&recording->collector, &detail, lock->instance) &&
-		op_collector_add(&recording->collector, &sample) != OP_NONE;
+		op_collector_add(&recording->collector, &sample);
 }

@@ -50,23 +50,24 @@ bool op_module_file_update(struct op_module_file *file, enum op_module_effort ef
 	return true;
 }
 
-void op_module_file_store(struct op_module_file *file, struct op_db_writer *writer)
+void op_module_file_log(struct op_module_file *file, struct op_bytes records[OP_NR_LOG_TYPES])
 {
-	const char *build_id = file->wanted.build_id.hex;
 	_cleanup_free_ char *note = NULL;
 
-	if (!file->changed || !op_db_find_image(writer, build_id))
+	if (!file->changed || !file->is_sampled)
 		return;
 	file->changed = false;
 	if (file->bytes) {
-		op_db_add_file(writer, build_id, file->bytes, file->size);
+		op_bytes_add_text(&records[OP_LOG_FILES], file->wanted.build_id.hex);
+		op_bytes_add_number(&records[OP_LOG_FILES], file->size);
+		op_bytes_add(&records[OP_LOG_FILES], file->bytes, file->size);
 		file->saved = true;
 	} else if (file->problem && !file->saved) {
 		note = op_format("the file of the module %s was not saved: %s", file->wanted.name,
 				 file->problem);
 	}
 	if (note)
-		op_db_add_note(writer, note);
+		op_bytes_add_text(&records[OP_LOG_NOTES], note);
 }
 
 static void forget_searches(struct op_module_file *file)

@@ -3,8 +3,9 @@
 #ifndef OP_COLLECT_MODULE_FILE_H
 #define OP_COLLECT_MODULE_FILE_H
 
+#include "lib/base/bytes.h"
 #include "lib/sandbox/protocol.h"
-#include "libdb/writer.h"
+#include "libdb/log_format.h"
 
 struct op_module_file {
 	struct op_wanted_module wanted;
@@ -25,10 +26,8 @@ bool op_module_file_is_wanted(const struct op_module_file *file, enum op_module_
 /* Takes the result of a search. @bytes has the size that @finding says. False without memory. */
 bool op_module_file_update(struct op_module_file *file, enum op_module_effort effort,
 			   const struct op_module_finding *finding, const void *bytes);
-/*
- * Writes the copy, or the note that there is none, if that is new and the session has the module.
- */
-void op_module_file_store(struct op_module_file *file, struct op_db_writer *writer);
+/* Adds the copy, or the note that there is none, if that is new and the module was sampled. */
+void op_module_file_log(struct op_module_file *file, struct op_bytes records[OP_NR_LOG_TYPES]);
 /* Prepares for another session, which has neither the copy nor the note. */
 void op_module_file_forget_session(struct op_module_file *file);
 /* Frees the copy of a module that has been unloaded. */

@@ -33,7 +33,6 @@ struct op_sample_detail {
 	 * @weight.
 	 */
 	u64 length;
-	bool is_sorted_by_length; /* it shares its row only with lengths of the same power of two */
 	enum op_state state;
 	const struct op_actor *cause; /* or NULL */
 	const char *object_kind; /* these two are from the images' strings, or both NULL */
@@ -46,15 +45,7 @@ struct op_sample {
 	s64 time; /* CLOCK_MONOTONIC in nanoseconds */
 	struct op_actor actor;
 	const struct op_sample_detail *detail; /* NULL for a running task with the weight 1 */
-};
-
-/* A sample without a detail, whose source has already had its task turned into a number. */
-struct op_plain_sample {
-	u32 task;
-	u32 counter;
-	u32 cpu;
-	u32 flags;
-	s64 time;
+	u64 copies; /* how many equal ones it stands for, beside itself */
 };
 
 #endif

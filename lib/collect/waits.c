@@ -40,14 +40,7 @@ static bool add(struct op_recording *recording, struct op_sample sample)
 	u32 piece;
 
 	return op_actor_ensure_stack(recording, &sample.actor, &piece) &&
-		op_collector_add(&recording->collector, &sample) != OP_NONE;
-}
-
-bool op_recording_turns_wait_away(struct op_recording *recording)
-{
-	if (recording->overfull)
-		op_recording_lose(recording, OP_LOSS_WAIT_BUFFER, 1);
-	return recording->overfull;
+		op_collector_add(&recording->collector, &sample);
 }
 
 struct op_actor op_actor_of_context(const struct op_actor *actor)
@@ -79,7 +72,7 @@ bool op_recording_add_wait(struct op_recording *recording, const struct op_wait 
 				    .actor = wait->sleeper,
 				    .detail = &detail };
 
-	if (!wait->weight || !wait->ns || op_recording_turns_wait_away(recording))
+	if (!wait->weight || !wait->ns)
 		return true;
 	sample.actor.flags &= OP_SAMPLE_TARGET | OP_SAMPLE_CUT;
 	sample.actor.flags |= wait->is_unfinished ? OP_WAIT_UNFINISHED : 0;
@@ -91,11 +84,9 @@ bool op_recording_add_thread(struct op_recording *recording, const struct op_act
 {
 	struct op_sample_detail detail = {};
 	struct op_sample sample = {
-		.counter = THREAD_TOTALS, .cpu = OP_NO_CPU, .actor = *thread, .detail = &detail
+		.counter = THREAD_TOTALS, .cpu = OP_LOG_NO_CPU, .actor = *thread, .detail = &detail
 	};
 
-	if (op_recording_turns_wait_away(recording))
-		return true;
 	for (detail.state = 0; detail.state < OP_NR_STATES; detail.state++) {
 		detail.weight = ns[detail.state];
 		if (detail.weight && !add(recording, sample))

@@ -29,8 +29,6 @@ bool op_recording_add_thread(struct op_recording *recording, const struct op_act
 
 /* Waits for locks use the rest too. */
 
-/* As op_recording_turns_away(), for a wait. */
-bool op_recording_turns_wait_away(struct op_recording *recording);
 /* Returns @actor, but an interrupt or the idle loop under its own name, and as no thread. */
 struct op_actor op_actor_of_context(const struct op_actor *actor);
 /* Gives @actor the unknown frame, in *@piece, if it has no stack. Returns false without memory. */

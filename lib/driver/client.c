@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include "lib/base/file.h"
+#include "lib/base/progress.h"
 #include "lib/driver/client.h"
 #include "lib/driver/control.h"
 #include "lib/driver/driver.h"
@@ -13,6 +14,7 @@
 #define ANSWER_PATIENCE_MS 15000
 #define WORK_PATIENCE_MS 120000
 #define CONNECT_STEP_MS 10
+#define PROGRESS_STEP_MS 250
 /* On an overloaded machine, a flush takes long. To kill the daemon then would lose its samples. */
 #define BUSY_PATIENCE (600 * NSEC_PER_SEC)
 
@@ -52,30 +54,55 @@ static u64 cpu_ticks(pid_t daemon)
 	return user + system;
 }
 
-static bool receive(pid_t daemon, int fd, char *packet, int patience_ms)
+struct conversation {
+	pid_t daemon;
+	int fd;
+	s64 started;
+	bool shows_progress;
+	char packet[OP_MAX_PACKET];
+};
+
+static bool await_packet(const struct conversation *talk, int patience_ms)
 {
-	s64 deadline = op_now() + BUSY_PATIENCE;
+	for (int waited = 0; waited < patience_ms; waited += PROGRESS_STEP_MS) {
+		if (talk->shows_progress)
+			op_progress_show("storing the samples: %d s",
+					 (int)((op_now() - talk->started) / NSEC_PER_SEC));
+		if (op_wait_readable(talk->fd, PROGRESS_STEP_MS))
+			return true;
+	}
+	return false;
+}
+
+static bool receive(struct conversation *talk, int patience_ms)
+{
 	ssize_t size;
 	u64 before;
-	int ready;
+	bool ready;
 
 	do {
-		before = cpu_ticks(daemon);
-		ready = op_wait_readable(fd, patience_ms);
-	} while (!ready && cpu_ticks(daemon) > before && op_now() < deadline);
-	size = ready > 0 ? recv(fd, packet, OP_MAX_PACKET - 1, 0) : 0;
-
-	packet[MAX(size, 0)] = '\0';
+		if (op_now() - talk->started > BUSY_PATIENCE)
+			return false;
+		before = cpu_ticks(talk->daemon);
+		ready = await_packet(talk, patience_ms);
+	} while (!ready && cpu_ticks(talk->daemon) > before);
+	size = ready ? recv(talk->fd, talk->packet, OP_MAX_PACKET - 1, 0) : 0;
+	talk->packet[MAX(size, 0)] = '\0';
 	return size > 0;
 }
 
-static bool converse(pid_t daemon, int pidfd, const char *request, char *packet)
+static bool converse(struct conversation *talk, int pidfd, const char *request)
 {
 	_cleanup_close_ int fd = connect_to(pidfd);
+	bool answered;
 
-	return fd >= 0 && send(fd, request, strlen(request), MSG_NOSIGNAL) > 0 &&
-		receive(daemon, fd, packet, ANSWER_PATIENCE_MS) &&
-		receive(daemon, fd, packet, WORK_PATIENCE_MS);
+	talk->fd = fd;
+	answered = fd >= 0 && send(fd, request, strlen(request), MSG_NOSIGNAL) > 0 &&
+		receive(talk, ANSWER_PATIENCE_MS);
+	while (answered && talk->packet[0] == OP_REPLY_WORKING)
+		answered = receive(talk, WORK_PATIENCE_MS);
+	op_progress_clear();
+	return answered;
 }
 
 static struct op_error *see_off(int pidfd, pid_t daemon, bool answered)
@@ -91,10 +118,10 @@ static struct op_error *see_off(int pidfd, pid_t daemon, bool answered)
 					"the session holds all up to its last flush");
 }
 
-struct op_error *op_client_request(pid_t daemon, const char *request)
+static struct op_error *ask(struct conversation *talk, const char *request)
 {
+	pid_t daemon = talk->daemon;
 	_cleanup_close_ int pidfd = pidfd_open(daemon, 0);
-	char packet[OP_MAX_PACKET];
 	struct op_error *err;
 	bool answered;
 
@@ -102,8 +129,8 @@ struct op_error *op_client_request(pid_t daemon, const char *request)
 	if (pidfd < 0 || op_control_daemon_pid() != daemon)
 		return op_client_take_failure();
 	pidfd_send_signal(pidfd, SIGCONT, NULL, 0);
-	answered = converse(daemon, pidfd, request, packet);
-	err = answered ? op_control_unpack(packet) : NULL;
+	answered = converse(talk, pidfd, request);
+	err = answered ? op_control_unpack(talk->packet) : NULL;
 	if (!strcmp(request, "shutdown"))
 		return op_error_first(err, see_off(pidfd, daemon, answered));
 	if (answered)
@@ -111,6 +138,23 @@ struct op_error *op_client_request(pid_t daemon, const char *request)
 	return op_client_take_failure() ?:
 		op_error_hint(op_error_new("the daemon, pid %d, does not answer", daemon),
 			      "end it with: opcontrol --shutdown");
+}
+
+struct op_error *op_client_request(pid_t daemon, const char *request)
+{
+	return ask(&(struct conversation){ .daemon = daemon, .started = op_now() }, request);
+}
+
+struct op_error *op_client_request_store(pid_t daemon, const char *request, bool *goes_on)
+{
+	struct conversation talk = { .daemon = daemon,
+				     .started = op_now(),
+				     .shows_progress = true };
+	struct op_error *err = ask(&talk, request);
+
+	if (goes_on)
+		*goes_on = talk.packet[0] == OP_REPLY_BEGUN;
+	return err;
 }
 
 struct op_error *op_client_start_sampling(pid_t daemon)

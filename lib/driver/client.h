@@ -10,6 +10,11 @@
  * returns when the daemon has gone, and kills one that does not answer.
  */
 struct op_error *op_client_request(pid_t daemon, const char *request);
+/*
+ * The same for a request that has samples stored, with a line of progress if that takes long.
+ * *@goes_on, unless that is NULL, tells whether the daemon has answered before it was done.
+ */
+struct op_error *op_client_request_store(pid_t daemon, const char *request, bool *goes_on);
 /* Returns the error that ended the last daemon, or NULL. Each failure is returned only once. */
 struct op_error *op_client_take_failure(void);
 /*

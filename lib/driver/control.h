@@ -3,7 +3,7 @@
  * How opcontrol and the daemon find each other and talk.
  *
  * A request is one packet: a verb, then for "save" a space and the name. The daemon answers with
- * OP_REPLY_WORKING at once, and with the result when it is done.
+ * OP_REPLY_WORKING at once and now and then, and with the result when it is done.
  */
 #ifndef OP_DRIVER_CONTROL_H
 #define OP_DRIVER_CONTROL_H
@@ -23,6 +23,7 @@
 enum op_reply {
 	OP_REPLY_WORKING = 'W',
 	OP_REPLY_DONE = 'D',
+	OP_REPLY_BEGUN = 'B', /* all samples are in the log, and it is still being stored */
 	OP_REPLY_ERROR = 'E',
 	OP_REPLY_VERBATIM_ERROR = 'V',
 };

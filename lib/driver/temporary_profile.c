@@ -124,6 +124,6 @@ struct op_error *op_temporary_profile_end(struct op_temporary_profile *temporary
 	_cleanup_close_ int lock = -1;
 	struct op_error *err = op_control_lock_commands(&lock);
 
-	err = err ?: op_client_request(temporary->daemon, "shutdown");
+	err = err ?: op_client_request_store(temporary->daemon, "shutdown", NULL);
 	return op_error_first(err, give_back(temporary));
 }

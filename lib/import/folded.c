@@ -7,13 +7,12 @@
 #include <math.h>
 
 #include "lib/base/text.h"
-#include "lib/collect/export.h"
+#include "lib/collect/recording.h"
 #include "lib/import/formats.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define KERNEL_SUFFIX "_[k]"
 #define MAX_LINE_BYTES (1 << 20)
-#define MAX_TOTAL (1LL << 53)
 
 struct lines {
 	struct op_cursor rest;
@@ -123,9 +122,10 @@ static bool add_stack(struct folder *folder, char *stack, u64 count)
 {
 	struct op_recording *recording = &folder->recording;
 	char comm[OP_COMM_SIZE] = {}, *end = stack + strlen(stack);
-	u32 pieces[OP_MAX_DEPTH + 1], depth = 0, number;
+	u32 pieces[OP_MAX_DEPTH + 1], depth = 0;
 	struct op_frame frames[OP_MAX_DEPTH + 1];
-	struct op_sample sample = { .actor = { .pieces = pieces, .comm = comm } };
+	struct op_sample sample = { .actor = { .pieces = pieces, .comm = comm },
+				    .copies = count - 1 };
 
 	memcpy(comm, stack, MIN(strcspn(stack, ";"), OP_COMM_SIZE - 1));
 	while (end && depth < ARRAY_SIZE(frames)) {
@@ -137,12 +137,7 @@ static bool add_stack(struct folder *folder, char *stack, u64 count)
 	}
 	sample.actor.flags = OP_CONTEXT_TASK | (end ? OP_SAMPLE_CUT : 0);
 	sample.actor.nr_pieces = op_collector_pieces(&recording->collector, frames, depth, pieces);
-	number = sample.actor.nr_pieces ? op_recording_add(recording, &sample) : OP_NONE;
-	if (number == OP_NONE)
-		return false;
-	op_collector_add_copies(&recording->collector, number, count - 1);
-	recording->run.taken += (s64)count - 1;
-	return true;
+	return sample.actor.nr_pieces && op_recording_add(recording, &sample);
 }
 
 static struct op_error *add_lines(struct folder *folder, struct lines lines, const char *path)
@@ -158,7 +153,7 @@ static struct op_error *add_lines(struct folder *folder, struct lines lines, con
 				op_error_new("line %zu of %s is no stack with a count",
 					     lines.number, path),
 				"write each like 'main;work;read 12', in at most 1 MiB");
-		if (count + (double)folder->recording.run.taken >= MAX_TOTAL)
+		if (count + (double)folder->recording.run.taken >= OP_MAX_TOTAL)
 			return op_error_hint(op_error_new("the counts of %s are too large", path),
 					     "divide them, so that they add up to less than 2^53");
 		stack = strndup((const char *)line.at, op_cursor_left(&line));
@@ -207,7 +202,5 @@ struct op_error *op_folded_read(const struct op_import *import, const struct op_
 			err = op_error_no_memory();
 	}
 	folder.event.interrupts = folder.recording.run.taken;
-	return err ?:
-		     op_recording_export(&folder.recording,
-					 &(struct op_export){ &folder.event, 1, true }, import->session);
+	return err ?: op_recording_build(&folder.recording, &folder.event, 1, import->session);
 }

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include "lib/base/text.h"
-#include "lib/collect/export.h"
 #include "lib/import/formats.h"
 #include "lib/import/perf_events.h"
 #include "lib/import/perf_records.h"
@@ -215,6 +214,7 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 		return op_error_no_memory();
 	recording->collector.keeps_times =
 		import->session->with_times && (common & PERF_SAMPLE_TIME);
+	recording->collector.skips_names = !import->wants_names;
 	describe_run(reader);
 	op_recorded_files_init(&reader->files, &reader->provenance, registers);
 	op_perf_translator_init(translator, recording, &reader->files.machine);
@@ -227,7 +227,7 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 	if (err)
 		return err;
 	if (!op_perf_records_replay(&reader->records, &translator->handlers, translator) ||
-	    !op_perf_translator_count(translator))
+	    translator->no_memory)
 		return op_error_no_memory();
 	if (recording->unwritten_losses[OP_LOSS_MALFORMED])
 		return op_perf_damaged(&reader->header,
@@ -263,9 +263,8 @@ struct op_error *op_perf_data_read(const struct op_import *import, const char *f
 						     .wants_names = import->wants_names };
 	compare_with_this_machine(&reader->provenance);
 	reader->recording.run.path = import->path;
-	return translate(reader, import) ?:
-					   op_recording_export(&reader->recording,
-							       &(struct op_export){ reader->rows, reader->header.events.count,
-										    import->wants_names },
-							       import->session);
+	err = translate(reader, import);
+	return err ?:
+		     op_recording_build(&reader->recording, reader->rows, reader->header.events.count,
+					import->session);
 }

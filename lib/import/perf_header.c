@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
-#include "lib/collect/collector.h"
 #include "lib/import/perf_header.h"
+#include "lib/symbols/elf_file.h"
+#include "libdb/log_format.h"
 
 #define PIPE_HEADER_SIZE 16
 #define FEATURE_WORDS 4
@@ -91,9 +92,9 @@ static struct op_error *add_event(struct op_perf_header *header, struct op_curso
 
 	if (op_cursor_left(&attr) < PERF_ATTR_SIZE_VER0 || ids.has_overrun)
 		return op_perf_damaged(header, "the description of an event is incomplete");
-	if (header->events.count == OP_MAX_COLLECTED_EVENTS)
+	if (header->events.count == OP_LOG_MAX_COUNTERS)
 		return op_error_hint(op_error_new("%s has more than %d events", header->path,
-						  OP_MAX_COLLECTED_EVENTS),
+						  OP_LOG_MAX_COUNTERS),
 				     "record fewer at once");
 	event = op_array_add(&header->events);
 	if (!event)

@@ -88,9 +88,7 @@ static _always_inline_ void count_for(const struct translation *translation,
 		sample->detail = &detail;
 	}
 	row->interrupts++;
-	translator->no_memory |=
-		!op_batch_add(&translator->batch, translator->recording, sample,
-			      translation->sample.frames, translation->sample.count);
+	translator->no_memory |= !op_recording_add(translator->recording, sample);
 	sample->detail = NULL;
 }
 
@@ -122,6 +120,7 @@ static void add_sample(struct translation *translation, const struct op_perf_eve
 	const struct op_perf_frames *found = &translation->sample;
 	const struct op_perf_sample *raw = &found->raw;
 	struct op_sample sample = { .cpu = raw->cpu, .time = (s64)raw->time };
+	u32 pieces[OP_MAX_DEPTH + 1];
 	bool outside = is_outside(translator, raw);
 	bool is_target =
 		translator->all_are_targets || (found->process && found->process->is_target);
@@ -134,8 +133,13 @@ static void add_sample(struct translation *translation, const struct op_perf_eve
 		.comm = outside ? outside_comm : op_processes_comm(processes, raw->tid),
 		.application = op_processes_application(processes, found->process),
 		.cgroup = cgroup_of(translator, raw),
+		.pieces = pieces,
+		.nr_pieces = op_collector_pieces(&translator->recording->collector, found->frames,
+						 found->count, pieces),
 	};
-	if (op_perf_event_reads_counters(&event->attr))
+	if (!sample.actor.nr_pieces)
+		translator->no_memory = true;
+	else if (op_perf_event_reads_counters(&event->attr))
 		count_for_group(translation, &sample);
 	else
 		count_for(translation, &sample, translation->counter, raw->period);
@@ -236,11 +240,6 @@ static _always_inline_ bool translate(struct translation *translation,
 		if (has_to_wait(translator, sample))
 			return false;
 		follow_scheduler(translation, translation->counter);
-		return true;
-	}
-	if (op_recording_turns_away(translator->recording)) {
-		event->skipped = 0;
-		event->row->interrupts++;
 		return true;
 	}
 	sample->raw.chain_length = translator->drops_chains ? 0 : chain_length;
@@ -494,12 +493,6 @@ static void on_change(void *context, const struct perf_event_header *record, u64
 		put_off(translator, record, time, NULL);
 	else
 		apply_change(translator, record, time);
-}
-
-bool op_perf_translator_count(struct op_perf_translator *translator)
-{
-	translator->no_memory |= !op_batch_count(&translator->batch, translator->recording);
-	return !translator->no_memory;
 }
 
 void op_perf_translator_init(struct op_perf_translator *translator, struct op_recording *recording,

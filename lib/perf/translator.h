@@ -4,7 +4,7 @@
 #define OP_PERF_TRANSLATOR_H
 
 #include "lib/base/cgroup.h"
-#include "lib/collect/batch.h"
+#include "lib/collect/recording.h"
 #include "lib/perf/backlog.h"
 #include "lib/perf/frames.h"
 #include "lib/perf/ring.h"
@@ -61,7 +61,6 @@ struct op_perf_translator {
 	unsigned int ring_loss; /* the cause under which lost records count */
 	u64 lost; /* the records that the rings have said they lost */
 	bool is_told_of_losses; /* by op_perf_translator_lose_of(), and so need not guess */
-	struct op_batch batch;
 	bool no_memory; /* a sample could not be counted */
 };
 
@@ -83,11 +82,6 @@ bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u3
  * is waiting for if it has waited for longer than @patience.
  */
 void op_perf_translator_catch_up(struct op_perf_translator *translator, s64 patience);
-/*
- * Call this after each read, as the last samples reach the recording only then. Returns false if
- * there has been no memory for any sample so far.
- */
-bool op_perf_translator_count(struct op_perf_translator *translator);
 /* Tells the recording that a ring was too full for this many records, of whatever kind. */
 void op_perf_translator_lose(struct op_perf_translator *translator, u64 records);
 /* The same for records that are known to be of the event @counter, which may be OP_PERF_NEWS. */

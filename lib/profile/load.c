@@ -21,6 +21,7 @@ struct op_error *op_profile_init(struct op_profile *profile, const struct op_que
 	op_allow_many_files();
 	profile->session.with_times =
 		op_query_has(query, OP_REPORT_WANTS_TIMES) || op_query_needs_times(query);
+	profile->session.without_log = op_query_has(query, OP_REPORT_WITHOUT_LOG);
 	err = op_sessions_read(query, &profile->session);
 	if (err)
 		return op_error_first(op_spec_check_files(&query->spec), err);

@@ -56,6 +56,7 @@ enum op_report_trait {
 	OP_REPORT_MAY_BE_EMPTY = 1 << 12,
 	OP_REPORT_ALL_ARCS = 1 << 13, /* also the calls of old sessions that have no names */
 	OP_REPORT_STORED_WAITS = 1 << 14, /* it takes their rows as they are, to copy them */
+	OP_REPORT_WITHOUT_LOG = 1 << 15, /* of a live session, only what has been stored */
 };
 
 /* A part of a profile's time, in nanoseconds. It ends just before @to. */

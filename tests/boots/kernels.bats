@@ -18,8 +18,9 @@ one_sample_each() {
 		CREATE TEMP TABLE chosen AS SELECT min(stack) AS stack, address FROM stacks
 			WHERE image = 'vmlinux' AND function <> '[unknown]' GROUP BY address;
 		INSERT INTO task SELECT rowid, address, NULL, 1, rowid, 0, NULL FROM chosen;
-		INSERT INTO sample SELECT rowid, stack, rowid, 1, 0, 0, 1 FROM chosen;
-		UPDATE run SET taken = (SELECT count(*) FROM sample); DELETE FROM loss"
+		INSERT INTO packed_sample(first, size, frame, task, event, cpu, flags, count)
+			SELECT rowid, 1, stack, rowid, 1, 0, 0, 1 FROM chosen;
+		UPDATE run SET taken = (SELECT count(*) FROM chosen); DELETE FROM loss"
 }
 
 @test "two randomised boots and one without KASLR give the same names and offsets" {

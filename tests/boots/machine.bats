@@ -19,11 +19,11 @@ load helpers
 		sh "$top/tests/boots/suspend.sh" "$workloads/burn"
 }
 
-@test "a reset in mid-session leaves all up to the last flush" {
+@test "a reset in mid-session leaves all but its last second" {
 	mkdir disk
 	run -125 guest --qemu "-virtfs local,path=$PWD/disk,mount_tag=disk,security_model=none" -- sh -c "
 		mount -t 9p -o trans=virtio disk /mnt && opcontrol --start --session-dir=/mnt &&
-		$workloads/burn 1 && opcontrol --dump && echo b >/proc/sysrq-trigger"
+		$workloads/burn 1 && sleep 3 && echo b >/proc/sysrq-trigger"
 	has "$output" "stopped before the command ended"
 	totals --session-dir=disk
 	has "$header" incomplete

@@ -32,7 +32,7 @@ start_recording() {
 }
 
 expect_whole_profile() {
-	totals "$@"
+	totals
 	lacks "$header" incomplete
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 	[ "$(count ,other_sixty,)" -gt 0 ]
@@ -69,27 +69,38 @@ expect_whole_profile() {
 	[ "$(ls -A oprofile_data/samples)" = current ]
 }
 
+expect_sql_to_agree() {
+	[ "$(sqlite3 -readonly "${1:-$file}" "SELECT total(samples) FROM samples WHERE event <> 'major-faults'")" = "$stored.0" ]
+}
+
+# A run of its own, in which nothing is sampled.
+recover() {
+	operf --append --events=major-faults:1000000 true >/dev/null 2>&1
+}
+
 @test "operf waits for a write lock that outlasts its command" {
 	start_recording 0.1
 	hold_lock $file 'BEGIN IMMEDIATE'
 	touch go
-	await grep "waiting for another program" messages
+	await sh -c 'opreport -l 2>&1 | awk "/being recorded/ { live = 1 } END { exit live }"'
 	release_lock
 	wait $recorder
 	expect_whole_profile
+	expect_sql_to_agree
 }
 
-@test "if the lock stays, a copy gets all the samples" {
+@test "if the lock stays, the log keeps all the samples" {
 	start_recording 0.1
 	hold_lock $file 'BEGIN IMMEDIATE'
 	touch go
-	await grep "waiting for another program" messages
-	kill $recorder
 	wait $recorder || status=$?
 	[ "$status" = 1 ]
+	has "$(<messages)" "holds a lock.*no sample is lost"
+	expect_whole_profile
 	release_lock
-	has "$(<messages)" "lacks the last [1-9][0-9]* samples.*session:rescued-1"
-	expect_whole_profile session:rescued-1
+	recover
+	expect_sql_to_agree
+	[ "$(ls oprofile_data/samples/current)" = profile.db ]
 }
 
 @test "a reader that stays is no failure" {
@@ -103,14 +114,65 @@ expect_whole_profile() {
 	release_lock
 }
 
-@test "a long write lock loses no sample" {
-	only_with_all
-	start_recording 25
-	hold_lock $file 'BEGIN IMMEDIATE'
-	touch go
-	await grep "waiting for another program" messages
-	release_lock
-	wait $recorder
-	expect_whole_profile
-	[ "$lost" = 0 ]
+@test "a kill loses no more than the last second, and no name of a program or a library" {
+	operf -g sh -c 'burn 0.5cpu; awk "BEGIN { while (i++ < 5e6); }"; sleep 1; kill -KILL $PPID' || true
+	totals
+	has "$header" incomplete
+	[ "$(count ,burn_)" -ge 400 ]
+	at_least 90 "$(count ',[a-z][^,]*,(burn|.?awk|libc.so.6),')" "$(count ',(burn|.?awk|libc.so.6),[0-9]*$|,(burn|.?awk|libc.so.6),')"
+	oparchive --output-directory=archive
+	expect_sql_to_agree "$(find archive -name profile.db)"
+	recover
+	expect_sql_to_agree
+}
+
+# at_each_write HOW: strace does HOW to one write after the other, whose number takes the place of
+# the "@". Once the log has the whole run, nothing may be lost.
+at_each_write() {
+	local call nth whole=0 cut=0
+	for call in write pwrite64; do
+		for ((nth = 1; ; nth += $(amount 5 1))); do
+			rm -rf oprofile_data
+			status=0
+			strace -o calls -e trace=$call -e "inject=$call:${1/@/$nth}" \
+				operf -g --unwind=fp -F 4000 burn 0.05cpu >screen 2>messages || status=$?
+			grep -qE 'INJECTED|killed by' calls || break
+			[ -e oprofile_data/samples/current ] || continue
+			opreport --format=json >json 2>errors || { has "$(<errors)" "[Nn]o sample" && continue; }
+			jq -e '.taken == .stored + ([.lost[]] | add // 0)' json
+			stored=$(jq .stored json)
+			if grep -q incomplete json; then
+				[ "$status" != 0 ] && cut=$((cut + 1))
+			else
+				[ "$stored" -ge 100 ] && whole=$((whole + 1))
+			fi
+			recover
+			expect_sql_to_agree
+		done
+	done
+	echo "# $whole runs stayed whole, and $cut were cut short" >&3
+	[ $whole -gt 3 ]
+}
+
+@test "a kill at any write leaves a session that adds up" {
+	at_each_write signal=KILL:when=@
+}
+
+@test "so does a disk that is full from any write on" {
+	at_each_write error=ENOSPC:when=@+
+}
+
+@test "a disk that fills up as the log is stored loses nothing" {
+	unshare --mount true 2>/dev/null || skip "only root can mount a small disk"
+	mkdir disk
+	cat >fill <<-END
+		mount -t tmpfs -o size=1m tmpfs disk
+		operf -g -d disk sh -c 'fallocate -l 600k disk/filler; walker 1' 2>messages && exit 1
+		cp -r disk oprofile_data
+	END
+	unshare --mount sh -e fill
+	has "$(<messages)" "No space left.*--session-dir.*no sample is lost"
+	totals
+	lacks "$header" incomplete
+	[ "$stored" -ge 800 ]
 }

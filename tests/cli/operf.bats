@@ -56,8 +56,8 @@ setup() {
 	operf -g -t -c -e cpu-clock:200000 sh -c 'burn 0.3 syscalls & other 0.3; find /usr/share -name x; wait' >/dev/null
 	operf -g -t -c -e cpu-clock:200000 --append sh -c 'gzip </usr/bin/bash | gzip -d' >/dev/null
 	cp -r oprofile_data whole
-	# A recent row keeps the reader from merging. This one is a part of no stack.
-	sqlite3 whole/samples/current/profile.db "INSERT INTO recent VALUES('piece', 1, '[[1]]')"
+	# A log keeps the reader from merging. This one is empty.
+	touch whole/samples/current/log.99
 	list() {
 		(cd "$1" && opreport --session-dir=. "${@:2}" 2>&1 | sed 's/, recorded .*//')
 	}

@@ -52,7 +52,7 @@ with_each_tool() {
 }
 
 # Leaves the file half written, and the journal that undoes that.
-die_in_mid_flush() {
+die_in_transaction() {
 	run -137 sqlite3 "$1" 'PRAGMA cache_size = 1; BEGIN; DELETE FROM sample' \
 		"INSERT INTO file VALUES('00', zeroblob(100000))" '.shell kill -KILL $PPID'
 	[ -s "$1-journal" ]
@@ -60,7 +60,7 @@ die_in_mid_flush() {
 }
 
 plant_super_journal() {
-	die_in_mid_flush $file
+	die_in_transaction $file
 	/usr/bin/python3 - "$PWD/outside/victim" >>$file-journal <<-END
 		import struct, sys
 		name = sys.argv[1].encode()
@@ -88,12 +88,24 @@ plant_companion() {
 	done
 }
 
+@test "a segment of the log that is a link or a pipe is refused" {
+	for maker in "ln -s $PWD/outside/victim" "ln -s $PWD/outside/new" mkfifo; do
+		for tool in opreport "oparchive -o archive" "operf --append true"; do
+			new_session
+			$maker $samples/current/log.1
+			# shellcheck disable=SC2086
+			leaves_outside_alone $tool
+			has "$output" "log.1, beside .* is not a regular file"
+		done
+	done
+}
+
 @test "a journal is not rolled back into a file that has a name outside" {
 	plant() {
-		die_in_mid_flush $file
+		die_in_transaction $file
 		ln -f $file outside/session
 	}
-	with_each_tool "half a flush" plant
+	with_each_tool "half a transaction" plant
 }
 
 @test "a session that has a second name can still be read and dropped" {
@@ -135,6 +147,8 @@ plant_companion() {
 }
 
 @test "triggers and views in a session do not run" {
+	# A migration would drop the trigger with its table.
+	operf --append true
 	sqlite3 $file "CREATE TRIGGER planted AFTER INSERT ON run BEGIN INSERT INTO note VALUES('ran'); END"
 	operf --append true
 	[ "$(sqlite3 $file "SELECT count(*) FROM note WHERE text = 'ran'")" = 0 ]
@@ -143,12 +157,12 @@ plant_companion() {
 	refused 'view "note" prohibited' opreport
 }
 
-@test "a flush that was cut off is undone, by a report as by a recorder" {
+@test "a transaction that was cut off is undone, by a report as by a recorder" {
 	totals
 	before=$stored
 	for tool in opreport "operf --append --events=major-faults:1000000 true"; do
 		new_session
-		die_in_mid_flush $file
+		die_in_transaction $file
 		$tool
 		[ ! -e $file-journal ]
 		[ "$(sqlite3 $file 'SELECT sum(samples) FROM functions')" = "$before" ]

@@ -20,6 +20,16 @@ load helpers
 	fuzz session 3000
 }
 
+@test "the reader of logs survives the fuzzer" {
+	need_perf_events
+	mkdir seeds
+	operf -g --unwind=fp -F 50 sh -c 'burn 0.2; sleep 0.9; kill -KILL $PPID' || true
+	cp oprofile_data/samples/current/log.1 seeds
+	operf --off-cpu --unwind=fp -F 10 sh -c 'sleep 0.1; sleep 0.9; kill -KILL $PPID' || true
+	cp oprofile_data/samples/current/log.1 seeds/waits
+	fuzz log 10000
+}
+
 @test "the reader of old sample files survives the fuzzer" {
 	mkdir seeds
 	make_session small.db <<<"cat;main@/bin/cat;work@/bin/cat 3"

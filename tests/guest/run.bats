@@ -69,15 +69,13 @@ load ../mishaps
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 }
 
-# outlast_lock DIR SQL: the buffers hold far less than is sampled while the daemon is locked out.
+# outlast_lock DIR SQL: the buffers hold far less than is sampled while the store waits for the lock.
 outlast_lock() {
 	opcontrol --start --session-dir="$1" --frequency=200 --buffer-size=2048 --cpu-buffer-size=1024
 	hold_lock "$1/samples/current/profile.db" "$2"
 	burn 0.2
-	refused "another program holds a lock.*keeps the samples" opcontrol --dump
-	rm -f "$1/complete_dump"
+	refused "another program holds a lock.*no sample is lost" opcontrol --dump
 	release_lock
-	await test -e "$1/complete_dump"
 	opcontrol --shutdown
 	expect_all_accounted --session-dir="$1"
 	[ "$lost" = 0 ]
@@ -98,15 +96,15 @@ outlast_lock() {
 	rm -r "$dir" && umount 9p
 }
 
-@test "a lock that outlasts the daemon leaves the samples in a copy" {
+@test "a lock that outlasts the daemon leaves the samples in its log" {
 	only_with_all
 	opcontrol --start --frequency=200
 	hold_lock /var/lib/oprofile/samples/current/profile.db 'BEGIN IMMEDIATE'
 	burn 0.2
-	refused "another program holds a lock" opcontrol --save=refused
-	refused "lacks the last [1-9][0-9]* samples.*session:rescued-1" opcontrol --shutdown
+	refused "another program holds a lock.*no sample is lost" opcontrol --shutdown
 	release_lock
-	expect_all_accounted session:rescued-1
+	expect_all_accounted
+	lacks "$header" incomplete
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 }
 

@@ -5,6 +5,11 @@
 
 load helpers
 
+expect_sql_to_agree() {
+	[ "$(sqlite3 -readonly /var/lib/oprofile/samples/current/profile.db \
+		'SELECT sum(samples) FROM functions')" = "$stored" ]
+}
+
 @test "a binary that is replaced while it runs is two images, with the right names" {
 	cp "$workloads/burn" program
 	opcontrol --start --callgraph=8
@@ -182,32 +187,63 @@ load helpers
 	done
 }
 
-@test "behind a slow disk, taken is still stored plus lost" {
-	opcontrol --start --buffer-size=2048 --cpu-buffer-size=64 --callgraph=32
-	background strace -o /dev/null -e trace=fsync,fdatasync \
-		-e inject=fsync,fdatasync:delay_enter=1s -p "$(daemon_pid)"
+# delay CALLS SECONDS: these system calls take that long in the daemon and its children.
+delay() {
+	background strace -f -o /dev/null -e "trace=$1" -e "inject=$1:delay_enter=$2s" -p "$(daemon_pid)"
 	tracer=$!
 	await grep -E 'TracerPid:\s*[1-9]' "/proc/$(daemon_pid)/status"
+}
+
+@test "behind a slow disk, taken is still stored plus lost" {
+	opcontrol --start --buffer-size=2048 --cpu-buffer-size=64 --callgraph=32
+	delay write 1
 	background burn 3600
 	background other 3600
-	opcontrol --dump
-	opcontrol --dump
+	sleep 3
 	kill $tracer
 	opcontrol --shutdown
 	expect_all_accounted
 	[ "$lost" -gt 0 ]
 }
 
-@test "a full disk is a clear error, and what was flushed can be read" {
+@test "while a slow store goes on, the daemon reads samples and --status answers" {
+	opcontrol --start --frequency=200 --buffer-size=2048 --cpu-buffer-size=1024
+	delay fsync,fdatasync 6
+	background opcontrol --dump
+	dump=$!
+	await sh -c "pgrep -P $(daemon_pid) -x oprofiled | xargs -I PID ls -l /proc/PID/fd | grep profile.db-shm"
+	has "$(opcontrol --status)" "Daemon running"
+	kill -0 $dump
+	wait $dump
+	kill $tracer
+	opcontrol --shutdown
+	expect_all_accounted
+	[ "$lost" = 0 ]
+}
+
+@test "--stop does not wait for a long store, and --dump does" {
+	only_with_all
+	opcontrol --start --callgraph=127 --frequency=4000
+	background walker 3600
+	await sh -c 'sleep 1; [ "$(cat /var/lib/oprofile/samples/current/log.* | wc -c)" -gt 2200000 ]'
+	kill $!
+	has "$(opcontrol --stop 2>&1)" "in the background"
+	expect_all_accounted
+	opcontrol --dump
+	expect_sql_to_agree
+}
+
+@test "a full disk is a clear error, and loses only what is counted" {
 	mkdir small
 	mount -t tmpfs -o size=1m tmpfs small
 	opcontrol --start --callgraph=32 --session-dir="$PWD/small"
 	opcontrol --dump
 	cat /dev/zero >small/filler || true
+	await grep closed /dev/oprofile/state
 	refused "No space left on device.*--session-dir" opcontrol --dump
 	opcontrol --deinit
 	totals --session-dir=small
-	has "$header" incomplete
+	has "$header" "incomplete.*lost to not_written|lost to not_written.*incomplete"
 	[ "$stored" -gt 0 ]
 	umount small
 }
@@ -225,29 +261,27 @@ load helpers
 	cmp $file before
 }
 
-@test "SQL and reports agree during a run, after a crash, and when the session has gone on" {
-	agree() {
-		totals
-		[ "$stored" -gt "$1" ]
-		[ "$(sqlite3 -readonly /var/lib/oprofile/samples/current/profile.db \
-			'SELECT sum(samples) FROM functions')" = "$stored" ]
-	}
+@test "SQL has a session as of its last stop or recovery, and reports have its last second too" {
 	opcontrol --start --callgraph=8
 	burn 0.5
 	opcontrol --dump
 	burn 0.5
 	opcontrol --stop
-	agree 200
+	totals
+	expect_sql_to_agree
 	before=$stored
+	opcontrol --start
+	other 0.5
+	await sh -c 'opreport -l | grep other_sixty'
 	pid=$(daemon_pid)
 	kill -KILL "$pid"
 	await is_dead "$pid"
-	agree $((before - 1))
-	opcontrol --start
-	burn 0.5
-	opcontrol --shutdown
-	agree "$before"
-	[ "$(sqlite3 /var/lib/oprofile/samples/current/profile.db 'SELECT count(*) FROM recent')" = 0 ]
+	stored=$before expect_sql_to_agree
+	totals
+	[ "$stored" -gt "$before" ]
+	has "$(opcontrol --shutdown 2>&1)" "stale lock"
+	expect_sql_to_agree
+	[ "$(ls /var/lib/oprofile/samples/current)" = profile.db ]
 }
 
 @test "operf's rings grow with kernel.perf_event_mlock_kb, and shrink together to fit a user's limit" {

@@ -29,8 +29,7 @@ struct made_record {
 /* Two modules have the same address, in the epochs 0 and 1. */
 static const char *const modules[] = { "a", "bb" };
 static struct model model;
-static struct op_repeats repeats;
-static struct op_buffer_source source = { .repeats = &repeats };
+static struct op_buffer_source source;
 
 static void add_frame(struct made_record *made, u64 base, const char *image)
 {
@@ -82,11 +81,11 @@ static void set_up_source(void)
 {
 	struct op_kernel_map *map = &source.kernel.map;
 
-	source.recording = &model.recording;
+	source.recording = model.recording;
 	source.kernel.epoch = 1;
-	cr_assert_null(op_user_map_init(&source.user, -1, &model.recording));
+	cr_assert_null(op_user_map_init(&source.user, -1, model.recording));
 	op_user_map_find(&source.user, OP_COOKIE_FIRST_FILE, 0)->row.path = "/bin/load";
-	op_kernel_map_init(map, &model.recording.images);
+	op_kernel_map_init(map, &model.recording->images);
 	map->kernel = model.images[0];
 	map->start = KERNEL_START;
 	map->end = KERNEL_START + TEXT_SIZE;
@@ -113,16 +112,16 @@ Test(daemon_samples, equal_words_are_resolved_by_their_epoch_process_and_place_i
 
 		sum += part;
 		cr_assert_null(op_take_sample_record(&source, (void *)words));
-		/* Some come again at once, and are then among the repeats. */
+		/* Some come again at once, and are then found in the memo. */
 		for (u32 again = i % 3 ? 0 : 3; again; again--, taken++) {
 			cr_assert_null(op_take_sample_record(&source, (void *)words));
 			sum += part;
 		}
 		if (i % 2000)
 			continue;
-		/* This one also makes the collector forget all its numbers. */
-		model.recording.collector.max_bytes = i == 4000 ? 1 : OP_COLLECTOR_MAX_BYTES;
-		cr_assert_null(op_recording_flush(&model.recording));
+		/* The second of these also makes the collector forget all its numbers. */
+		model.recorder.segment_bytes = i == 4000 ? 1 : 1 << 20;
+		model_flush(&model);
 	}
 	model_close(&model);
 	cr_assert_eq(model_query(&model, "SELECT taken FROM runs WHERE lost = 0"), taken);
@@ -146,7 +145,6 @@ Test(daemon_samples, a_file_is_in_use_while_its_samples_are_recalled)
 		.executable = files[0],
 	};
 	record->frames[0] = OP_GROUP_WORD(files[1], 1);
-	/* It is resolved, then found in the memo, and from then on among the repeats. */
 	for (int round = 0; round < 4; round++) {
 		cr_assert_null(op_take_sample_record(&source, record));
 		for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
@@ -156,7 +154,7 @@ Test(daemon_samples, a_file_is_in_use_while_its_samples_are_recalled)
 			cr_assert_eq(file->last_used, source.user.round);
 		}
 		op_user_map_pick_idle(&source.user, false);
-		cr_assert_null(op_recording_flush(&model.recording));
+		model_flush(&model);
 	}
 	op_kernel_map_deinit(&source.kernel.map);
 	op_user_map_deinit(&source.user);

@@ -49,9 +49,10 @@ static void begin(struct model *model, bool append, bool keeps_times)
 	static const char *const paths[] = { "vmlinux", "/bin/load" };
 	const unsigned int sees =
 		OP_SEES_IDLE | OP_SEES_INTERRUPTS | OP_SEES_IRQS_OFF | OP_SEES_STACKS;
-	struct op_recording *recording = &model->recording;
+	struct op_recording *recording = &model->recorder.recording;
 
-	cr_assert_null(op_recording_init(recording, OP_SEPARATE_ALL));
+	model->recording = recording;
+	cr_assert_null(op_recorder_init(&model->recorder, OP_SEPARATE_ALL));
 	recording->collector.keeps_times = keeps_times;
 	recording->run.depth = OP_MAX_DEPTH;
 	recording->events[MODEL_TICKS] =
@@ -68,8 +69,8 @@ static void begin(struct model *model, bool append, bool keeps_times)
 		image->namer_context = &recording->images.strings;
 		model->images[i] = image;
 	}
-	cr_assert_null(op_recording_prepare(recording, &model->session_dir, append));
-	cr_assert_null(op_recording_begin(recording));
+	cr_assert_null(op_recorder_prepare(&model->recorder, &model->session_dir, append));
+	cr_assert_null(op_recorder_begin(&model->recorder));
 }
 
 void model_init(struct model *model, unsigned int seed, bool keeps_times)
@@ -84,7 +85,7 @@ void model_init(struct model *model, unsigned int seed, bool keeps_times)
 
 void model_deinit(struct model *model)
 {
-	op_recording_deinit(&model->recording);
+	op_recorder_deinit(&model->recorder);
 	op_session_dir_deinit(&model->session_dir);
 	ledger_deinit(&model->truth);
 	op_error_destroy(op_dir_remove(AT_FDCWD, "", model->root));
@@ -92,17 +93,37 @@ void model_deinit(struct model *model)
 
 void model_begin_again(struct model *model)
 {
-	bool keeps_times = model->recording.collector.keeps_times;
+	bool keeps_times = model->recording->collector.keeps_times;
 
-	op_recording_deinit(&model->recording);
+	op_recorder_deinit(&model->recorder);
 	begin(model, true, keeps_times);
+}
+
+void model_flush(struct model *model)
+{
+	struct op_error *err = op_recorder_flush(&model->recorder);
+
+	cr_assert_null(err, "%s", err ? err->message : "");
+}
+
+struct op_error *model_dump(struct model *model)
+{
+	struct op_recorder *recorder = &model->recorder;
+	struct op_error *err;
+
+	model_flush(model);
+	err = op_storing_request(&recorder->storing, recorder->writer);
+	while (!err && op_storing_is_pending(&recorder->storing))
+		err = op_storing_collect(&recorder->storing, recorder->writer);
+	return err;
 }
 
 void model_close(struct model *model)
 {
 	struct op_error *trouble;
 
-	cr_assert_null(op_recording_close(&model->recording, 0, &trouble));
+	cr_assert_null(op_recorder_conclude(&model->recorder, true));
+	cr_assert_null(op_recorder_close(&model->recorder, 0, &trouble));
 	cr_assert_null(trouble);
 }
 
@@ -128,8 +149,8 @@ static struct op_actor make_actor(struct model *model, struct stack *stack, FILE
 		.tgid = 100,
 		.comm = commands[task],
 		.application = task ? model->images[1] : NULL,
-		.cgroup =
-			task == 1 ? op_strings_add(&model->recording.images.strings, "/a/b") : NULL,
+		.cgroup = task == 1 ? op_strings_add(&model->recording->images.strings, "/a/b") :
+				      NULL,
 	};
 
 	fprintf(line, " %s %u %s %d %u", actor.comm, actor.tid, actor.cgroup ?: "", task > 0,
@@ -154,13 +175,13 @@ static struct op_actor make_actor(struct model *model, struct stack *stack, FILE
 static void cut_into_pieces(struct model *model, struct stack *stack, struct op_actor *actor)
 {
 	actor->pieces = stack->pieces;
-	actor->nr_pieces = op_collector_pieces(&model->recording.collector, stack->frames,
+	actor->nr_pieces = op_collector_pieces(&model->recording->collector, stack->frames,
 					       stack->depth, stack->pieces);
 }
 
 static void make_detail(struct model *model, struct op_sample_detail *detail, FILE *line)
 {
-	struct op_strings *strings = &model->recording.images.strings;
+	struct op_strings *strings = &model->recording->images.strings;
 
 	detail->weight = 1 + (model_below(model, 1000) << model_below(model, 20));
 	detail->state = model_below(model, OP_NR_STATES);
@@ -184,8 +205,8 @@ void model_add(struct model *model, u32 counter)
 	struct op_text line;
 
 	cr_assert_not_null(op_text_open(&line));
-	fprintf(line.out, "%s %u", model->recording.events[counter].name, sample.cpu);
-	sample.time = model->recording.collector.start_time + 1000 * (s64)microseconds;
+	fprintf(line.out, "%s %u", model->recording->events[counter].name, sample.cpu);
+	sample.time = model->recording->collector.start_time + 1000 * (s64)microseconds;
 	sample.actor = make_actor(model, &stack, line.out);
 	if (counter == MODEL_WAITS) {
 		make_detail(model, &detail, line.out);
@@ -197,18 +218,13 @@ void model_add(struct model *model, u32 counter)
 		cut_into_pieces(model, &cause_stack, &cause);
 		detail.cause = &cause;
 	}
-	if (model->batch && !detail.cause) {
-		cr_assert(op_batch_add(model->batch, &model->recording, &sample, stack.frames,
-				       stack.depth));
-	} else {
-		cut_into_pieces(model, &stack, &sample.actor);
-		cr_assert_neq(op_recording_add(&model->recording, &sample), OP_NONE);
-	}
+	cut_into_pieces(model, &stack, &sample.actor);
+	cr_assert(op_recording_add(model->recording, &sample));
 	entry = ledger_entry(&model->truth, &line);
 	entry->count++;
 	entry->weight += detail.weight;
 	entry->longest = sample.detail ? MAX(entry->longest, detail.weight) : 0;
-	entry->time_sum += model->recording.collector.keeps_times ? microseconds : 0;
+	entry->time_sum += model->recording->collector.keeps_times ? microseconds : 0;
 }
 
 static void print_actor(const struct op_session *session, u32 task_index, u32 flags, u32 frame,
@@ -303,6 +319,7 @@ void model_check(struct model *model)
 	op_array_for_each(run, &session.runs)
 		taken += run->taken;
 	cr_assert_eq(taken, model->samples);
+	cr_assert_eq(session.losses.count, 0);
 }
 
 s64 model_query(const struct model *model, const char *sql)

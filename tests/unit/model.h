@@ -6,7 +6,7 @@
 #ifndef OP_TESTS_MODEL_H
 #define OP_TESTS_MODEL_H
 
-#include "lib/collect/batch.h"
+#include "lib/collect/recorder.h"
 
 #define MODEL_CPUS 3
 #define MODEL_COMMANDS 3
@@ -36,9 +36,9 @@ struct model {
 	char root[40];
 	char path[96]; /* of the session's file */
 	struct op_session_dir session_dir;
-	struct op_recording recording;
+	struct op_recorder recorder;
+	struct op_recording *recording; /* the recorder's */
 	struct op_image *images[2]; /* "vmlinux" and "/bin/load" */
-	struct op_batch *batch; /* if the test sets it, it takes the samples that have no cause */
 	struct ledger truth;
 	u64 samples;
 };
@@ -48,11 +48,14 @@ void model_init(struct model *model, unsigned int seed, bool keeps_times);
 void model_deinit(struct model *model);
 /* Ends the recording, and begins another one that adds to its session. */
 void model_begin_again(struct model *model);
+void model_flush(struct model *model);
+/* Flushes, and waits until a child has stored the log. Returns that child's error. */
+struct op_error *model_dump(struct model *model);
 void model_close(struct model *model);
 
 u32 model_below(struct model *model, u32 limit);
 void model_add(struct model *model, u32 counter);
-/* Fails the test unless the session's file holds just what has been added. */
+/* Fails the test unless the session's file and log hold just what has been added. */
 void model_check(struct model *model);
 /* The one number that @sql gives, through the views if it likes. */
 s64 model_query(const struct model *model, const char *sql);

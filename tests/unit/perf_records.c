@@ -137,10 +137,10 @@ Test(perf_records, they_become_a_session_with_the_code_that_was_there_at_their_t
 	struct op_kernel_map *map = &translator.code.kernel;
 
 	model_init(&model, 1, false);
-	op_perf_translator_init(&translator, &model.recording, &machine);
+	op_perf_translator_init(&translator, model.recording, &machine);
 	cr_assert(op_perf_translator_set_event(
 		&translator, MODEL_TICKS,
-		&(struct op_perf_event){ attr, &model.recording.events[MODEL_TICKS], 1, 0 }));
+		&(struct op_perf_event){ attr, &model.recording->events[MODEL_TICKS], 1, 0 }));
 	map->kernel = model.images[0];
 	map->start = KERNEL_START;
 	map->end = KERNEL_START + 4096;
@@ -157,7 +157,7 @@ Test(perf_records, they_become_a_session_with_the_code_that_was_there_at_their_t
 	send_sample(&translator, 99);
 	send_sample(&translator, 100);
 	send_sample(&translator, 101);
-	cr_assert(op_perf_translator_count(&translator));
+	cr_assert_not(translator.no_memory);
 	model_close(&model);
 
 	cr_assert_eq(

@@ -32,7 +32,7 @@ static void for_each_profile(void (*check)(void))
 		if (seed % 2)
 			model_close(&model);
 		else
-			cr_assert_null(op_recording_flush(&model.recording));
+			model_flush(&model);
 		for (size_t event = 0; event < ARRAY_SIZE(events); event++) {
 			true_weight = 0;
 			for (u32 i = 0; i < model.truth.entries.count; i++) {

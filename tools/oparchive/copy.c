@@ -2,11 +2,11 @@
 #include <fts.h>
 #include <sys/stat.h>
 
+#include "lib/base/dir.h"
 #include "lib/base/file.h"
 #include "lib/base/output.h"
 #include "lib/base/text.h"
 #include "libdb/reader.h"
-#include "libdb/writer.h"
 #include "tools/oparchive/copy.h"
 
 struct op_error *op_copy_with_time(const char *from, const char *to)

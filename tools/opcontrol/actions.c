@@ -118,6 +118,17 @@ static struct op_error *start(struct step *step)
 	return err;
 }
 
+static struct op_error *store_after_stop(pid_t daemon)
+{
+	bool goes_on;
+	struct op_error *err = op_client_request_store(daemon, "stop", &goes_on);
+
+	if (goes_on)
+		fputs("opcontrol: reports have all samples now. profile.db gets them in the background; 'opcontrol --dump' waits for that\n",
+		      stderr);
+	return err;
+}
+
 static struct op_error *stop(struct step *step, bool shut_down)
 {
 	struct op_error *err = NULL;
@@ -133,9 +144,9 @@ static struct op_error *stop(struct step *step, bool shut_down)
 		err = op_driver_enable(false);
 	}
 	if (!shut_down)
-		return err ?: op_client_request(step->daemon, "dump");
+		return err ?: store_after_stop(step->daemon);
 	puts("Killing daemon.");
-	err = op_error_first(err, op_client_request(step->daemon, "shutdown"));
+	err = op_error_first(err, op_client_request_store(step->daemon, "shutdown", NULL));
 	op_daemonrc_promote();
 	return err;
 }
@@ -175,7 +186,7 @@ static struct op_error *reset_or_save(struct step *step)
 	if (err)
 		return err;
 	if (daemon_has_the_session(step)) {
-		err = op_client_request(step->daemon, request);
+		err = op_client_request_store(step->daemon, request, NULL);
 		if (!err)
 			puts("Signalling daemon... done");
 		return err;
@@ -207,14 +218,24 @@ static struct op_error *status(struct step *step)
 	return NULL;
 }
 
-/* A daemon that was killed has left its number behind. It is never used to find a process. */
-static void remove_stale_lock(const char *session_dir)
+/* A daemon that was killed has left its log, and its number. That is never used to find a process.
+ */
+static void recover(const char *path)
 {
+	struct op_session_dir session_dir;
 	_cleanup_close_ int dir = -1;
+	struct op_error *err;
 
-	op_error_destroy(op_dir_open(session_dir, NULL, &dir));
-	if (dir >= 0 && unlinkat(dir, "lock", 0) == 0)
-		fputs("Detected stale lock file. Removing.\n", stderr);
+	op_error_destroy(op_dir_open(path, NULL, &dir));
+	if (dir < 0 || unlinkat(dir, "lock", 0) < 0)
+		return;
+	fputs("Detected stale lock file. Removing.\n", stderr);
+	err = op_session_dir_init(&session_dir, path, false) ?:
+							       op_session_dir_recover(&session_dir);
+	if (err)
+		op_error_print(err, "opcontrol", stderr);
+	op_error_destroy(err);
+	op_session_dir_deinit(&session_dir);
 }
 
 static struct op_error *load_settings(struct step *step)
@@ -222,9 +243,9 @@ static struct op_error *load_settings(struct step *step)
 	enum op_action action = step->request->action;
 	struct op_error *err;
 
-	if (!step->daemon)
+	if (!step->daemon && step->lock >= 0)
 		op_daemonrc_promote();
-	err = op_daemonrc_load(&step->settings, action != OP_ACTION_STATUS);
+	err = op_daemonrc_load(&step->settings, action != OP_ACTION_STATUS || !step->daemon);
 	/* Bad saved settings must never keep the user from stopping or unloading. */
 	if (err &&
 	    (action == OP_ACTION_STOP || action == OP_ACTION_SHUTDOWN ||
@@ -235,7 +256,7 @@ static struct op_error *load_settings(struct step *step)
 	}
 	err = err ?: op_request_apply(step->request, &step->settings);
 	if (!err && !step->daemon && action != OP_ACTION_STATUS)
-		remove_stale_lock(step->settings.setup.session_dir);
+		recover(step->settings.setup.session_dir);
 	return err;
 }
 
@@ -249,7 +270,7 @@ static struct op_error *dispatch(struct step *step)
 		return start(step);
 	case OP_ACTION_DUMP:
 		if (step->daemon)
-			return op_client_request(step->daemon, "dump");
+			return op_client_request_store(step->daemon, "dump", NULL);
 		return op_client_take_failure() ?: no_daemon_to_dump();
 	case OP_ACTION_STOP:
 	case OP_ACTION_SHUTDOWN:
@@ -270,7 +291,9 @@ struct op_error *op_act(const struct op_request *request)
 {
 	struct step step = { .request = request, .lock = -1 };
 	_cleanup_(op_lookout_end) struct op_lookout lookout = {};
-	struct op_error *err = op_control_lock_commands(&step.lock);
+	/* --status changes nothing, and must not have to wait for a command that is at work. */
+	struct op_error *err =
+		request->action == OP_ACTION_STATUS ? NULL : op_control_lock_commands(&step.lock);
 
 	op_lookout_begin(&lookout);
 	op_settings_init(&step.settings);

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/base/unwinder.h"
 #include "lib/base/workload.h"
+#include "lib/collect/recorder.h"
 #include "lib/driver/recording_options.h"
 #include "lib/render/summary.h"
 #include "lib/symbols/finder.h"
@@ -173,44 +174,42 @@ static void describe_run(struct request *request, struct op_recording *recording
 	}
 }
 
-static struct op_error *follow(struct op_perf_source *source, struct op_workload *workload)
+/* A failure to store part of the log early is no failure of the run, as the end tries again. */
+static void collect_store(struct op_recorder *recorder)
 {
-	struct op_recording *recording = source->recording;
+	struct op_storing *storing = &recorder->storing;
+
+	if (op_store_job_runs(&storing->job) && op_wait_readable(storing->job.result, 0) > 0)
+		op_error_destroy(op_storing_collect(storing, recorder->writer));
+}
+
+static struct op_error *follow(struct op_recorder *recorder, struct op_perf_source *source,
+			       struct op_workload *workload)
+{
+	struct op_recording *recording = &recorder->recording;
 	struct op_error *err = NULL;
 
-	op_recording_set_sampling(recording, true);
+	op_recorder_set_sampling(recorder, true);
 	while (!err && op_workload_wait(workload, op_now() + READ_INTERVAL, source->epoll)) {
 		err = op_perf_source_read(source, false);
 		err = err ?: op_inspector_collect(recording->inspector);
 		err = err ?:
 			op_inspector_ask_for_new_code(recording->inspector, recording->run.started);
-		if (!err && op_recording_flush_time(recording) <= op_now()) {
+		if (!err && op_recorder_flush_time(recorder) <= op_now()) {
 			op_perf_source_measure_time(source);
-			err = op_recording_flush(recording);
+			collect_store(recorder);
+			err = op_recorder_flush(recorder);
 		}
 	}
 	return err ?: op_perf_source_read(source, true);
 }
 
-static void await_lock(struct op_recording *recording, const struct op_workload *workload)
+static struct op_error *finish(struct op_recorder *recorder)
 {
-	s64 deadline = op_now() + OP_LAST_FLUSH_PATIENCE;
+	struct op_error *trouble = NULL;
+	struct op_error *err = op_recorder_conclude(recorder, true) ?:
+		op_recorder_close(recorder, OP_CLOSE_PATIENCE_MS, &trouble);
 
-	if (op_recording_lock(recording))
-		return;
-	fputs("operf: waiting for another program to unlock the session; Ctrl-C saves a copy instead\n",
-	      stderr);
-	while (op_now() < deadline && op_wait_readable(workload->signals, OP_LOCK_RETRY_MS) == 0 &&
-	       !op_recording_lock(recording))
-		;
-}
-
-static struct op_error *finish(struct op_recording *recording, const struct op_workload *workload)
-{
-	struct op_error *trouble, *err;
-
-	await_lock(recording, workload);
-	err = op_recording_close(recording, OP_CLOSE_PATIENCE_MS, &trouble);
 	if (trouble)
 		op_error_print(trouble, program.name, stderr);
 	op_error_destroy(trouble);
@@ -219,14 +218,14 @@ static struct op_error *finish(struct op_recording *recording, const struct op_w
 	return err;
 }
 
-static struct op_error *record(const struct request *request, struct op_recording *recording,
+static struct op_error *record(const struct request *request, struct op_recorder *recorder,
 			       struct op_session_dir *session_dir, struct op_workload *workload,
 			       int cgroup)
 {
 	_cleanup_free_ char *vmlinux = request->vmlinux ? op_absolute_path(request->vmlinux) : NULL;
 	struct op_error *err = op_workload_fork(workload);
 	_cleanup_(op_perf_source_close) struct op_perf_source source = {
-		.recording = recording,
+		.recording = &recorder->recording,
 		.events = &request->events,
 		.kernel_name = vmlinux ?: "vmlinux",
 		.pid = request->system_wide ? 0 : workload->pid,
@@ -240,7 +239,7 @@ static struct op_error *record(const struct request *request, struct op_recordin
 
 	err = err ?: op_perf_source_open(&source);
 	err = err ?: op_session_dir_init(session_dir, request->session_dir, true);
-	err = err ?: op_recording_prepare(recording, session_dir, request->append);
+	err = err ?: op_recorder_prepare(recorder, session_dir, request->append);
 	err = err ?: op_workload_check_alive(workload);
 	if (err)
 		return err;
@@ -254,11 +253,11 @@ static struct op_error *record(const struct request *request, struct op_recordin
 	err = op_workload_release(workload);
 	if (err)
 		return err;
-	err = op_recording_begin(recording) ?: follow(&source, workload);
+	err = op_recorder_begin(recorder) ?: follow(recorder, &source, workload);
 	/* A failure of ours is no reason to end the command. */
 	if (workload->command)
 		op_workload_wait(workload, OP_FOR_EVER, -1);
-	return err ?: finish(recording, workload);
+	return err ?: finish(recorder);
 }
 
 static struct op_error *serve(struct request *request, char **command, int *status)
@@ -272,18 +271,18 @@ static struct op_error *serve(struct request *request, char **command, int *stat
 	_cleanup_(op_workload_deinit) struct op_workload workload;
 	_cleanup_(op_session_dir_deinit) struct op_session_dir session_dir = { .top = -1,
 									       .samples = -1 };
-	_cleanup_(op_recording_deinit) struct op_recording recording = {};
+	_cleanup_(op_recorder_deinit) struct op_recorder recorder = {};
 	struct op_error *err =
 		op_workload_init(&workload, command, NULL, (pid_t)request->options.pid);
 
 	if (!err && request->options.cgroup)
 		err = op_cgroup_open(request->options.cgroup, &cgroup, &(u64){ 0 });
 	err = err ?: op_event_list_adapt(&request->events, stderr);
-	err = err ?: op_recording_init(&recording, OP_SEPARATE_ALL);
+	err = err ?: op_recorder_init(&recorder, OP_SEPARATE_ALL);
 	if (!err) {
-		describe_run(request, &recording);
-		recording.run.command = description;
-		err = record(request, &recording, &session_dir, &workload, cgroup) ?:
+		describe_run(request, &recorder.recording);
+		recorder.recording.run.command = description;
+		err = record(request, &recorder, &session_dir, &workload, cgroup) ?:
 			op_summary_print(request->session_dir, OP_CURRENT, stdout);
 	}
 	*status = workload.status;

@@ -341,11 +341,6 @@ static void switch_all(struct op_perf_source *source, unsigned long request)
 		ioctl(event->fd, request, 0);
 }
 
-static struct op_error *keep_up(void *source)
-{
-	return op_perf_source_read(source, false);
-}
-
 static void read_max_rate(struct op_perf_source *source)
 {
 	struct timespec tick = {};
@@ -397,8 +392,6 @@ struct op_error *op_perf_source_open(struct op_perf_source *source)
 	source->translator.launched = source->off_cpu && source->at_exec ? source->pid : 0;
 	if (source->off_cpu)
 		op_off_cpu_choose(&source->off_cpu_events, &source->translator);
-	source->recording->keep_up = keep_up;
-	source->recording->keep_up_context = source;
 	for (size_t i = 0; i < source->events->count; i++)
 		with_kernel |= source->events->items[i].kernel;
 	err = open_events(source) ?:
@@ -528,7 +521,7 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 	source->translator.no_memory |= source->translator.switches.no_memory;
 	err = op_error_first(err, source->files.error);
 	source->files.error = NULL;
-	if (!op_perf_translator_count(&source->translator))
+	if (source->translator.no_memory)
 		return err ?: op_error_no_memory();
 	return err;
 }

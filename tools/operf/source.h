@@ -48,8 +48,7 @@ struct op_perf_source {
 
 /*
  * Opens the events, and starts sampling: at once or, with ->at_exec, when the process runs its
- * command. The recording points back at @source, so it must not move. Close must follow in any
- * case.
+ * command. @source must not move afterwards. Close must follow in any case.
  */
 struct op_error *op_perf_source_open(struct op_perf_source *source);
 void op_perf_source_close(struct op_perf_source *source);

@@ -63,7 +63,7 @@ struct op_error *op_live_begin(struct op_live *live, struct op_setup *setup)
 			"leave those options out to watch it");
 	err = live->daemon ? join(live) : start_own(live, setup);
 	live->query.session_dir = live->session_dir;
-	live->query.traits |= OP_REPORT_MAY_BE_EMPTY;
+	live->query.traits |= OP_REPORT_MAY_BE_EMPTY | OP_REPORT_WITHOUT_LOG;
 	return err ?: op_live_refresh(live);
 }
 
@@ -95,9 +95,9 @@ struct op_error *op_live_end(struct op_live *live)
 }
 
 /*
- * Locations, tasks and events keep their numbers while a session is recorded, unless it is reset.
- * Frames do not. The screen shows no more than a function and its caller, so the rows of samples
- * that agree that far share their growth.
+ * Stored locations, tasks and events keep their numbers, unless the session is reset. Frames and
+ * samples may be repeated. The screen shows no more than a function and its caller, so the rows of
+ * samples that agree that far share their growth.
  */
 static bool find_recent(struct op_live *live)
 {

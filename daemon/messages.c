@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <stdarg.h>
 
-#include "daemon/log.h"
+#include "daemon/messages.h"
 
 static FILE *log_file;
 
-struct op_error *op_log_open(struct op_session_dir *session_dir)
+struct op_error *op_messages_open(struct op_session_dir *session_dir)
 {
 	int fd;
 	struct op_error *err = op_session_dir_open_log(session_dir, &fd);
@@ -22,7 +22,7 @@ struct op_error *op_log_open(struct op_session_dir *session_dir)
 	return NULL;
 }
 
-void op_log(const char *format, ...)
+void op_message(const char *format, ...)
 {
 	va_list arguments;
 
@@ -34,17 +34,17 @@ void op_log(const char *format, ...)
 	fputc('\n', log_file);
 }
 
-void op_log_event(const char *what)
+void op_message_event(const char *what)
 {
 	time_t now = time(NULL);
 	struct tm fields;
 	char date[64];
 
 	strftime(date, sizeof(date), "%a %b %e %T %Y", localtime_r(&now, &fields));
-	op_log("%s %s", what, date);
+	op_message("%s %s", what, date);
 }
 
-void op_log_error(const struct op_error *error)
+void op_message_error(const struct op_error *error)
 {
 	if (log_file)
 		op_error_print(error, "oprofiled", log_file);

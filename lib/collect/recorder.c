@@ -1,0 +1,311 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/base/file.h"
+#include "lib/collect/definitions.h"
+#include "lib/collect/host.h"
+#include "lib/collect/recorder.h"
+
+/* With the time that the disk takes, a crash then loses at most a second. */
+#define FLUSH_INTERVAL (800 * NSEC_PER_MSEC)
+#define MAX_HELD_BYTES (1 << 20)
+#define SEGMENT_BYTES (16 << 20)
+/*
+ * A session with times grows with its run in any case, and a workload should not have to share the
+ * machine with the builder. So its log may grow much further before it is stored.
+ */
+#define MAX_UNSTORED (32 << 20)
+#define MAX_UNSTORED_WITH_TIMES (256 << 20)
+/* JITs are asked for their names now and then, as they may end before we do. */
+#define FIRST_ASK_INTERVAL (5 * NSEC_PER_SEC)
+#define LONGEST_ASK_INTERVAL (30 * NSEC_PER_SEC)
+
+struct op_error *op_recorder_init(struct op_recorder *recorder, unsigned int keep)
+{
+	struct op_recording *recording = &recorder->recording;
+
+	*recorder = (struct op_recorder){ .storing.job.result = -1,
+					  .segment_bytes = SEGMENT_BYTES,
+					  .next_flush = OP_FOR_EVER };
+	/* Each file that waits to be read takes a descriptor, and so does each event of a CPU. */
+	op_allow_many_files();
+	if (!op_collector_init(&recording->collector, &recording->images, keep) ||
+	    !op_host_describe(&recording->run, &recording->images.strings))
+		return op_error_no_memory();
+	recording->collector.tick_ns = OP_FINEST_TICK_NS;
+	return op_inspector_create(&recording->images, &recording->inspector);
+}
+
+static void leave_session(struct op_recorder *recorder)
+{
+	struct op_store store = { .moment = OP_STORE_LAST, .patience_ms = OP_CLOSE_PATIENCE_MS };
+
+	if (recorder->stage == OP_RECORDER_CLOSED)
+		return;
+	op_storing_leave_session(&recorder->storing);
+	/* Opening the session has put it in WAL mode. */
+	if (recorder->stage == OP_RECORDER_TO_APPEND)
+		op_error_destroy(op_store_log(&recorder->writer->folder, &store) ?: store.trouble);
+	op_log_writer_destroy(recorder->writer);
+	recorder->writer = NULL;
+	/* If this fails, the next recording removes the draft. */
+	if (recorder->stage == OP_RECORDER_DRAFTED)
+		op_error_destroy(op_session_dir_drop_draft(recorder->session_dir));
+	recorder->stage = OP_RECORDER_CLOSED;
+	op_collector_forget_session(&recorder->recording.collector);
+	recorder->carried_bytes = 0;
+}
+
+void op_recorder_deinit(struct op_recorder *recorder)
+{
+	leave_session(recorder);
+	if (recorder->session_dir)
+		op_storing_deinit(&recorder->storing);
+	op_recording_deinit(&recorder->recording);
+}
+
+static void begin_run(struct op_recording *recording)
+{
+	recording->run.log_key = op_log_new_key();
+	recording->run.started = time(NULL);
+	recording->run.taken = 0;
+	recording->run.finished = false;
+	recording->collector.start_time = op_now();
+	recording->has_started = false;
+}
+
+static struct op_error *open_session(struct op_recorder *recorder, bool is_new)
+{
+	struct op_session_dir *session_dir = recorder->session_dir;
+	struct op_error *err = is_new ? op_session_dir_open_draft(session_dir, &recorder->writer) :
+					op_session_dir_open_current(session_dir, &recorder->writer);
+
+	if (err)
+		return err;
+	recorder->stage = is_new ? OP_RECORDER_DRAFTED : OP_RECORDER_TO_APPEND;
+	begin_run(&recorder->recording);
+	return is_new ? op_recorder_flush(recorder) : NULL;
+}
+
+struct op_error *op_recorder_prepare(struct op_recorder *recorder,
+				     struct op_session_dir *session_dir, bool append)
+{
+	recorder->session_dir = session_dir;
+	recorder->storing.max_unstored =
+		recorder->recording.collector.keeps_times ? MAX_UNSTORED_WITH_TIMES : MAX_UNSTORED;
+	if (append && op_dir_has(session_dir->samples, OP_CURRENT))
+		return open_session(recorder, false);
+	return op_session_dir_check_rotation(session_dir) ?: open_session(recorder, true);
+}
+
+struct op_error *op_recorder_begin(struct op_recorder *recorder)
+{
+	struct op_error *err = NULL;
+
+	if (recorder->stage == OP_RECORDER_DRAFTED)
+		err = op_session_dir_adopt_draft(recorder->session_dir, OP_PREVIOUS);
+	else if (recorder->stage == OP_RECORDER_TO_APPEND)
+		err = op_recorder_flush(recorder);
+	if (!err)
+		recorder->stage = OP_RECORDER_BEGUN;
+	return err;
+}
+
+void op_recorder_set_sampling(struct op_recorder *recorder, bool is_sampling)
+{
+	recorder->next_flush = is_sampling ? op_now() + FLUSH_INTERVAL : OP_FOR_EVER;
+	recorder->ask_interval = FIRST_ASK_INTERVAL;
+	recorder->next_ask = op_now() + FIRST_ASK_INTERVAL;
+}
+
+static bool is_segment_full(const struct op_recorder *recorder)
+{
+	return recorder->writer->size > recorder->segment_bytes ||
+		op_collector_bytes(&recorder->recording.collector) - recorder->carried_bytes >
+		recorder->segment_bytes;
+}
+
+s64 op_recorder_flush_time(const struct op_recorder *recorder)
+{
+	return recorder->recording.collector.records[OP_LOG_SAMPLES].count > MAX_HELD_BYTES ?
+		0 :
+		recorder->next_flush;
+}
+
+static struct op_error *advance_schedule(struct op_recorder *recorder)
+{
+	struct op_recording *recording = &recorder->recording;
+	s64 now = op_now();
+
+	if (recorder->next_flush == OP_FOR_EVER || recording->run.finished)
+		return NULL;
+	recorder->next_flush = now + FLUSH_INTERVAL;
+	if (now < recorder->next_ask)
+		return NULL;
+	recorder->ask_interval = MIN(2 * recorder->ask_interval, LONGEST_ASK_INTERVAL);
+	recorder->next_ask = now + recorder->ask_interval;
+	return op_inspector_ask_processes(recording->inspector, recording->run.started);
+}
+
+static u64 checksum_of_run(struct op_bytes *records)
+{
+	u64 sum = 0;
+
+	op_array_for_each(byte, &records[OP_LOG_RUN])
+		sum = (sum + *byte + 1) * OP_HASH_FACTOR;
+	return sum;
+}
+
+/* Without this, every dump of a recorder that is paused would have something to store. */
+static bool has_news(struct op_recorder *recorder)
+{
+	struct op_bytes *records = recorder->recording.collector.records;
+
+	for (int type = 0; type < OP_NR_LOG_TYPES; type++) {
+		if (records[type].no_memory || (records[type].count && type != OP_LOG_RUN))
+			return true;
+	}
+	return !recorder->writer->size || checksum_of_run(records) != recorder->last_figures;
+}
+
+/* One write, so that taken equals stored plus lost whenever anyone looks. */
+static struct op_error *write_all(struct op_recorder *recorder)
+{
+	struct op_recording *recording = &recorder->recording;
+	struct op_bytes *records = recording->collector.records;
+	struct op_error *err;
+
+	recording->run.taken -=
+		op_image_filter_apply(&recorder->filter, &recording->collector, recording->events);
+	op_recording_encode(recording, recording->events, OP_MAX_RECORDED_EVENTS);
+	if (!has_news(recorder))
+		return NULL;
+	recording->run.updated = time(NULL);
+	op_recording_encode_run(recording, recording->events, OP_MAX_RECORDED_EVENTS);
+	recorder->last_figures = checksum_of_run(records);
+	err = op_log_writer_append(recorder->writer, records, &recording->run);
+	for (int type = 0; type < OP_NR_LOG_TYPES; type++)
+		records[type].count = 0;
+	op_array_clear(&records[OP_LOG_FILES]);
+	return err;
+}
+
+/* The new segment is begun at once, as only the last one is safe from being removed. */
+static struct op_error *next_segment(struct op_recorder *recorder)
+{
+	op_log_writer_end_segment(recorder->writer);
+	op_collector_next_segment(&recorder->recording.collector);
+	recorder->carried_bytes = op_collector_bytes(&recorder->recording.collector);
+	return write_all(recorder);
+}
+
+static struct op_error *restore(struct op_recorder *recorder)
+{
+	struct op_error *err, *displaced = NULL;
+
+	op_storing_interrupt(&recorder->storing);
+	op_recording_note(
+		&recorder->recording,
+		"this session was removed while it was recorded, and has been written again whole");
+	err = op_session_dir_restore(recorder->session_dir, recorder->writer, &displaced);
+	return op_error_first(err ?: write_all(recorder), displaced);
+}
+
+struct op_error *op_recorder_flush(struct op_recorder *recorder)
+{
+	struct op_error *err =
+		recorder->stage == OP_RECORDER_BEGUN && op_log_writer_is_removed(recorder->writer) ?
+		restore(recorder) :
+		write_all(recorder);
+
+	if (!err && is_segment_full(recorder))
+		err = next_segment(recorder);
+	/* If no job can be started now, the log merely grows. */
+	if (!err && !recorder->recording.run.finished)
+		op_error_destroy(op_storing_follow(&recorder->storing, recorder->writer));
+	return err ?: advance_schedule(recorder);
+}
+
+struct op_error *op_recorder_await_names(struct op_recorder *recorder)
+{
+	return op_inspector_await_names(recorder->recording.inspector,
+					recorder->recording.run.started);
+}
+
+struct op_error *op_recorder_next_run(struct op_recorder *recorder)
+{
+	struct op_error *err;
+
+	recorder->recording.run.finished = true;
+	err = op_recorder_flush(recorder);
+	begin_run(&recorder->recording);
+	return err;
+}
+
+struct op_error *op_recorder_conclude(struct op_recorder *recorder, bool wants_names)
+{
+	/* The samples are safe first, as the names may take long. */
+	struct op_error *err = op_recorder_flush(recorder);
+
+	if (!err && wants_names) {
+		err = op_recorder_await_names(recorder);
+		op_inspector_give_up(recorder->recording.inspector);
+	}
+	recorder->recording.run.finished = true;
+	return err ?: op_recorder_flush(recorder);
+}
+
+struct op_error *op_recorder_close(struct op_recorder *recorder, int patience_ms,
+				   struct op_error **trouble)
+{
+	struct op_store store = { .moment = OP_STORE_LAST,
+				  .part_bytes = recorder->storing.part_bytes,
+				  .patience_ms = patience_ms };
+	struct op_error *err;
+
+	op_storing_interrupt(&recorder->storing);
+	op_collector_forget_session(&recorder->recording.collector);
+	err = op_store_log(&recorder->writer->folder, &store);
+	*trouble = store.trouble;
+	recorder->stage = OP_RECORDER_BEGUN;
+	leave_session(recorder);
+	return op_storing_explain(err);
+}
+
+static struct op_error *check_saving(struct op_session_dir *session_dir, const char *name)
+{
+	if (op_dir_has(session_dir->samples, OP_CURRENT))
+		return op_session_dir_check_name(session_dir, name);
+	return op_error_hint(op_error_new("%s/" OP_CURRENT
+					  " was moved away, so it is not saved as %s",
+					  session_dir->samples_path, name),
+			     "its samples are in the folder that it was moved to");
+}
+
+static struct op_error *store_saved(struct op_recorder *recorder, const char *name)
+{
+	_cleanup_(op_session_folder_release) struct op_session_folder folder;
+
+	return op_session_dir_take(recorder->session_dir, name, &folder) ?:
+		op_storing_finish_other(&recorder->storing, &folder);
+}
+
+struct op_error *op_recorder_start_over(struct op_recorder *recorder, const char *name,
+					struct op_error **refusal)
+{
+	struct op_session_dir *session_dir = recorder->session_dir;
+	struct op_error *err;
+
+	leave_session(recorder);
+	err = open_session(recorder, true);
+	if (err)
+		return err;
+	*refusal = name ? check_saving(session_dir, name) : NULL;
+	*refusal = *refusal ?: op_session_dir_adopt_draft(session_dir, name);
+	if (*refusal) {
+		leave_session(recorder);
+		return op_recorder_prepare(recorder, session_dir, true) ?:
+									  op_recorder_begin(recorder);
+	}
+	recorder->stage = OP_RECORDER_BEGUN;
+	*refusal = name ? store_saved(recorder, name) : NULL;
+	return NULL;
+}

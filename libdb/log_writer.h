@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/*
+ * Appends to the log of a session. It keeps the session's files open, so that it can write them
+ * again if someone removes them.
+ */
+#ifndef OP_LIBDB_LOG_WRITER_H
+#define OP_LIBDB_LOG_WRITER_H
+
+#include <aio.h>
+
+#include "lib/base/bytes.h"
+#include "libdb/store.h"
+
+struct op_log_writer {
+	struct op_session_folder folder;
+	u64 session;
+	u64 next_number;
+	struct op_log log; /* the segments that may not have been stored */
+	size_t size; /* of the last of them, or 0 if that has ended */
+	u64 written; /* the bytes of all writes */
+	int database; /* this and its write-ahead log, or -1 */
+	int wal;
+	struct aiocb sync;
+	bool is_syncing;
+};
+
+/*
+ * Locks the folder @dir, which the caller still closes. Creates or migrates the session's file, and
+ * stores the log of a recorder that died. The file then belongs to @owner.
+ */
+struct op_error *op_log_writer_create(int dir, const char *shown, const struct op_owner *owner,
+				      struct op_log_writer **ret);
+/* Leaves the log as it is. @writer may be NULL. */
+void op_log_writer_destroy(struct op_log_writer *writer);
+
+/*
+ * Makes one write of @records, and has it sent to the disk without waiting for that. If this fails,
+ * the log still gets to know how many samples @run has taken, and can only be destroyed.
+ */
+struct op_error *op_log_writer_append(struct op_log_writer *writer,
+				      struct op_bytes records[OP_NR_LOG_TYPES],
+				      const struct op_run *run);
+
+/* The next write begins a new segment. */
+static inline void op_log_writer_end_segment(struct op_log_writer *writer)
+{
+	writer->size = 0;
+}
+
+/* Call this after the log has been stored. It lets go of the segments that are gone. */
+void op_log_writer_note_store(struct op_log_writer *writer);
+/* Whether the session's file or the last segment has been removed or replaced. */
+bool op_log_writer_is_removed(const struct op_log_writer *writer);
+/* Copies the session's files into the empty folder @dir, and goes on there. */
+struct op_error *op_log_writer_move(struct op_log_writer *writer, int dir, const char *shown);
+
+#endif

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libdb/frame_tree.h"
+#include "libdb/merge.h"
+
+struct stored_frame {
+	u64 key; /* its ID */
+	u32 frame; /* the part's equal one */
+};
+
+struct wanted_sample {
+	struct {
+		u32 frame, task, event, cpu;
+		u64 flags;
+	} key;
+	u32 sample;
+};
+
+struct merger {
+	struct op_sql *sql;
+	const struct op_session *part;
+	const struct op_row_ids *ids;
+	struct op_table frames; /* the part's, under their own indexes */
+	struct op_table stored_frames;
+	struct op_table samples;
+};
+
+/* Returns OP_NONE if the part has no frame like the one with @id. */
+static inline u32 frame_like(const struct merger *merger, s64 id)
+{
+	struct stored_frame wanted = { .key = id };
+	const struct stored_frame *found = op_table_look_up(&merger->stored_frames, &wanted);
+
+	return found ? found->frame : OP_NONE;
+}
+
+static bool match_frame(void *context, sqlite3_value **columns)
+{
+	struct merger *merger = context;
+	s64 caller = sqlite3_value_int64(columns[1]);
+	struct op_known_frame wanted = { { caller ? frame_like(merger, caller) : OP_NONE,
+					   (u32)sqlite3_value_int64(columns[2]) - 1 } };
+	const struct op_known_frame *found;
+	struct stored_frame *stored;
+
+	if (caller && wanted.key.caller == OP_NONE)
+		return true;
+	found = op_table_look_up(&merger->frames, &wanted);
+	if (!found)
+		return true;
+	stored = op_table_get(&merger->stored_frames, &(u64){ sqlite3_value_int64(columns[0]) });
+	if (!stored) {
+		op_sql_fail(merger->sql, op_error_no_memory());
+		return false;
+	}
+	stored->frame = op_table_number(&merger->frames, found);
+	merger->ids->frames[stored->frame] = (u32)stored->key;
+	return true;
+}
+
+/* Returns whether it has added to the row's count. */
+static bool match_sample(const struct merger *merger, struct op_packed_page *page, u32 row)
+{
+	struct wanted_sample wanted = { .key = { frame_like(merger,
+							    page->columns[OP_PACKED_FRAME][row]),
+						 (u32)page->columns[OP_PACKED_TASK][row] - 1,
+						 (u32)page->columns[OP_PACKED_EVENT][row] - 1,
+						 (u32)page->columns[OP_PACKED_CPU][row],
+						 page->columns[OP_PACKED_FLAGS][row] } };
+	const struct wanted_sample *found =
+		wanted.key.frame == OP_NONE ? NULL : op_table_look_up(&merger->samples, &wanted);
+	s64 *count = &page->columns[OP_PACKED_COUNT][row];
+
+	if (!found || merger->ids->samples[found->sample] || *count > OP_MAX_TOTAL)
+		return false;
+	merger->ids->samples[found->sample] = page->first + row;
+	*count += (s64)merger->part->samples.items[found->sample].count;
+	return true;
+}
+
+static bool match_page(void *context, sqlite3_value **columns)
+{
+	const struct merger *merger = context;
+	struct op_packed_page page;
+	bool has_changed = false;
+
+	if (!op_db_unpack_page(&page, columns, OP_NR_SAMPLE_COLUMNS))
+		op_sql_fail(merger->sql, op_db_damaged(merger->sql->shown, OP_DB_BAD_PAGE));
+	for (u32 row = 0; row < page.size; row++)
+		has_changed |= match_sample(merger, &page, row);
+	if (has_changed)
+		op_sql_put_page(merger->sql, PUT_SAMPLE_PAGE, &page, OP_NR_SAMPLE_COLUMNS);
+	return !merger->sql->error;
+}
+
+static bool index_frames(struct merger *merger)
+{
+	op_array_for_each(frame, &merger->part->frames) {
+		struct op_known_frame wanted = { *frame };
+
+		if (op_table_intern(&merger->frames, &wanted) == OP_NONE)
+			return false;
+	}
+	return true;
+}
+
+/* Samples with details stay apart. Only a session with times has them, and that grows anyway. */
+static bool index_samples(struct merger *merger)
+{
+	for (u32 i = 0; i < merger->part->samples.count; i++) {
+		const struct op_sample_row *row = &merger->part->samples.items[i];
+		struct wanted_sample *entry,
+			wanted = { .key = { row->frame, row->task, row->event, row->cpu,
+					    row->flags } };
+
+		if (row->detail != OP_NONE || !merger->ids->frames[row->frame])
+			continue;
+		entry = op_table_get(&merger->samples, &wanted.key);
+		if (!entry)
+			return false;
+		entry->sample = i;
+	}
+	return true;
+}
+
+static void scan(struct merger *merger, const char *query, op_db_row_taker *take)
+{
+	struct op_sql *sql = merger->sql;
+
+	if (!sql->error && !op_db_scan(sql->db, query, take, merger))
+		op_sql_fail(sql, op_db_error(sql->db, sql->shown));
+}
+
+void op_db_merge(struct op_sql *sql, const struct op_session *part, const struct op_row_ids *ids)
+{
+	struct merger merger = { sql,
+				 part,
+				 ids,
+				 OP_TABLE(struct op_known_frame),
+				 OP_TABLE(struct stored_frame),
+				 OP_TABLE(struct wanted_sample) };
+
+	if (!index_frames(&merger))
+		op_sql_fail(sql, op_error_no_memory());
+	scan(&merger, OP_DB_FRAME_ROWS, match_frame);
+	op_table_clear(&merger.frames);
+	if (!index_samples(&merger))
+		op_sql_fail(sql, op_error_no_memory());
+	if (merger.samples.count)
+		scan(&merger, OP_DB_SAMPLE_PAGES, match_page);
+	op_table_clear(&merger.stored_frames);
+	op_table_clear(&merger.samples);
+}

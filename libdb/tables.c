@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+#include "libdb/reader_state.h"
+#include "libdb/tables.h"
+
+/* Details, calls, times and recent rows refer to rows that a coarse reader would have merged. */
+static bool may_be_coarse(const struct op_db_reader *reader, sqlite3 *db)
+{
+#define DETAILS_OR_ARCS "SELECT 1 FROM detail UNION ALL SELECT 1 FROM arc"
+	const char *query = reader->format < 4 ? DETAILS_OR_ARCS " UNION ALL SELECT 1 FROM recent" :
+						 DETAILS_OR_ARCS;
+	_cleanup_statement_ sqlite3_stmt *rows = NULL;
+
+	return reader->session->is_coarse && !reader->session->with_times && reader->format > 1 &&
+		sqlite3_prepare_v2(db, query, -1, &rows, NULL) == SQLITE_OK &&
+		sqlite3_step(rows) == SQLITE_DONE;
+}
+
+static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db,
+				    enum op_db_extent extent, struct op_coarse_reader *coarse)
+{
+	struct op_error *err = op_db_read_table(reader, db, RUNS);
+
+	if (!err && extent == OP_DB_COARSE && may_be_coarse(reader, db)) {
+		op_coarse_init(coarse, reader->session);
+		reader->coarse = coarse;
+	}
+	for (int table = RUNS + 1; !err && table < (extent == OP_DB_NAMES ? FRAMES : TIMES);
+	     table++)
+		err = op_db_read_table(reader, db, table);
+	if (err || extent == OP_DB_NAMES)
+		return err;
+	if (reader->format == 2 || reader->format == 3)
+		err = op_db_read_recent(reader, db);
+	err = err ?: op_db_check_sample_ids(reader);
+	if (!err && reader->coarse && !op_coarse_finish(coarse))
+		return op_error_no_memory();
+	for (int table = TIMES; !err && reader->session->with_times && table < NR_TABLES; table++)
+		err = op_db_read_table(reader, db, table);
+	return err;
+}
+
+struct op_error *op_db_read_tables(sqlite3 *db, const char *shown, int format,
+				   enum op_db_extent extent, struct op_session *session)
+{
+	struct op_db_reader reader = {
+		.session = session,
+		.path = op_strings_add(&session->strings, shown),
+		.format = format,
+		.next_sample = (u32)session->samples.count,
+		.first = {
+			[RUNS] = session->runs.count,
+			[EVENTS] = session->events.count,
+			[IMAGES] = session->images.count,
+			[SYMBOLS] = session->symbols.count,
+			[LOCATIONS] = session->locations.count,
+			[FRAMES] = session->frames.count,
+			[TASKS] = session->tasks.count,
+			[OBJECTS] = session->objects.count,
+		},
+	};
+	_cleanup_(op_coarse_deinit) struct op_coarse_reader coarse = {};
+	struct op_error *err =
+		reader.path ? read_tables(&reader, db, extent, &coarse) : op_error_no_memory();
+
+	free(reader.depths.items);
+	free(reader.spans.items);
+	return err;
+}
+
+struct op_error *op_db_read_position(sqlite3 *db, const char *shown, struct op_log_position *ret)
+{
+	_cleanup_statement_ sqlite3_stmt *row = NULL;
+	int result =
+		sqlite3_prepare_v2(db, "SELECT session, segment, offset FROM log", -1, &row, NULL);
+
+	result = result ?: sqlite3_step(row);
+	if (result != SQLITE_ROW)
+		return result == SQLITE_DONE ? op_db_damaged(shown, "rows are missing") :
+					       op_db_error(db, shown);
+	*ret = (struct op_log_position){ sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+					 sqlite3_column_int64(row, 2) };
+	return ret->segment < INT64_MAX / 2 ? NULL : op_db_damaged(shown, "a number is too large");
+}
