@@ -18,12 +18,12 @@ void op_builder_init(struct op_builder *builder, struct op_session *session,
 
 void op_builder_next_part(struct op_builder *builder)
 {
+	op_frame_tree_deinit(&builder->frames);
 	op_builder_init_counts(builder);
 }
 
 void op_builder_end_part(struct op_builder *builder)
 {
-	op_frame_tree_deinit(&builder->frames);
 	op_table_clear(&builder->steps);
 	op_table_clear(&builder->details);
 	op_table_clear(&builder->samples);
@@ -32,6 +32,7 @@ void op_builder_end_part(struct op_builder *builder)
 void op_builder_deinit(struct op_builder *builder)
 {
 	op_builder_end_part(builder);
+	op_frame_tree_deinit(&builder->frames);
 	op_builder_forget_segment(builder);
 	op_table_clear(&builder->images);
 	op_table_clear(&builder->symbols);
@@ -47,7 +48,7 @@ size_t op_builder_bytes(const struct op_builder *builder)
 {
 	const struct op_session *session = builder->session;
 
-	return op_table_bytes(&builder->frames.known) + op_table_bytes(&builder->steps) +
+	return op_table_bytes(&builder->frames.branches) + op_table_bytes(&builder->steps) +
 		op_table_bytes(&builder->details) + op_table_bytes(&builder->samples) +
 		array_bytes(&session->frames) + array_bytes(&session->details) +
 		array_bytes(&session->samples) + array_bytes(&session->times);

@@ -32,7 +32,7 @@ void op_builder_add_write(struct op_builder *builder, const struct op_log_write 
 /* About how much memory the frames, samples and times take. */
 size_t op_builder_bytes(const struct op_builder *builder);
 /*
- * Frees the tables by which frames and samples are found. Until op_builder_next_part(), the caller
+ * Frees the tables by which samples are found. Until op_builder_next_part(), the caller
  * may take those rows, and the times, stalls and files, out of the session.
  */
 void op_builder_end_part(struct op_builder *builder);

@@ -128,6 +128,7 @@ void op_builder_forget_segment(struct op_builder *builder)
 	op_array_clear(&builder->logged_images);
 	op_array_clear(&builder->logged_symbols);
 	op_array_clear(&builder->logged_locations);
+	op_array_clear(&builder->location_indexes);
 	op_array_clear(&builder->pieces);
 	op_array_clear(&builder->logged_tasks);
 	op_array_clear(&builder->logged_objects);
@@ -191,13 +192,14 @@ static void check_name(struct op_builder *builder, const struct op_location_row 
 
 static void define_location(struct op_builder *builder, struct op_cursor *record)
 {
-	struct op_logged_location location = { .index = OP_NONE };
+	struct op_logged_location location = {};
 
 	location.row.image = take_below(builder, record, builder->logged_images.count);
 	location.row.address = op_cursor_unsigned(record);
 	location.row.symbol = take_below(builder, record, builder->logged_symbols.count + 1) - 1;
 	check_name(builder, &location.row);
 	op_builder_push(builder, &builder->logged_locations, location);
+	op_builder_push(builder, &builder->location_indexes, OP_NONE);
 }
 
 static void define_name(struct op_builder *builder, struct op_cursor *record)
@@ -364,8 +366,9 @@ u32 op_builder_new_location(struct op_builder *builder, u32 number)
 	/* The row may have got another name since. */
 	if (*row && builder->session->locations.items[*row - 1].symbol != wanted.key.symbol)
 		*row = 0;
-	location->index = find_or_add(builder, row, &builder->session->locations, wanted.key);
-	return location->index;
+	builder->location_indexes.items[number] =
+		find_or_add(builder, row, &builder->session->locations, wanted.key);
+	return builder->location_indexes.items[number];
 }
 
 u32 op_builder_task(struct op_builder *builder, u32 number)

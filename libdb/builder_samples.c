@@ -53,8 +53,8 @@ void op_builder_init_counts(struct op_builder *builder)
 static _always_inline_ struct stack add_location(struct op_builder *builder, struct stack stack,
 						 u32 number)
 {
-	u32 location = number < builder->logged_locations.count ?
-		builder->logged_locations.items[number].index :
+	u32 location = number < builder->location_indexes.count ?
+		builder->location_indexes.items[number] :
 		OP_NONE;
 
 	if (location == OP_NONE)

@@ -25,7 +25,6 @@ struct op_logged_symbol {
 
 struct op_logged_location {
 	struct op_location_row row;
-	u32 index;
 	bool has_new_name;
 };
 
@@ -53,6 +52,7 @@ struct op_builder {
 	OP_ARRAY(struct op_logged_image) logged_images;
 	OP_ARRAY(struct op_logged_symbol) logged_symbols;
 	OP_ARRAY(struct op_logged_location) logged_locations;
+	OP_ARRAY(u32) location_indexes; /* these are apart, as each frame needs one */
 	OP_ARRAY(struct op_log_piece) pieces;
 	OP_ARRAY(struct op_logged_task) logged_tasks;
 	OP_ARRAY(struct op_logged_object) logged_objects;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "libdb/frame_tree.h"
 #include "libdb/merge.h"
 
 struct stored_frame {
@@ -19,13 +18,14 @@ struct merger {
 	struct op_sql *sql;
 	const struct op_session *part;
 	const struct op_row_ids *ids;
-	struct op_table frames; /* the part's, under their own indexes */
+	const struct op_frame_tree *tree;
+	struct stored_frame last; /* of the row before; its frame may be OP_NONE */
 	struct op_table stored_frames;
 	struct op_table samples;
 };
 
 /* Returns OP_NONE if the part has no frame like the one with @id. */
-static inline u32 frame_like(const struct merger *merger, s64 id)
+static inline u32 frame_like(const struct merger *merger, u64 id)
 {
 	struct stored_frame wanted = { .key = id };
 	const struct stored_frame *found = op_table_look_up(&merger->stored_frames, &wanted);
@@ -36,23 +36,24 @@ static inline u32 frame_like(const struct merger *merger, s64 id)
 static bool match_frame(void *context, sqlite3_value **columns)
 {
 	struct merger *merger = context;
-	s64 caller = sqlite3_value_int64(columns[1]);
-	struct op_known_frame wanted = { { caller ? frame_like(merger, caller) : OP_NONE,
-					   (u32)sqlite3_value_int64(columns[2]) - 1 } };
-	const struct op_known_frame *found;
+	u64 caller = sqlite3_value_int64(columns[1]);
+	struct op_frame_row like = { OP_NONE, (u32)sqlite3_value_int64(columns[2]) - 1 };
 	struct stored_frame *stored;
 
-	if (caller && wanted.key.caller == OP_NONE)
+	if (caller)
+		like.caller = caller == merger->last.key ? merger->last.frame :
+							   frame_like(merger, caller);
+	merger->last = (struct stored_frame){ sqlite3_value_int64(columns[0]), OP_NONE };
+	if (!caller || like.caller != OP_NONE)
+		merger->last.frame = op_frame_tree_find(merger->tree, like);
+	if (merger->last.frame == OP_NONE)
 		return true;
-	found = op_table_look_up(&merger->frames, &wanted);
-	if (!found)
-		return true;
-	stored = op_table_get(&merger->stored_frames, &(u64){ sqlite3_value_int64(columns[0]) });
+	stored = op_table_get(&merger->stored_frames, &merger->last.key);
 	if (!stored) {
 		op_sql_fail(merger->sql, op_error_no_memory());
 		return false;
 	}
-	stored->frame = op_table_number(&merger->frames, found);
+	*stored = merger->last;
 	merger->ids->frames[stored->frame] = (u32)stored->key;
 	return true;
 }
@@ -92,17 +93,6 @@ static bool match_page(void *context, sqlite3_value **columns)
 	return !merger->sql->error;
 }
 
-static bool index_frames(struct merger *merger)
-{
-	op_array_for_each(frame, &merger->part->frames) {
-		struct op_known_frame wanted = { *frame };
-
-		if (op_table_intern(&merger->frames, &wanted) == OP_NONE)
-			return false;
-	}
-	return true;
-}
-
 /* Samples with details stay apart. Only a session with times has them, and that grows anyway. */
 static bool index_samples(struct merger *merger)
 {
@@ -130,19 +120,16 @@ static void scan(struct merger *merger, const char *query, op_db_row_taker *take
 		op_sql_fail(sql, op_db_error(sql->db, sql->shown));
 }
 
-void op_db_merge(struct op_sql *sql, const struct op_session *part, const struct op_row_ids *ids)
+void op_db_merge(struct op_sql *sql, const struct op_frame_tree *tree, const struct op_row_ids *ids)
 {
-	struct merger merger = { sql,
-				 part,
-				 ids,
-				 OP_TABLE(struct op_known_frame),
-				 OP_TABLE(struct stored_frame),
-				 OP_TABLE(struct wanted_sample) };
+	struct merger merger = { .sql = sql,
+				 .part = tree->session,
+				 .ids = ids,
+				 .tree = tree,
+				 .stored_frames = OP_TABLE(struct stored_frame),
+				 .samples = OP_TABLE(struct wanted_sample) };
 
-	if (!index_frames(&merger))
-		op_sql_fail(sql, op_error_no_memory());
 	scan(&merger, OP_DB_FRAME_ROWS, match_frame);
-	op_table_clear(&merger.frames);
 	if (!index_samples(&merger))
 		op_sql_fail(sql, op_error_no_memory());
 	if (merger.samples.count)

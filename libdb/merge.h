@@ -7,6 +7,7 @@
 #ifndef OP_LIBDB_MERGE_H
 #define OP_LIBDB_MERGE_H
 
+#include "libdb/frame_tree.h"
 #include "libdb/statements.h"
 
 /* For each frame and sample of a part, the ID of its row in the file, or 0. */
@@ -15,7 +16,11 @@ struct op_row_ids {
 	u32 *samples;
 };
 
-/* Fills in the IDs of the rows that the file has, and adds the counts of those samples there. */
-void op_db_merge(struct op_sql *sql, const struct op_session *part, const struct op_row_ids *ids);
+/*
+ * The part is the session of @tree. Fills in the IDs of its rows that the file has, and adds the
+ * counts of those samples there.
+ */
+void op_db_merge(struct op_sql *sql, const struct op_frame_tree *tree,
+		 const struct op_row_ids *ids);
 
 #endif

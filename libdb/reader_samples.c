@@ -286,7 +286,7 @@ static bool add_recent_frames(struct op_db_reader *reader, struct op_recent *rec
 		}
 		stack->frame = frame - reader->first[FRAMES] + 1;
 	}
-	reader->rows[FRAMES] += tree.known.count;
+	reader->rows[FRAMES] = reader->session->frames.count - reader->first[FRAMES];
 	return true;
 }
 

@@ -118,7 +118,7 @@ static void create_tables(struct op_sql *sql, const struct op_session *session)
 	op_sql_execute(sql, op_db_create_views);
 	put_position(sql, &(struct op_log_position){ .session = op_log_new_key() });
 	if (session->runs.count)
-		op_db_write(sql, session);
+		op_db_write(sql, session, NULL);
 }
 
 /* All in one transaction, so that a crash leaves a session of the one format or of the other. */
@@ -141,7 +141,7 @@ static void store_part(struct storing *storing)
 {
 	op_builder_end_part(&storing->builder);
 	op_sql_execute(&storing->sql, BEGIN);
-	op_db_write(&storing->sql, &storing->session);
+	op_db_write(&storing->sql, &storing->session, &storing->builder.frames);
 	put_position(&storing->sql, &storing->store->position);
 	op_sql_execute(&storing->sql, "COMMIT");
 	op_session_drop_samples(&storing->session);

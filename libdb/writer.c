@@ -292,7 +292,8 @@ static bool is_worth_merging(const struct op_session *part, u32 stored_frames)
 		stored_frames <= MERGED_PARTS * part->frames.count + ALWAYS_MERGED_FRAMES;
 }
 
-void op_db_write(struct op_sql *sql, const struct op_session *part)
+void op_db_write(struct op_sql *sql, const struct op_session *part,
+		 const struct op_frame_tree *tree)
 {
 	_cleanup_free_ u32 *all = calloc(part->frames.count + part->samples.count + 1, sizeof(u32));
 	u32 stored_frames = op_sql_run(sql, LAST_FRAME, NULL, 0);
@@ -307,8 +308,8 @@ void op_db_write(struct op_sql *sql, const struct op_session *part)
 	write_images(sql, part);
 	write_names(sql, part);
 	write_tasks_and_objects(sql, part);
-	if (is_worth_merging(part, stored_frames))
-		op_db_merge(sql, part, &ids);
+	if (tree && is_worth_merging(part, stored_frames))
+		op_db_merge(sql, tree, &ids);
 	write_frames(sql, part, &ids, stored_frames);
 	write_samples(sql, part, &ids);
 	write_times(sql, part, &ids);
