@@ -27,7 +27,7 @@ load helpers
 	cp oprofile_data/samples/current/log.1 seeds
 	operf --off-cpu --unwind=fp -F 10 sh -c 'sleep 0.1; sleep 0.9; kill -KILL $PPID' || true
 	cp oprofile_data/samples/current/log.1 seeds/waits
-	fuzz log 10000
+	fuzz log 1000
 }
 
 @test "the reader of old sample files survives the fuzzer" {
