@@ -39,7 +39,7 @@ static const struct op_option table[] = {
 	{ OPTION_TIMELINE, "timeline", NULL, "keep the time of each sample" },
 	{ OPTION_RUN, "run", "TEXT", "record a fresh personal session of the command TEXT" },
 	{ OPTION_LIFELINE, "lifeline", "FD", "end when this descriptor becomes readable" },
-	{ 'V', "verbose", "[LIST]", "log each flush" },
+	{ 'V', "verbose", "[LIST]", "log the count of samples now and then" },
 	{}
 };
 

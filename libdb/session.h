@@ -172,15 +172,17 @@ struct op_task_row {
 	bool is_target;
 };
 
-/* The flags that a sample row keeps. */
-#define OP_STORED_FLAGS (OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF | OP_SAMPLE_PACER)
-/* A wait was still under way when sampling stopped. No wait is a pacer's, so they share the bit. */
-#define OP_WAIT_UNFINISHED OP_SAMPLE_PACER
+/* These flags are beside those of the stream. A wait was still under way when sampling stopped. */
+#define OP_WAIT_UNFINISHED 0x1000
 /* A wait for a lock was short, and stands for others too. */
-#define OP_LOCK_WAIT_SAMPLED OP_SAMPLE_PACER
+#define OP_LOCK_WAIT_SAMPLED 0x2000
 /* In the flags of a lock's holder: a tick met it, and the tick could only rule all others out. */
-#define OP_HOLDER_SAMPLED OP_SAMPLE_PACER
-#define OP_HOLDER_INFERRED OP_SAMPLE_IRQS_OFF
+#define OP_HOLDER_SAMPLED 0x4000
+#define OP_HOLDER_INFERRED 0x8000
+/* The flags that a sample row keeps. */
+#define OP_STORED_FLAGS                                                                \
+	(OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF | OP_SAMPLE_PACER | OP_WAIT_UNFINISHED | \
+	 OP_LOCK_WAIT_SAMPLED | OP_HOLDER_SAMPLED | OP_HOLDER_INFERRED)
 /* A loss whose cause starts with this is one of waits, and not of samples. */
 #define OP_WAIT_LOSS_PREFIX "waits_"
 /* The cause for samples that were taken, but are missing from the log. */

@@ -24,7 +24,8 @@ static const char *const sources[NR_STATEMENTS] = {
 	[ADD_TASK] = "INSERT INTO task(" OP_DB_TASK_COLUMNS ", cgroup) VALUES(?,?,?,?,?,?)",
 	[ADD_FRAME] = "INSERT INTO frame(caller, location) VALUES(?,?)",
 	[ADD_FRAMES] = "INSERT INTO frame(caller, location) VALUES" FOUR(FOUR(FOUR("(?,?)"))),
-	[ADD_DETAIL] = "INSERT INTO detail(" OP_DB_DETAIL_COLUMNS ") VALUES(?,?,?,?,?,?,?,?)",
+	[ADD_DETAIL] = "INSERT INTO detail(" OP_DB_DETAIL_COLUMNS ", waits_in, wakes_in)"
+		       " VALUES(?,?,?,?,?,?,?,?,?,?)",
 	[ADD_TIMES] = "INSERT INTO timeline(cpu, tick_ns, times) VALUES(?,?,?)",
 	[ADD_STALL] = "INSERT INTO stall(" OP_DB_STALL_COLUMNS ") VALUES(?,?,?,?,?,?,?)",
 	[ADD_ARC] = "INSERT INTO arc(" OP_DB_SAMPLE_COLUMNS ") VALUES(?,?,?,?,?,?)"

@@ -15,9 +15,35 @@ static bool may_be_coarse(const struct op_db_reader *reader, sqlite3 *db)
 		sqlite3_step(rows) == SQLITE_DONE;
 }
 
+static u32 move_flag(u32 flags, u32 from, u32 to)
+{
+	return flags & from ? (flags & ~from) | to : flags;
+}
+
+/* In formats 2 and 3, the flags of waits and holders borrow two bits of the stream's. */
+static void separate_flags(struct op_session *session, size_t first_sample)
+{
+	for (size_t i = first_sample; i < session->samples.count; i++) {
+		struct op_sample_row *row = &session->samples.items[i];
+		const struct op_event_row *event = &session->events.items[row->event];
+		u32 *holder;
+
+		if (op_event_is_of_waits(event))
+			row->flags = move_flag(row->flags, OP_SAMPLE_PACER,
+					       op_event_is_of_locks(event) ? OP_LOCK_WAIT_SAMPLED :
+									     OP_WAIT_UNFINISHED);
+		if (!op_event_is_of_locks(event) || row->detail == OP_NONE)
+			continue;
+		holder = &session->details.items[row->detail].cause_flags;
+		*holder = move_flag(*holder, OP_SAMPLE_PACER, OP_HOLDER_SAMPLED);
+		*holder = move_flag(*holder, OP_SAMPLE_IRQS_OFF, OP_HOLDER_INFERRED);
+	}
+}
+
 static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db,
 				    enum op_db_extent extent, struct op_coarse_reader *coarse)
 {
+	size_t first_sample = reader->session->samples.count;
 	struct op_error *err = op_db_read_table(reader, db, RUNS);
 
 	if (!err && extent == OP_DB_COARSE && may_be_coarse(reader, db)) {
@@ -31,6 +57,8 @@ static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db,
 		return err;
 	if (reader->format == 2 || reader->format == 3)
 		err = op_db_read_recent(reader, db);
+	if (!err && reader->format < 4)
+		separate_flags(reader->session, first_sample);
 	err = err ?: op_db_check_sample_ids(reader);
 	if (!err && reader->coarse && !op_coarse_finish(coarse))
 		return op_error_no_memory();

@@ -47,31 +47,22 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 #define CONTEXT(flags) \
 	"CASE " flags " & 3 WHEN 0 THEN 'task' WHEN 1 THEN 'softirq' WHEN 2 THEN 'hardirq'" \
 	" ELSE 'idle' END"
-/* The innermost function from @start outwards for which @is_skipped does not hold. */
-#define FIRST_FUNCTION(start, is_skipped) \
-	"(WITH RECURSIVE up(caller, name, depth) AS (SELECT " start ", NULL, 0 UNION ALL" \
-	" SELECT f.caller, " FUNCTION ", depth + 1 FROM up JOIN frame f ON f.id = up.caller" \
-	NAMES_OF("f") " WHERE depth = 0 OR " is_skipped ")" \
-	" SELECT name FROM up ORDER BY depth DESC LIMIT 1)"
+#define FUNCTION_OF(frame) "(SELECT " FUNCTION " FROM frame f" NAMES_OF("f") " WHERE f.id = " frame ")"
 #define DETAILS \
 	" FROM " SAMPLES_OF(HAS_DETAILS) " s CROSS JOIN detail d ON d.sample = s.id JOIN event e ON e.id = s.event" \
 	" JOIN task t ON t.id = s.task"
 
 #define WAIT_VIEWS \
 	"CREATE VIEW waits AS SELECT d.weight AS ns, s.count, d.longest AS max_ns, " STATE " AS state," \
-	" t.command, " FIRST_FUNCTION("s.frame", "up.name GLOB '*schedule*'" \
-	" OR up.name GLOB 'finish_task_switch*' OR up.name GLOB '_raw_spin_unlock*'") " AS function," \
-	" w.command AS waker_command, CASE WHEN w.id THEN " CONTEXT("d.cause_flags") " END" \
-	" AS waker_context, " FIRST_FUNCTION("d.cause_frame", "up.name GLOB '*wake_up*'" \
-	" OR up.name GLOB '*wake_function' OR up.name GLOB '__traceiter_*'" \
-	" OR up.name IN ('child_wait_callback', 'pollwake', 'ep_poll_callback', 'complete')") " AS waker_function," \
-	" e.sees >> 6 & 1 AS estimated, s.flags >> 3 & 1 AS unfinished, t.tgid AS pid, t.tid," \
+	" t.command, " FUNCTION_OF("d.waits_in") " AS function, w.command AS waker_command," \
+	" CASE WHEN w.id THEN " CONTEXT("d.cause_flags") " END AS waker_context," \
+	" " FUNCTION_OF("d.wakes_in") " AS waker_function," \
+	" e.sees >> 6 & 1 AS estimated, s.flags >> 12 & 1 AS unfinished, t.tgid AS pid, t.tid," \
 	" w.tid AS waker_tid, e.run, s.frame AS stack, d.cause_frame AS waker_stack" DETAILS \
 	" LEFT JOIN task w ON w.id = d.cause_task WHERE e.sees & 416 = 32;" \
 	"CREATE VIEW thread_states AS SELECT d.weight AS ns, " STATE " AS state, t.command," \
 	" t.tgid AS pid, t.tid, e.run" DETAILS " WHERE e.sees & 128;"
 
-#define FUNCTION_OF(frame) "(SELECT " FUNCTION " FROM frame f" NAMES_OF("f") " WHERE f.id = " frame ")"
 #define LOCK_DETAILS DETAILS " JOIN object o ON o.id = d.object"
 #define SUM_IF(sees) "sum(d.weight * (e.sees & 576 = " #sees ")) OVER pool"
 
@@ -81,13 +72,13 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 	" o.instances, CASE WHEN NOT e.sees & 64 THEN s.count END AS count," \
 	" CASE WHEN NOT e.sees & 64 THEN d.longest END AS max_ns, t.command," \
 	" " FUNCTION_OF("s.frame") " AS function, " CONTEXT("s.flags") " AS context," \
-	" e.sees >> 6 & 1 OR s.flags >> 3 & 1 AS estimated, t.tgid AS pid, t.tid, e.run," \
+	" e.sees >> 6 & 1 OR s.flags >> 13 & 1 AS estimated, t.tgid AS pid, t.tid, e.run," \
 	" s.frame AS stack" LOCK_DETAILS " WHERE e.sees & 768 = 256;" \
 	"CREATE VIEW lock_holders AS SELECT * FROM (SELECT CAST(d.weight * CASE" \
 	" WHEN e.sees & 512 THEN 1.0 * " SUM_IF(0) " / " SUM_IF(512) \
 	" ELSE e.sees & 64 OR NOT " SUM_IF(512) " END AS INT) AS ns, o.name AS lock," \
 	" o.kind AS type, h.command, " FUNCTION_OF("d.cause_frame") " AS function," \
-	" " CONTEXT("d.cause_flags") " AS context, d.cause_flags >> 2 & 1 AS inferred," \
+	" " CONTEXT("d.cause_flags") " AS context, d.cause_flags >> 15 & 1 AS inferred," \
 	" h.tgid AS pid, h.tid, e.run, d.cause_frame AS stack, s.frame AS waiter_stack" \
 	LOCK_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 256" \
 	" WINDOW pool AS (PARTITION BY e.run, o.id, d.state)) WHERE ns > 0;"

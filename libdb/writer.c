@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libdb/merge.h"
+#include "libdb/scheduler.h"
 #include "libdb/timeline.h"
 #include "libdb/writer.h"
 
@@ -171,18 +172,43 @@ static void describe_sample(const struct op_sample_row *sample, const struct op_
 	row[OP_PACKED_COUNT] = (s64)sample->count;
 }
 
-static void write_detail(struct op_sql *sql, u32 id, u64 weight, const struct op_detail_row *row,
+static struct op_frame_facts describe_frame(const void *context, u32 frame)
+{
+	const struct op_session *part = context;
+	const struct op_frame_row *row = &part->frames.items[frame];
+	const struct op_location_row *location = &part->locations.items[row->location];
+
+	return (struct op_frame_facts){ row->caller, part->images.items[location->image].kind,
+					location->symbol == OP_NONE ?
+						NULL :
+						part->symbols.items[location->symbol].name,
+					location->symbol };
+}
+
+static void write_detail(struct op_sql *sql, const struct op_stacks *stacks, u32 index,
 			 const struct op_row_ids *ids)
 {
+	const struct op_session *part = stacks->context;
+	const struct op_sample_row *sample = &part->samples.items[index];
+	const struct op_detail_row *row = &part->details.items[sample->detail];
+	const struct op_event_row *event = &part->events.items[sample->event];
+	bool is_wait = op_event_is_of_waits(event) && !op_event_is_of_locks(event);
+	u32 waits = is_wait ? op_frame_that_waits(stacks, sample->frame) : OP_NONE;
+	u32 wakes = is_wait && row->cause_frame != OP_NONE ?
+		op_frame_that_wakes(stacks, row->cause_frame) :
+		OP_NONE;
 	const struct op_value values[] = {
-		number(id),
-		number((s64)weight),
+		number(ids->samples[index]),
+		number((s64)sample->weight),
 		number((s64)row->longest),
 		number(row->state),
 		id_of(row->object),
 		id_of(row->cause_task),
-		number(row->cause_flags),
+		number(wakes == OP_NONE ? row->cause_flags :
+					  op_flags_of_waker(stacks, wakes, row->cause_flags)),
 		id_of_frame(ids, row->cause_frame),
+		id_of_frame(ids, waits),
+		id_of_frame(ids, wakes),
 	};
 
 	op_sql_run(sql, ADD_DETAIL, VALUES(values));
@@ -192,8 +218,14 @@ static void write_samples(struct op_sql *sql, const struct op_session *part,
 			  const struct op_row_ids *ids)
 {
 	struct op_packed_page page = { .first = op_sql_run(sql, LAST_SAMPLE, NULL, 0) + 1 };
+	_cleanup_free_ u8 *roles = calloc(part->symbols.count + 1, 1);
+	const struct op_stacks stacks = { describe_frame, part, roles };
 	s64 row[OP_NR_SAMPLE_COLUMNS];
 
+	if (!roles) {
+		op_sql_fail(sql, op_error_no_memory());
+		return;
+	}
 	for (u32 i = 0; i < part->samples.count; i++) {
 		const struct op_sample_row *sample = &part->samples.items[i];
 
@@ -203,8 +235,7 @@ static void write_samples(struct op_sql *sql, const struct op_session *part,
 		describe_sample(sample, ids, row);
 		pack(sql, PUT_SAMPLE_PAGE, &page, VALUES(row));
 		if (sample->detail != OP_NONE)
-			write_detail(sql, ids->samples[i], sample->weight,
-				     &part->details.items[sample->detail], ids);
+			write_detail(sql, &stacks, i, ids);
 	}
 	op_sql_put_page(sql, PUT_SAMPLE_PAGE, &page, OP_NR_SAMPLE_COLUMNS);
 	op_array_for_each(arc, &part->arcs) {

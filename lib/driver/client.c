@@ -15,7 +15,7 @@
 #define WORK_PATIENCE_MS 120000
 #define CONNECT_STEP_MS 10
 #define PROGRESS_STEP_MS 250
-/* On an overloaded machine, a flush takes long. To kill the daemon then would lose its samples. */
+/* On an overloaded machine, storing takes long, and is no sign of a daemon that hangs. */
 #define BUSY_PATIENCE (600 * NSEC_PER_SEC)
 
 struct op_error *op_client_take_failure(void)
@@ -26,7 +26,7 @@ struct op_error *op_client_take_failure(void)
 		return NULL;
 	unlink(OP_FAILURE_FILE);
 	return op_error_hint(op_control_unpack(packet) ?: op_error_new("the daemon failed"),
-			     "the daemon ended then; the session holds all up to its last flush");
+			     "the daemon ended then; the session holds all but its last second");
 }
 
 /* A daemon that is just starting or ending has its lock, and no socket. */
@@ -115,7 +115,7 @@ static struct op_error *see_off(int pidfd, pid_t daemon, bool answered)
 				     "the disk that holds the session may hang");
 	return answered ? NULL :
 			  op_error_hint(op_error_new("the daemon did not answer, and was killed"),
-					"the session holds all up to its last flush");
+					"the session holds all but its last second");
 }
 
 static struct op_error *ask(struct conversation *talk, const char *request)

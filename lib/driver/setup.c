@@ -187,7 +187,7 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 }
 
 /*
- * The daemon reads no samples during a flush. The default rings are large enough to bridge that at
+ * The daemon reads no samples while it writes. The default rings are large enough to bridge that at
  * the default frequency, so they grow in step with a higher one. Waits and locks need room of their
  * own: a CPU may record thousands of them at once, each with its stack.
  */

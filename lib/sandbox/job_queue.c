@@ -24,7 +24,6 @@
 #define READ_PATIENCE (10 * NSEC_PER_SEC)
 #define TICK (NSEC_PER_SEC / 2)
 #define CHUNK_SIZE 65536
-/* As long as the longest time between two flushes. */
 #define INSTALLED_FILE_DELAY (30 * NSEC_PER_SEC)
 #define ROOM_FOR_URGENT_FILES 256
 

@@ -56,6 +56,9 @@ folded_sum() {
 @test "a copy keeps the locks, and slices of time add up" {
 	opimport -o copy.db "$session"
 	diff <(opreport --locks -n "$session") <(opreport --locks -n copy.db)
+	for query in 'ns, estimated FROM lock_waiters' 'ns, inferred FROM lock_holders'; do
+		diff <(sql "SELECT $query" | sort) <(sqlite3 copy.db "SELECT $query" | sort)
+	done
 	at_least 99.999 $(($(folded_sum --locks --time=-0.2) + $(folded_sum --locks --time=0.2-))) "$(folded_sum --locks)"
 }
 

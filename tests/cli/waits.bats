@@ -76,11 +76,23 @@ sql() {
 	opreport --waits -n copy.db | diff "${session%.db}.waits" -
 	totals copy.db
 	# The copy has packed pages where this session has rows.
-	for query in 'ns, count, max_ns, state, function, waker_function FROM waits' '* FROM thread_states'; do
+	for query in 'ns, count, max_ns, state, unfinished FROM waits' '* FROM thread_states'; do
 		sql "SELECT $query" | sort >expected
 		[ -s expected ]
 		sqlite3 copy.db "SELECT $query" | sort | diff expected -
 	done
+}
+
+@test "the view has the functions and wakers that the report has" {
+	opimport -o copy.db "$session"
+	opreport --waits --comm="$(sql 'SELECT group_concat(DISTINCT command) FROM waits')" --threshold=0 --format=json copy.db >waits.json
+	waits '.estimated | not' '.[] | [.command, .symbol, .waker.context, .waker.stack[-1]]' | sort -u >expected
+	sqlite3 copy.db 'SELECT json_array(command, function, waker_context, waker_function) FROM waits' |
+		sort -u >viewed
+	[ "$(wc -l <expected)" -gt 10 ]
+	[ -z "$(grep -vF '"[' expected | comm -23 - viewed)" ]
+	grep -q '"server","write"' viewed
+	lacks "$(<viewed)" syscall_exit_to_user_mode
 }
 
 @test "an index that hides the details is damage" {

@@ -271,6 +271,7 @@ delay() {
 	expect_sql_to_agree
 	before=$stored
 	opcontrol --start
+	sqlite3 :memory: 'SELECT length(randomblob(5e7))'
 	other 0.5
 	await sh -c 'opreport -l | grep other_sixty'
 	pid=$(daemon_pid)
@@ -279,6 +280,7 @@ delay() {
 	stored=$before expect_sql_to_agree
 	totals
 	[ "$stored" -gt "$before" ]
+	[ "$(count ,sqlite3_randomness,)" -gt 0 ]
 	has "$(opcontrol --shutdown 2>&1)" "stale lock"
 	expect_sql_to_agree
 	[ "$(ls /var/lib/oprofile/samples/current)" = profile.db ]

@@ -144,7 +144,9 @@ static struct op_actor make_actor(struct model *model, struct stack *stack, FILE
 					    kind < 90 ? 6 :
 							20);
 	struct op_actor actor = {
-		.flags = model_below(model, 4) ? 0 : model_below(model, OP_STORED_FLAGS + 1),
+		.flags = model_below(model, 4) ?
+			0 :
+			model_below(model, OP_STORED_FLAGS + 1) & OP_STORED_FLAGS,
 		.tid = 100 + task,
 		.tgid = 100,
 		.comm = commands[task],

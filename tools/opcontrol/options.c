@@ -45,7 +45,7 @@ static const struct op_option options[] = {
 	{ OP_ACTION_STATUS, "status", NULL, "show the state and the settings" },
 	{ OP_ACTION_CHECK, "check", NULL, "try each sampler and clock on a load of known shares" },
 	{ OP_ACTION_LIST_EVENTS, "list-events", NULL, "list this machine's events" },
-	{ 'V', "verbose", "[LIST]", "have the daemon log each flush" },
+	{ 'V', "verbose", "[LIST]", "have the daemon log its counts of samples" },
 	{ .help = "Settings" },
 	{ OP_RECORD_SAMPLER, OP_SAMPLER_OPTION },
 	{ OP_RECORD_FREQUENCY, OP_FREQUENCY_OPTION },
