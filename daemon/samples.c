@@ -82,6 +82,11 @@ static _always_inline_ u32 *add_addresses(struct resolver *resolver, struct op_m
 	u32 first = op_first_piece_length(count);
 	const __u64 *end = words + count;
 
+	/* Without stacks, every sample is like this. A constant length halves the look-up. */
+	if (count == 1) {
+		*pieces = number_of_piece(resolver, memo, meaning, words, 1);
+		return pieces + 1;
+	}
 	*pieces++ = number_of_piece(resolver, memo, meaning, words, first);
 	for (words += first; words < end; words += OP_PIECE_FRAMES)
 		*pieces++ =

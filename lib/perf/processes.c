@@ -207,6 +207,8 @@ static struct op_image *file_image(struct op_processes *all, struct op_mapping *
 
 struct op_image *op_processes_application(struct op_processes *all, struct op_process *process)
 {
+	if (process && process->program.image)
+		return process->program.image;
 	if (!process || !process->program.path || !has_file(&process->program))
 		return NULL;
 	return file_image(all, &process->program, (u32)process->key);
