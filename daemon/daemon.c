@@ -203,11 +203,15 @@ struct op_error *op_daemon_flush(struct op_daemon *daemon)
 /* Returns @refusal, after which no marker is owed any more. */
 static struct op_error *settle_marker(struct op_daemon *daemon, struct op_error *refusal)
 {
-	if (!refusal && op_storing_is_pending(&daemon->recorder.storing))
+	const struct op_storing *storing = &daemon->recorder.storing;
+
+	if (!refusal && !op_storing_has_reached(storing, daemon->marker_position))
 		return NULL;
 	if (!refusal && daemon->owes_marker)
 		write_marker(daemon, DUMP_FILE, 1, "\n");
-	daemon->owes_marker = false;
+	/* Later dumps get a marker of their own. */
+	daemon->owes_marker &= !refusal && op_storing_is_pending(storing);
+	daemon->marker_position = storing->wanted;
 	return refusal;
 }
 
@@ -223,6 +227,8 @@ struct op_error *op_daemon_dump(struct op_daemon *daemon, bool stores, struct op
 	err = err ?: op_recorder_await_names(recorder) ?: flush(daemon, true);
 	if (err)
 		return err;
+	if (!daemon->owes_marker)
+		daemon->marker_position = recorder->writer->written;
 	daemon->owes_marker = true;
 	*refusal = settle_marker(
 		daemon, stores ? op_storing_request(&recorder->storing, recorder->writer) : NULL);

@@ -15,7 +15,8 @@ struct op_daemon {
 	int lock;
 	u64 dumps_done;
 	s64 next_tidying;
-	bool owes_marker; /* complete_dump is to be made once the log has been stored */
+	bool owes_marker; /* complete_dump is to be made once the log has been stored this far: */
+	u64 marker_position;
 	bool cancelled; /* the run that the daemon was started for has come to nothing */
 };
 

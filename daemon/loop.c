@@ -62,8 +62,8 @@ bool op_loop_answer(struct op_loop *loop, const struct op_error *error)
 	bool is_heard = false;
 
 	op_array_for_each(client, &loop->waiting) {
-		is_heard |= tell(*client, packet, size);
-		close(*client);
+		is_heard |= tell(client->fd, packet, size);
+		close(client->fd);
 	}
 	op_array_clear(&loop->waiting);
 	return is_heard;
@@ -80,16 +80,25 @@ static void refuse(struct op_loop *loop, struct op_error *refusal)
 	op_error_destroy(refusal);
 }
 
+/* Others may keep asking for stores, so each client waits only for its own. */
 static void attend_to_waiting(struct op_loop *loop)
 {
-	if (!op_storing_is_pending(&loop->daemon->recorder.storing)) {
-		if (loop->waiting.count)
-			op_loop_answer(loop, NULL);
-	} else if (op_now() >= loop->next_sign_of_life) {
-		op_array_for_each(client, &loop->waiting)
-			tell(*client, &(char){ OP_REPLY_WORKING }, 1);
-		loop->next_sign_of_life = op_now() + SIGN_OF_LIFE_INTERVAL;
+	bool shows_life = op_now() >= loop->next_sign_of_life;
+	size_t kept = 0;
+
+	op_array_for_each(client, &loop->waiting) {
+		if (op_storing_has_reached(&loop->daemon->recorder.storing, client->position)) {
+			tell(client->fd, &(char){ OP_REPLY_DONE }, 1);
+			close(client->fd);
+			continue;
+		}
+		if (shows_life)
+			tell(client->fd, &(char){ OP_REPLY_WORKING }, 1);
+		loop->waiting.items[kept++] = *client;
 	}
+	loop->waiting.count = kept;
+	if (shows_life)
+		loop->next_sign_of_life = op_now() + SIGN_OF_LIFE_INTERVAL;
 }
 
 static bool asks_for_store(const char *request)
@@ -130,6 +139,7 @@ static bool is_store_long(const struct op_storing *storing)
 static struct op_error *on_request(struct op_loop *loop)
 {
 	_cleanup_close_ int client = accept4(loop->listener, NULL, NULL, SOCK_CLOEXEC);
+	const struct op_storing *storing = &loop->daemon->recorder.storing;
 	char request[OP_MAX_PACKET] = "", reply[OP_MAX_PACKET];
 	struct op_error *err, *refusal = NULL;
 	bool waits;
@@ -140,11 +150,12 @@ static struct op_error *on_request(struct op_loop *loop)
 	tell(client, &(char){ OP_REPLY_WORKING }, 1);
 	err = serve(loop, request, &refusal);
 	waits = !refusal && (asks_for_store(request) || op_starts_with(request, "save "));
-	if (!err && !strcmp(request, "stop") && is_store_long(&loop->daemon->recorder.storing))
+	if (!err && !strcmp(request, "stop") && is_store_long(storing))
 		tell(client, &(char){ OP_REPLY_BEGUN }, 1);
 	else if (!err && !loop->stopping && !waits)
 		tell(client, reply, op_control_pack(refusal, reply));
-	else if (op_array_push(&loop->waiting, client))
+	else if (op_array_push(&loop->waiting,
+			       ((struct op_waiting_client){ client, storing->wanted })))
 		op_take_fd(&client);
 	op_error_destroy(refusal);
 	return err;

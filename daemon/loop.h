@@ -5,11 +5,17 @@
 
 #include "daemon/daemon.h"
 
+/* It waits for the log to be stored up to @position, or for the shutdown. */
+struct op_waiting_client {
+	int fd;
+	u64 position;
+};
+
 struct op_loop {
 	struct op_daemon *daemon;
 	int signals;
 	int listener;
-	OP_ARRAY(int) waiting; /* clients that wait for a store, or for the shutdown */
+	OP_ARRAY(struct op_waiting_client) waiting;
 	s64 next_sign_of_life;
 	bool is_sampling; /* as of the last look at the status */
 	bool stopping;

@@ -174,9 +174,8 @@ static void take_files(struct op_builder *builder, struct op_cursor record)
 		struct op_cursor bytes;
 		const char *build_id = op_log_take_file(&record, &bytes);
 
-		if (op_builder_has_image(builder, build_id))
-			builder->no_memory |= !op_session_add_file(
-				builder->session, build_id, bytes.at, op_cursor_left(&bytes));
+		builder->no_memory |= !op_session_add_file(builder->session, build_id, bytes.at,
+							   op_cursor_left(&bytes));
 	}
 }
 

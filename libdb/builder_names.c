@@ -314,11 +314,6 @@ static u32 find_image(const struct op_builder *builder, const char *identity, s6
 	return known ? known->row - 1 : OP_NONE;
 }
 
-bool op_builder_has_image(struct op_builder *builder, const char *identity)
-{
-	return find_image(builder, op_builder_keep(builder, identity), 0) != OP_NONE;
-}
-
 static u32 index_of_image(struct op_builder *builder, u32 number)
 {
 	struct op_logged_image *image = &builder->logged_images.items[number];

@@ -84,7 +84,6 @@ u32 op_builder_new_location(struct op_builder *builder, u32 number);
 u32 op_builder_task(struct op_builder *builder, u32 number);
 u32 op_builder_object(struct op_builder *builder, u32 number);
 void op_builder_add_note(struct op_builder *builder, const char *text);
-bool op_builder_has_image(struct op_builder *builder, const char *identity);
 
 /* builder_samples.c. Returns how many of the samples count as taken. */
 u64 op_builder_count(struct op_builder *builder, struct op_cursor record);

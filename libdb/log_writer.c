@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "lib/base/file.h"
 #include "libdb/errors.h"
@@ -141,15 +140,21 @@ static void assemble(struct op_bytes *head, struct op_bytes records[OP_NR_LOG_TY
 	memcpy(head->items, &header, sizeof(header));
 }
 
-/* Returns an error number. While one sync is under way, the next write will ask for another. */
+/* Returns an error number. While one sync is under way, the next has to wait for a later write. */
 static int start_sync(struct op_log_writer *writer)
 {
+	const struct op_log_file *due = last_file(writer);
 	int result = check_sync(writer, false);
 
+	if (result == EINPROGRESS)
+		writer->unsynced = writer->unsynced ?: due->number;
 	if (result)
 		return result == EINPROGRESS || result == EINVAL ? 0 : result;
-	writer->sync = (struct aiocb){ .aio_fildes = last_file(writer)->fd,
-				       .aio_sigevent.sigev_notify = SIGEV_NONE };
+	op_array_for_each(file, &writer->log.files)
+		due = file->number == writer->unsynced ? file : due;
+	writer->unsynced = due == last_file(writer) ? 0 : due->number + 1;
+	writer->sync =
+		(struct aiocb){ .aio_fildes = due->fd, .aio_sigevent.sigev_notify = SIGEV_NONE };
 	writer->is_syncing = aio_fsync(O_DSYNC, &writer->sync) == 0;
 	return 0;
 }
@@ -193,26 +198,16 @@ struct op_error *op_log_writer_append(struct op_log_writer *writer,
 	return err;
 }
 
-/* Whether the folder has the open file @fd under @name. */
-static bool is_in_place(const struct op_log_writer *writer, const char *name, int fd)
-{
-	struct stat held, named;
-
-	return fstat(fd, &held) == 0 &&
-		fstatat(writer->folder.dir, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-		held.st_ino == named.st_ino;
-}
-
 static bool has_segment(const struct op_log_writer *writer, const struct op_log_file *file)
 {
 	char name[OP_LOG_NAME_SIZE];
 
-	return is_in_place(writer, op_log_name(name, file->number), file->fd);
+	return op_dir_leads_to(writer->folder.dir, op_log_name(name, file->number), file->fd);
 }
 
 bool op_log_writer_is_removed(const struct op_log_writer *writer)
 {
-	return !is_in_place(writer, OP_DB_FILE, writer->database) ||
+	return !op_dir_leads_to(writer->folder.dir, OP_DB_FILE, writer->database) ||
 		(writer->log.files.count && !has_segment(writer, last_file(writer)));
 }
 

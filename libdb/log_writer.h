@@ -22,6 +22,7 @@ struct op_log_writer {
 	int wal;
 	struct aiocb sync;
 	bool is_syncing;
+	u64 unsynced; /* the oldest segment that still waits for its sync, or 0 */
 };
 
 /*

@@ -269,6 +269,12 @@ struct op_error *op_session_dir_take(struct op_session_dir *session_dir, const c
 	return err ?: op_session_folder_take(ret, dir, shown, &session_dir->owner);
 }
 
+bool op_session_dir_is_current(const struct op_session_dir *session_dir,
+			       const struct op_session_folder *folder)
+{
+	return op_dir_leads_to(session_dir->samples, OP_CURRENT, folder->dir);
+}
+
 static struct op_error *finish_session(struct op_session_dir *session_dir, const char *name,
 				       enum op_store_moment moment)
 {

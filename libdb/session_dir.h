@@ -59,6 +59,9 @@ struct op_error *op_session_dir_restore(struct op_session_dir *session_dir,
 /* Locks the folder of the session @name. op_session_folder_release() must follow in any case. */
 struct op_error *op_session_dir_take(struct op_session_dir *session_dir, const char *name,
 				     struct op_session_folder *ret);
+/* Whether @folder has the name "current". */
+bool op_session_dir_is_current(const struct op_session_dir *session_dir,
+			       const struct op_session_folder *folder);
 /* Stores the log that a recorder has left in "current", if there is one. */
 struct op_error *op_session_dir_recover(struct op_session_dir *session_dir);
 /* Removes "current". Fails while a recorder is writing to it. */

@@ -254,6 +254,14 @@ bool op_dir_has_link(int parent, const char *name)
  * The links are counted through @name. The count of @fd would not show a hard link that was removed
  * after the open.
  */
+bool op_dir_leads_to(int parent, const char *name, int fd)
+{
+	struct stat held, named;
+
+	return fstat(fd, &held) == 0 && fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
+		is_same_inode(&held, &named);
+}
+
 bool op_dir_is_only_name(int parent, const char *name, int fd)
 {
 	struct stat opened, named;

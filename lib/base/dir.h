@@ -43,6 +43,8 @@ struct op_error *op_dir_remove(int parent, const char *shown, const char *name);
 /* Whether @parent has an entry @name, and whether that entry is a symbolic link. */
 bool op_dir_has(int parent, const char *name);
 bool op_dir_has_link(int parent, const char *name);
+/* Whether the entry @name is the open file or folder @fd. */
+bool op_dir_leads_to(int parent, const char *name, int fd);
 /* Whether @fd is a regular file that is called @name, and nothing else anywhere. */
 bool op_dir_is_only_name(int parent, const char *name, int fd);
 

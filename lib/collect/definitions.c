@@ -171,7 +171,9 @@ void op_collector_define(struct op_collector *collector)
 	op_array_for_each(image, &collector->logged_images) {
 		if ((*image)->is_due)
 			define_image(collector, *image);
-		/* All the samples of a JIT that has ended have their names by now. */
+	}
+	/* All the samples of a JIT that has ended have their names by now. */
+	op_array_for_each(image, &collector->images->all) {
 		if ((*image)->process_has_ended && !(*image)->process && !(*image)->changed)
 			op_image_drop_symtab(*image);
 	}

@@ -51,7 +51,7 @@ static void leave_session(struct op_recorder *recorder)
 		op_error_destroy(op_session_dir_drop_draft(recorder->session_dir));
 	recorder->stage = OP_RECORDER_CLOSED;
 	op_collector_forget_session(&recorder->recording.collector);
-	recorder->carried_bytes = 0;
+	recorder->carried_bytes = recorder->carried_size = 0;
 }
 
 void op_recorder_deinit(struct op_recorder *recorder)
@@ -118,7 +118,7 @@ void op_recorder_set_sampling(struct op_recorder *recorder, bool is_sampling)
 
 static bool is_segment_full(const struct op_recorder *recorder)
 {
-	return recorder->writer->size > recorder->segment_bytes ||
+	return recorder->writer->size > recorder->carried_size + recorder->segment_bytes ||
 		op_collector_bytes(&recorder->recording.collector) - recorder->carried_bytes >
 		recorder->segment_bytes;
 }
@@ -191,10 +191,14 @@ static struct op_error *write_all(struct op_recorder *recorder)
 /* The new segment is begun at once, as only the last one is safe from being removed. */
 static struct op_error *next_segment(struct op_recorder *recorder)
 {
+	struct op_error *err;
+
 	op_log_writer_end_segment(recorder->writer);
 	op_collector_next_segment(&recorder->recording.collector);
 	recorder->carried_bytes = op_collector_bytes(&recorder->recording.collector);
-	return write_all(recorder);
+	err = write_all(recorder);
+	recorder->carried_size = recorder->writer->size;
+	return err;
 }
 
 static struct op_error *restore(struct op_recorder *recorder)
@@ -294,6 +298,12 @@ struct op_error *op_recorder_start_over(struct op_recorder *recorder, const char
 	struct op_session_dir *session_dir = recorder->session_dir;
 	struct op_error *err;
 
+	/* Nothing else would ever store a session that was moved away. */
+	if (!op_session_dir_is_current(session_dir, &recorder->writer->folder)) {
+		op_storing_leave_session(&recorder->storing);
+		op_error_destroy(
+			op_storing_finish_other(&recorder->storing, &recorder->writer->folder));
+	}
 	leave_session(recorder);
 	err = open_session(recorder, true);
 	if (err)

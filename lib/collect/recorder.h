@@ -28,7 +28,10 @@ struct op_recorder {
 	struct op_session_dir *session_dir;
 	struct op_log_writer *writer; /* NULL while no session is open */
 	u64 last_figures; /* a checksum of the run's record in the last write */
-	size_t carried_bytes; /* of the collector's tables, at the start of the segment */
+	/* What the segment has taken over from the one before, in the collector's tables and on
+	 * disk. */
+	size_t carried_bytes;
+	size_t carried_size;
 
 	s64 next_flush; /* OP_FOR_EVER while no samples are taken */
 	s64 next_ask;

@@ -48,7 +48,8 @@ struct op_error *op_store_job_start(struct op_store_job *job,
 		op_close_at(&ends[0]);
 		return op_error_os(errno, "cannot start to store %s", folder->shown);
 	}
-	*job = (struct op_store_job){ ends[0], pidfd_open(child, 0), is_urgent, store->moment };
+	*job = (struct op_store_job){ ends[0], child, pidfd_open(child, 0), is_urgent,
+				      store->moment };
 	return NULL;
 }
 
@@ -60,6 +61,9 @@ struct op_error *op_store_job_finish(struct op_store_job *job)
 	siginfo_t end;
 	ssize_t got;
 
+	/* At the lowest priority, even its exit could keep us from the samples for seconds. */
+	if (op_wait_readable(job->pidfd, 0) == 0)
+		setpriority(PRIO_PROCESS, job->pid, getpriority(PRIO_PROCESS, 0));
 	while ((got = TEMP_FAILURE_RETRY(
 			read(job->result, packet + size, sizeof(packet) - 1 - size))) > 0)
 		size += got;

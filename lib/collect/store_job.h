@@ -8,6 +8,7 @@
 /* Set @result to -1 at first. */
 struct op_store_job {
 	int result; /* readable once the child is done; -1 without a child */
+	pid_t pid;
 	int pidfd;
 	bool is_urgent; /* otherwise it runs at the lowest priority */
 	enum op_store_moment moment;

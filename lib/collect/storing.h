@@ -37,6 +37,14 @@ static inline bool op_storing_is_pending(const struct op_storing *storing)
 	return op_store_job_runs(&storing->job) && storing->job.is_urgent;
 }
 
+/* Whether nobody need wait any longer who asked when ->wanted became @position. */
+static inline bool op_storing_has_reached(const struct op_storing *storing, u64 position)
+{
+	return !op_storing_is_pending(storing) ||
+		(storing->job.moment == OP_STORE_MEANWHILE &&
+		 storing->stored >= MIN(position, storing->wanted));
+}
+
 /* Kills the job, unless it is for another session. The next call above may start it again. */
 void op_storing_interrupt(struct op_storing *storing);
 /* Does that, and forgets the session's positions. */

@@ -221,6 +221,14 @@ delay() {
 	[ "$lost" = 0 ]
 }
 
+@test "a user who keeps asking for dumps does not keep --dump from its answer" {
+	opcontrol --start
+	background sh -c 'while :; do echo 1 >/dev/oprofile/dump; done'
+	timeout 60 opcontrol --dump
+	timeout 60 opcontrol --save=one
+	timeout 60 opcontrol --shutdown
+}
+
 @test "--stop does not wait for a long store, and --dump does" {
 	only_with_all
 	opcontrol --start --callgraph=127 --frequency=4000

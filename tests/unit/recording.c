@@ -251,4 +251,18 @@ Test(recording, a_session_that_was_moved_away_keeps_its_samples_and_is_not_calle
 	expect_counts(4, 0);
 	look_at("moved");
 	expect_counts(3, 0);
+	cr_assert_null(op_storing_collect(&model.recorder.storing, model.recorder.writer));
+	cr_assert_eq(model_query(&model, "SELECT sum(samples) FROM samples"), 3);
+}
+
+Test(recording, locations_that_are_carried_over_do_not_fill_the_next_segment)
+{
+	model.images[0]->awaits_inspection = model.images[1]->awaits_inspection = true;
+	model.recorder.segment_bytes = 1000;
+	add_samples(500);
+	model_flush(&model);
+	cr_assert_gt(model.recorder.writer->size, 300);
+	model.recorder.segment_bytes = 300;
+	model_flush(&model);
+	cr_assert_eq(model.recorder.writer->log.files.count, 2);
 }
