@@ -192,6 +192,7 @@ struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 
 static struct op_error *open_buffer(struct op_buffer_source *source)
 {
+	struct op_memo *memo = source->recording->collector.memo;
 	struct op_error *err;
 	char text[32];
 
@@ -214,6 +215,9 @@ static struct op_error *open_buffer(struct op_buffer_source *source)
 	source->words = calloc(source->size, sizeof(u64));
 	if (!source->words)
 		return op_error_no_memory();
+	/* Otherwise, faults on these pages are a fifth of our work in a run's first second. */
+	explicit_bzero(source->words, MIN(source->size * sizeof(u64), sizeof(memo->entries)));
+	explicit_bzero(memo->entries, sizeof(memo->entries));
 	return op_user_map_init(&source->user, source->buffer, source->recording) ?:
 		read_status(source);
 }

@@ -151,12 +151,13 @@ expect_stalls_of_40_ms() {
 }
 
 @test "equal loads in runs with different periods get equal shares" {
+	# The loads go by the clock, so they are equal only if the daemon cannot preempt them.
 	for sampler in $(amount pmu "pmu timer"); do
-		opcontrol --run "--sampler=$sampler" --frequency=1000 -- sh -c 'echo chain 1000 >/proc/optest'
-		opcontrol --run "--sampler=$sampler" --frequency=4000 -- sh -c 'echo twins 1000 >/proc/optest'
-		report --children --comm=sh session:previous,current
+		opcontrol --run "--sampler=$sampler" --frequency=1000 -- chrt -f 1 sh -c 'echo chain 1000 >/proc/optest'
+		opcontrol --run "--sampler=$sampler" --frequency=4000 -- chrt -f 1 dash -c 'echo chain 1000 >/proc/optest'
+		report --by=command --under=optest_chain session:previous,current
 		has "$header" "Weights: .*of (cycles|nanoseconds)"
-		expect_close 3 "$(count ,optest_chain, 4)" "$(count ,optest_twins, 4)"
+		expect_close 3 "$(count ,sh, 2)" "$(count ,dash, 2)"
 	done
 }
 
