@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # With a platform timer as its clock, nmi-timer is right although no CPU is idle.
+# needs: an idle host, for the guests that go by its clock
 # guest: 6.1 -- --cpus 1 --icount 2 --qemu "-M hpet=off" --module tests/modules/optest
 # guest: 6.12 -- --cpus 4 --icount 2 --module tests/modules/optest
 # guest: (latest) -- --cpus 1 --icount 2 --module tests/modules/optest
