@@ -208,7 +208,7 @@ Test(recording, a_removed_session_is_written_again_with_each_sample_once)
 	cr_assert_null(op_dir_remove(AT_FDCWD, "", model.root));
 	model_close(&model);
 	model_check(&model);
-	cr_assert_eq(model_query(&model, "SELECT taken FROM run WHERE finished"), 12 * 7);
+	cr_assert_eq(model_query(&model, "SELECT taken FROM run WHERE finished"), 12L * 7);
 	cr_assert_eq(
 		model_query(&model, "SELECT count(*) FROM note WHERE text LIKE '%was removed%'"),
 		1);
