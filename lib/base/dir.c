@@ -254,20 +254,27 @@ bool op_dir_has_link(int parent, const char *name)
  * The links are counted through @name. The count of @fd would not show a hard link that was removed
  * after the open.
  */
+/* Also gives the entry's status, as a second look could find another file there. */
+static bool is_entry(int parent, const char *name, int fd, struct stat *named)
+{
+	struct stat opened;
+
+	return fstat(fd, &opened) == 0 && fstatat(parent, name, named, AT_SYMLINK_NOFOLLOW) == 0 &&
+		is_same_inode(&opened, named);
+}
+
 bool op_dir_leads_to(int parent, const char *name, int fd)
 {
-	struct stat held, named;
+	struct stat named;
 
-	return fstat(fd, &held) == 0 && fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-		is_same_inode(&held, &named);
+	return is_entry(parent, name, fd, &named);
 }
 
 bool op_dir_is_only_name(int parent, const char *name, int fd)
 {
-	struct stat opened, named;
+	struct stat named;
 
-	return fstat(fd, &opened) == 0 && fstatat(parent, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-		S_ISREG(named.st_mode) && named.st_nlink == 1 && is_same_inode(&opened, &named);
+	return is_entry(parent, name, fd, &named) && S_ISREG(named.st_mode) && named.st_nlink == 1;
 }
 
 struct op_error *op_dir_make_parents(const char *path)
