@@ -60,12 +60,19 @@ static void put(const struct gmon *gmon, u64 value, size_t size)
 		fputc((int)(value & 0xff), gmon->out);
 }
 
-static u64 address_of(const struct gmon *gmon, u32 site)
+/*
+ * gprof counts in pairs of bytes, and gives a pair that two functions share to the second one. So a
+ * function's last byte counts as the one before it.
+ */
+static u64 address_of(const struct gmon *gmon, u32 number)
 {
 	struct op_profile *profile = gmon->addresses.profile;
+	const struct op_site *site = &profile->sites.items[number];
+	const struct op_symbol_row *function = &profile->functions.items[site->host].symbol;
+	bool is_last =
+		function->size > 1 && site->address - function->address == function->size - 1;
 
-	return op_function_shown_address(profile, profile->sites.items[site].host,
-					 profile->sites.items[site].address);
+	return op_function_shown_address(profile, site->host, site->address - is_last);
 }
 
 static bool is_shown(const struct gmon *gmon, const struct op_row *row)
@@ -84,11 +91,15 @@ static struct op_error *put_histogram(const struct gmon *gmon)
 	_cleanup_free_ u64 *bins = NULL;
 
 	op_array_for_each(row, &gmon->addresses.rows) {
+		const struct op_profile *profile = gmon->addresses.profile;
+		const struct op_symbol_row *function =
+			&profile->functions.items[profile->sites.items[(*row)->site].host].symbol;
 		u64 address = address_of(gmon, (*row)->site);
 
 		low = MIN(low, address);
 		high = MAX(high, address);
-		bits |= address;
+		/* No bin may reach over the end of a function. */
+		bits |= address | function->address | function->size;
 	}
 	step = bits % 4 ? 2 : 4;
 	low -= low % step;

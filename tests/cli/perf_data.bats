@@ -129,6 +129,18 @@ need_real_recordings() {
 	has "$(opreport -l --root=/ program.data)" burn_ten
 }
 
+@test "gprof finds a function's first and last byte in that function" {
+	nm -S "$workloads/burn" | grep -E ' burn_(sixty|thirty|ten)$' >functions
+	[ "$(wc -l <functions)" = 3 ]
+	while read -r start size _ name; do
+		for offset in $((16#$start)) $((16#$start + 16#$size - 1)); do
+			scene program "$workloads/burn" $offset
+			opgprof --root=/ program.data
+			has "$(gprof -bp "$workloads/burn" gmon.out)" "100.00 +1.00 +1.00 +$name"
+		done
+	done <functions
+}
+
 @test "names follow the build ID: to perf's cache, to --image-path, and not to a new file" {
 	cp "$workloads/burn" load
 	record -- ./load 0.2 >/dev/null
