@@ -37,7 +37,7 @@ enum {
 
 static unsigned long words[RING_WORDS + MAX_WORDS];
 static struct op_ring ring = { .words = words, .mask = RING_WORDS - 1 };
-static unsigned long written, lost, nested;
+static unsigned long written, lost, nested, kept_whole;
 static unsigned int seed = 1, nesting;
 static bool finished;
 
@@ -53,12 +53,18 @@ static void check(bool holds, const char *what)
 static void write_record(void)
 {
 	unsigned long length = 2 + rand_r(&seed) % (MAX_WORDS - 1), *record;
+	unsigned long unused = rand_r(&seed) % (length - 1);
 
 	nesting++;
 	record = op_ring_reserve(&ring, length);
 	if (record) {
 		unsigned long number = written++;
 
+		maybe_interrupt();
+		if (op_ring_give_back(&ring, record, length, unused))
+			length -= unused;
+		else
+			kept_whole++;
 		record[0] = length;
 		maybe_interrupt();
 		for (unsigned long i = 1; i < length; i++)
@@ -117,7 +123,7 @@ int main(void)
 	__atomic_store_n(&finished, true, __ATOMIC_RELEASE);
 	pthread_join(reader, NULL);
 	check(read == written, "records are missing");
-	check(lost && nested, "the ring was never full, or never interrupted");
+	check(lost && nested && kept_whole, "the ring was never full, or never interrupted");
 	printf("%lu read, %lu lost, %lu nested\n", read, lost, nested);
 	return EXIT_SUCCESS;
 }

@@ -152,6 +152,7 @@ int op_session_start(void)
 		return op_fail(-EINVAL, "nobody has the buffer open");
 	op_last_error_clear();
 	settings->backtrace_depth = min_t(unsigned long, op_settings.backtrace_depth, OP_MAX_DEPTH);
+	op_sample_set_depth(settings->backtrace_depth);
 	op_stats_zero();
 	op_workers_allow(&settings->cpus);
 	op_sampler_prepare();

@@ -50,7 +50,7 @@ static struct op_cookie *fill(struct op_cookie *cookie, const struct inode *inod
 	cookie->file_state = OP_FILE_WANTED;
 	/*
 	 * Orders the stores above before the state, so that nobody uses a half-filled slot. Pairs
-	 * with the acquires in op_cookie_stands_for() and has_value().
+	 * with the acquires in op_cookie_stands_for() and op_cookie_has_value().
 	 */
 	smp_store_release(&cookie->state, OP_SLOT_LIVE);
 	if (atomic_inc_return(&slots_used) > TABLE_SIZE / 2)
@@ -105,20 +105,13 @@ void op_cookie_offer_file(struct op_cookie *cookie, struct file *file, u64 bias)
 	irq_work_queue(&waker);
 }
 
-static bool has_value(const struct op_cookie *cookie, u64 value)
-{
-	/* Pairs with the release in fill(), or we could read the value of an earlier cookie. */
-	return smp_load_acquire(&cookie->state) == OP_SLOT_LIVE &&
-		READ_ONCE(cookie->value) == value;
-}
-
 /*
  * Lets the next sample offer the file again. If the slot is reused meanwhile, another file is
  * offered once more than needed, which does no harm.
  */
 static void want_file_again(struct op_cookie *cookie, u64 value)
 {
-	if (has_value(cookie, value))
+	if (op_cookie_has_value(cookie, value))
 		cmpxchg(&cookie->file_state, OP_FILE_COLLECTED, OP_FILE_WANTED);
 }
 
@@ -150,7 +143,7 @@ int op_cookie_set_unwind_table(u64 value, struct op_user_table *unwind_table)
 
 	mutex_lock(&unwind_mutex);
 	for (i = 0; !cookie && i < TABLE_SIZE; i++)
-		cookie = has_value(&table[i], value) ? &table[i] : NULL;
+		cookie = op_cookie_has_value(&table[i], value) ? &table[i] : NULL;
 	if (cookie)
 		replace_unwind_table(cookie, unwind_table);
 	else

@@ -104,6 +104,13 @@ static inline bool op_cookie_stands_for(const struct op_cookie *cookie, const st
 		version->mtime_ns == op_file_time(inode_get_mtime(inode));
 }
 
+static inline bool op_cookie_has_value(const struct op_cookie *cookie, u64 value)
+{
+	/* Pairs with the release in fill(), or we could read the value of an earlier cookie. */
+	return smp_load_acquire(&cookie->state) == OP_SLOT_LIVE &&
+		READ_ONCE(cookie->value) == value;
+}
+
 static inline bool op_cookie_wants_file(const struct op_cookie *cookie)
 {
 	return READ_ONCE(cookie->file_state) == OP_FILE_WANTED;

@@ -13,6 +13,7 @@
 #include <oprofile/stream.h>
 
 #include "kmod/base/compat.h"
+#include "kmod/base/regs.h"
 #include "kmod/base/settings.h"
 #include "kmod/images/cookie.h"
 #include "kmod/images/late_release.h"
@@ -26,20 +27,23 @@
  */
 static bool try_lock(struct op_mappings *mappings)
 {
-	bool later = mappings->locking == OP_UNLOCK_LATER;
+	struct pt_regs *regs = mappings->interrupted;
+	bool later = in_nmi() || (regs ? op_regs_irqs_off(regs) : irqs_disabled());
 
 	if (mappings->lock != OP_MMAP_LOCK_UNTRIED)
-		return mappings->lock == OP_MMAP_LOCK_HELD;
+		return op_mappings_are_locked(mappings);
 	mappings->lock = OP_MMAP_LOCK_BUSY;
-	if (mappings->locking == OP_NEVER_LOCK ||
-	    (later && !op_late_release_claim(OP_RELEASE_MMAP_LOCK, mappings->from_code)))
+	/* A late unlock raises an interrupt, which a sampled interrupt tracepoint would count. */
+	if (mappings->from_code && in_hardirq())
+		return false;
+	if (later && !op_late_release_claim(OP_RELEASE_MMAP_LOCK, mappings->from_code))
 		return false;
 	if (!down_read_trylock(&mappings->mm->mmap_lock)) {
 		if (later)
 			op_late_release_cancel(OP_RELEASE_MMAP_LOCK);
 		return false;
 	}
-	mappings->lock = OP_MMAP_LOCK_HELD;
+	mappings->lock = later ? OP_MMAP_LOCK_HELD_FOR_LATER : OP_MMAP_LOCK_HELD;
 	return true;
 }
 
@@ -48,22 +52,24 @@ static bool try_lock(struct op_mappings *mappings)
  * read the sequence counts as later than the sample. It cannot free an inode while we use it,
  * because inodes are freed through RCU.
  */
-static struct op_space *space_of(struct op_mapping_cache *cache, struct mm_struct *mm)
+static struct op_space *space_of(struct op_mappings *mappings, struct mm_struct *mm)
 {
-	unsigned int sequence = op_mm_sequence(mm);
+	unsigned int sequence = op_mm_sequence(mm), i;
 	u64 id = op_mm_id(mm);
-	struct op_space *space = &cache->spaces[id % ARRAY_SIZE(cache->spaces)];
+	struct op_space *space = &mappings->spaces[id % ARRAY_SIZE(mappings->spaces)];
 
 	if (!id || space->id != id || space->sequence != sequence || sequence % 2) {
 		space->id = id;
 		space->sequence = sequence;
 		space->found = 0;
+		space->executable_value = OP_COOKIE_NONE;
+		for (i = 0; i < ARRAY_SIZE(space->mappings); i++)
+			space->mappings[i].size = 0;
 	}
 	return space;
 }
 
-static noinline u64 look_up_executable(struct op_mappings *mappings, struct file *file,
-				       struct inode *inode)
+static u64 look_up_executable(struct op_mappings *mappings, struct file *file, struct inode *inode)
 {
 	struct op_cookie *cookie = op_cookie_get(inode);
 
@@ -76,7 +82,7 @@ static noinline u64 look_up_executable(struct op_mappings *mappings, struct file
 	return cookie->value;
 }
 
-static u64 executable_of(struct op_mappings *mappings)
+static noinline u64 check_executable(struct op_mappings *mappings)
 {
 	struct mm_struct *mm = mappings->mm;
 	struct file *file = rcu_dereference_sched(mm->exe_file);
@@ -100,20 +106,32 @@ static u64 executable_of(struct op_mappings *mappings)
 	return look_up_executable(mappings, file, inode);
 }
 
-bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache)
+/* A process cannot get another executable without a change to its address space. */
+static u64 executable_of(struct op_mappings *mappings)
+{
+	struct op_space *space = mappings->space;
+
+	if (unlikely(space->executable_value == OP_COOKIE_NONE ||
+		     !op_cookie_has_value(space->executable, space->executable_value) ||
+		     op_cookie_wants_file(space->executable)))
+		space->executable_value = check_executable(mappings);
+	return space->executable_value;
+}
+
+bool op_mappings_begin(struct op_mappings *mappings)
 {
 	mappings->mm = current->mm;
 	if (!mappings->mm || (current->flags & PF_KTHREAD))
 		return false;
 	mappings->lock = OP_MMAP_LOCK_UNTRIED;
-	mappings->space = space_of(cache, mappings->mm);
+	mappings->space = space_of(mappings, mappings->mm);
 	mappings->executable = executable_of(mappings);
 	return true;
 }
 
 void op_mappings_unlock(struct op_mappings *mappings)
 {
-	if (mappings->locking == OP_UNLOCK_AT_ONCE) {
+	if (mappings->lock == OP_MMAP_LOCK_HELD) {
 		up_read(&mappings->mm->mmap_lock);
 		return;
 	}
@@ -140,7 +158,7 @@ static void set_no_file(const struct op_mappings *mappings, struct op_mapping *m
  * Returns whether a remembered mapping can be used as it is. It cannot if the file was rewritten
  * while it was mapped, or if the reader needs the file again.
  */
-static bool still_holds(const struct op_mappings *mappings, const struct op_mapping *mapping)
+static bool still_holds(const struct op_mapping *mapping)
 {
 	const struct op_cookie *cookie = mapping->slot;
 
@@ -148,9 +166,7 @@ static bool still_holds(const struct op_mappings *mappings, const struct op_mapp
 		return true;
 	if (!cookie || op_cookie_wants_file(cookie))
 		return false;
-	/* This sample has looked at the executable already. */
-	return mapping->cookie == mappings->executable ||
-		(op_cookie_stands_for(cookie, mapping->inode) && cookie->value == mapping->cookie);
+	return op_cookie_stands_for(cookie, mapping->inode) && cookie->value == mapping->cookie;
 }
 
 /*
@@ -287,13 +303,12 @@ const struct op_mapping *op_mappings_search(struct op_mappings *mappings, unsign
 					    bool is_pc)
 {
 	struct op_space *space = mappings->space;
-	unsigned int left = min_t(unsigned int, space->found, ARRAY_SIZE(space->mappings));
-	struct op_mapping *mapping;
+	struct op_mapping *mapping = space->mappings;
 
-	for (mapping = space->mappings; left; left--, mapping++) {
+	for (; mapping < space->mappings + ARRAY_SIZE(space->mappings); mapping++) {
 		if (address - mapping->start >= mapping->size)
 			continue;
-		if (likely(still_holds(mappings, mapping)))
+		if (likely(still_holds(mapping)))
 			return mapping;
 		return search_anew(mappings, address, is_pc, mapping);
 	}

@@ -7,15 +7,6 @@
 
 struct op_cookie;
 
-/* What the sampled code allows a sample to do with mmap_lock. */
-enum op_mmap_locking {
-	/* The sampled code had interrupts on, so it is safe to unlock and wake a writer. */
-	OP_UNLOCK_AT_ONCE,
-	/* The sampled code may hold the scheduler's locks, so late_release.c unlocks. */
-	OP_UNLOCK_LATER,
-	OP_NEVER_LOCK,
-};
-
 /*
  * One executable mapping. An address in it is at the offset address + bias in the cookie's file.
  * With OP_COOKIE_NONE, that offset is the address itself.
@@ -37,33 +28,33 @@ struct op_space {
 	unsigned int sequence;
 	unsigned int found; /* how many mappings were stored, including those since replaced */
 	struct op_cookie *executable; /* the slot last used for the executable, or NULL */
-	struct op_mapping mappings[6];
+	u64 executable_value; /* what that slot had then, or OP_COOKIE_NONE after a change */
+	struct op_mapping mappings[6]; /* an unused one has the size 0 */
 };
 
 /*
- * The spaces that one CPU remembers. The cache starts zeroed. Each level of nesting has its own, so
- * it needs no lock.
+ * A view of the current task's address space, for the length of one sample. It starts zeroed. Each
+ * CPU has one for each level of nesting, so it needs no lock.
  */
-struct op_mapping_cache {
-	struct op_space spaces[8];
-};
-
-/* A view of the current task's address space, for the length of one sample. */
 struct op_mappings {
 	/* The caller sets these two before op_mappings_begin(). */
-	enum op_mmap_locking locking;
+	struct pt_regs *interrupted; /* NULL if the sampled code has called us itself */
 	bool from_code; /* see op_late_release_claim() */
 
 	struct mm_struct *mm;
 	enum {
 		OP_MMAP_LOCK_UNTRIED,
+		/* The sampled code had interrupts on, so it is safe to unlock and wake a writer. */
 		OP_MMAP_LOCK_HELD,
+		/* It may hold the scheduler's locks, so late_release.c unlocks. */
+		OP_MMAP_LOCK_HELD_FOR_LATER,
 		OP_MMAP_LOCK_BUSY
 	} lock;
 	struct op_space *space;
 	u64 executable; /* its cookie */
 	/* The result of a search that found no mapping, only a page. Its size is 0. */
 	struct op_mapping lone;
+	struct op_space spaces[8]; /* these outlast the sample */
 };
 
 /* All functions below may run in an NMI. Their callers must not be preemptible. */
@@ -72,7 +63,7 @@ struct op_mappings {
  * Starts a view of the current task's address space. Returns false if the task has none. Otherwise
  * the caller must call op_mappings_end() afterwards.
  */
-bool op_mappings_begin(struct op_mappings *mappings, struct op_mapping_cache *cache);
+bool op_mappings_begin(struct op_mappings *mappings);
 /* Releases mmap_lock, at once or later. Only op_mappings_end() calls this. */
 void op_mappings_unlock(struct op_mappings *mappings);
 /*
@@ -93,10 +84,15 @@ static inline const struct op_mapping *op_mappings_unknown(struct op_mappings *m
 	return &mappings->lone;
 }
 
+static inline bool op_mappings_are_locked(const struct op_mappings *mappings)
+{
+	return mappings->lock == OP_MMAP_LOCK_HELD || mappings->lock == OP_MMAP_LOCK_HELD_FOR_LATER;
+}
+
 /* Ends the view, and releases mmap_lock if the sample took it. */
 static inline void op_mappings_end(struct op_mappings *mappings)
 {
-	if (mappings->lock == OP_MMAP_LOCK_HELD)
+	if (op_mappings_are_locked(mappings))
 		op_mappings_unlock(mappings);
 }
 

@@ -24,6 +24,9 @@
 static struct {
 	struct pid *target;
 	u64 target_cgroup;
+	unsigned int max_frames;
+	unsigned int room; /* the most words that a sample can take */
+	unsigned int flags; /* those that all samples have */
 	bool target_only;
 	bool locks;
 	bool stalls;
@@ -38,6 +41,7 @@ int op_sample_init(const struct op_settings *settings)
 	config.target_only = op_settings_want_only_targets(settings);
 	config.locks = op_settings_want_locks(settings);
 	config.stalls = op_settings_want_stalls(settings);
+	op_sample_set_depth(0);
 	newest_cgroup = 0;
 	if (!settings->target_pid)
 		return 0;
@@ -46,6 +50,13 @@ int op_sample_init(const struct op_settings *settings)
 	if (!config.target)
 		return op_fail(-ESRCH, "there is no process %lu", settings->target_pid);
 	return 0;
+}
+
+void op_sample_set_depth(unsigned int depth)
+{
+	config.max_frames = depth + 1;
+	config.room = depth ? OP_RECORD_MAX_WORDS : OP_RECORD_HEADER_WORDS + 2;
+	config.flags = depth ? OP_SAMPLE_TRACED : 0;
 }
 
 void op_sample_deinit(void)
@@ -118,135 +129,142 @@ enum op_context op_current_context(void)
 	return sampled_context(NULL, OP_FROM_PROBE);
 }
 
-/* Context: NMI. */
-static __always_inline enum op_mmap_locking choose_locking(struct pt_regs *regs,
-							   enum op_trigger trigger)
+/* Context: NMI. Returns the words that the frames take, which is 0 for user code without an mm. */
+static __always_inline unsigned int capture_frames(struct op_sample_record *record,
+						   struct op_mappings *mappings,
+						   struct pt_regs *regs, enum op_trigger trigger,
+						   unsigned int max_frames)
 {
-	bool irqs_off = trigger >= OP_FROM_CODE ? irqs_disabled() : op_regs_irqs_off(regs);
+	mappings->interrupted = trigger < OP_FROM_CODE ? regs : NULL;
+	mappings->from_code = trigger == OP_FROM_CODE;
+	record->nr_kernel = 0;
+	if (!user_mode(regs))
+		regs = op_unwind_kernel(record, regs, max_frames);
+	return op_unwind_user(record, regs, mappings, max_frames);
+}
 
-	/* A late unlock raises an interrupt, which a sampled interrupt tracepoint would count. */
-	if (trigger == OP_FROM_CODE && in_hardirq())
-		return OP_NEVER_LOCK;
-	return irqs_off || in_nmi() ? OP_UNLOCK_LATER : OP_UNLOCK_AT_ONCE;
+/* A sample needs one frame. Returns the words that it takes. Context: NMI. */
+static noinline unsigned int add_unknown_frame(struct op_sample_record *record)
+{
+	op_stat_count(OP_STAT_NO_MM);
+	record->nr_groups = 1;
+	record->frames[0] = OP_GROUP_WORD(OP_COOKIE_INVALID, 1);
+	record->frames[1] = 0;
+	return 2;
+}
+
+/* Context: NMI. */
+static __always_inline void describe_task(struct op_sample_record *record)
+{
+	record->tid = current->pid;
+	record->tgid = current->tgid;
+	record->cgroup = current_cgroup();
+	BUILD_BUG_ON(sizeof(record->comm) > sizeof(current->comm));
+	memcpy(record->comm, current->comm, sizeof(record->comm));
+}
+
+/* Sets the size of a record that has @room in the ring, and uses @words. Context: NMI. */
+static __always_inline void trim(struct op_ring *ring, struct op_sample_record *record,
+				 unsigned int words, unsigned int room)
+{
+	if (words < room && unlikely(!op_ring_give_back(ring, record, room, room - words))) {
+		/* These words may never have been written, and the reader will get them. */
+		memset64((u64 *)record + words, 0, room - words);
+		words = room;
+	}
+	record->header = (struct op_record_header){ OP_RECORD_SAMPLE, words * sizeof(u64) };
+}
+
+/* Writes the record straight into the ring, in room for the longest stack. Context: NMI. */
+static __always_inline void write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs,
+					 unsigned int counter, unsigned int flags,
+					 enum op_trigger trigger, u64 now)
+{
+	struct op_sample_record *record = op_ring_reserve(&buffer->ring, config.room);
+	unsigned int words;
+
+	if (unlikely(!record)) {
+		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
+		if (config.locks && !user_mode(regs))
+			local_inc(&buffer->stats[OP_STAT_WAIT_OVERFLOW]);
+		return;
+	}
+	record->counter = counter;
+	record->flags = flags | config.flags;
+	record->time = now;
+	record->cpu = smp_processor_id();
+	record->epoch = op_modules_epoch();
+	describe_task(record);
+	words = capture_frames(record, &buffer->scratch[buffer->nesting - 1], regs, trigger,
+			       config.max_frames);
+	if (unlikely(!words))
+		words = add_unknown_frame(record);
+	trim(&buffer->ring, record, OP_RECORD_HEADER_WORDS + words, config.room);
+	if (unlikely(config.locks) && record->nr_kernel && !(record->flags & OP_SAMPLE_GUEST))
+		op_lock_tick(record, regs, buffer->last_tick + buffer->halted_ns);
 }
 
 /*
- * During exec, the registers and the address space belong to different programs. The workers of
- * io_uring and vhost never run user code, and only have a copy of their creator's registers.
+ * Takes the next level of scratch space, and returns whether there is one.
  *
- * Context: NMI.
+ * A sample that interrupts this one restores the level before we go on. The barriers here and in
+ * the next function keep all use of the space between the two stores to the level. Without them, an
+ * interrupting sample on this CPU could pick the same space.
  */
-static bool current_has_user_stack(void)
+static __always_inline bool enter_level(struct op_cpu_buffer *buffer)
 {
-	return !current->in_execve && !(current->flags & (PF_IO_WORKER | PF_USER_WORKER));
+	if (unlikely(buffer->nesting >= OP_MAX_NESTING))
+		return false;
+	WRITE_ONCE(buffer->nesting, buffer->nesting + 1);
+	barrier();
+	return true;
 }
 
-/* Context: NMI. Returns the words that the frames take, or 0 if the sample cannot be sent. */
-static __always_inline unsigned int capture_frames(struct op_sample_record *record,
-						   struct op_scratch *scratch, struct pt_regs *regs,
-						   enum op_trigger trigger, unsigned int max_frames)
+static __always_inline void leave_level(struct op_cpu_buffer *buffer)
 {
-	struct op_mappings *mappings = &scratch->mappings;
-	struct pt_regs *user_regs = regs;
-	unsigned int words;
-
-	record->nr_kernel = 0;
-	record->nr_groups = 0;
-	if (!user_mode(regs))
-		user_regs = op_unwind_kernel(record, regs, max_frames);
-
-	record->executable = OP_COOKIE_NONE;
-	mappings->locking = choose_locking(regs, trigger);
-	mappings->from_code = trigger == OP_FROM_CODE;
-	if (!op_mappings_begin(mappings, &scratch->known_mappings)) {
-		if (!record->nr_kernel)
-			op_stat_count(OP_STAT_NO_MM);
-		return record->nr_kernel;
-	}
-
-	record->executable = mappings->executable;
-	words = record->nr_kernel;
-	if (user_regs && current_has_user_stack())
-		words = op_unwind_user(record, user_regs, mappings, max_frames) - record->frames;
-	op_mappings_end(mappings);
-	return words;
+	barrier();
+	WRITE_ONCE(buffer->nesting, buffer->nesting - 1);
 }
 
 /* Context: NMI. */
-static void push(struct op_cpu_buffer *buffer, struct op_sample_record *record, unsigned int words)
+static __always_inline void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs,
+					unsigned int counter, unsigned int flags,
+					enum op_trigger trigger, u64 now)
 {
-	void *slot = op_ring_reserve(&buffer->ring, words);
-
-	record->header = (struct op_record_header){ OP_RECORD_SAMPLE, words * sizeof(u64) };
-	if (likely(slot))
-		memcpy(slot, record, words * sizeof(u64));
-	else
-		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
-	op_ring_commit(&buffer->ring);
-	if (unlikely(op_ring_used(&buffer->ring) >= buffer->drain_level))
-		op_stream_request_drain();
-}
-
-/* Context: NMI. */
-static void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int counter,
-			unsigned int flags, enum op_trigger trigger, u64 now)
-{
-	unsigned int level = buffer->nesting, frame_words;
-	struct op_sample_record *record;
-
 	local_inc(&buffer->stats[OP_STAT_RECEIVED]);
-	if (unlikely(!regs || instruction_pointer(regs) == OP_ESCAPE || level >= OP_MAX_NESTING)) {
-		local_inc(&buffer->stats[OP_STAT_INVALID]);
-		return;
-	}
 	if (unlikely(!op_cpu_buffer_is_ready(buffer))) {
 		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
 		return;
 	}
-	/*
-	 * A sample that interrupts this one restores the level before we go on. This barrier and
-	 * the one below keep all use of the scratch space between the two stores to the level.
-	 * Without them, an interrupting sample on this CPU could pick the same scratch space.
-	 */
-	WRITE_ONCE(buffer->nesting, level + 1);
-	barrier();
-
-	record = (struct op_sample_record *)buffer->scratch[level].record;
-	record->counter = counter;
-	record->flags = flags | (op_session_settings.backtrace_depth ? OP_SAMPLE_TRACED : 0);
-	record->cpu = smp_processor_id();
-	record->epoch = op_modules_epoch();
-	record->tid = current->pid;
-	record->tgid = current->tgid;
-	record->cgroup = current_cgroup();
-	record->time = now;
-	BUILD_BUG_ON(sizeof(record->comm) > sizeof(current->comm));
-	memcpy(record->comm, current->comm, sizeof(record->comm));
-	if (unlikely(config.locks) && regs && !user_mode(regs))
-		op_lock_await_release(regs, flags & OP_CONTEXT_MASK);
-	frame_words = capture_frames(record, &buffer->scratch[level], regs, trigger,
-				     op_session_settings.backtrace_depth + 1);
-	if (likely(frame_words))
-		push(buffer, record, OP_RECORD_HEADER_WORDS + frame_words);
-	else
+	if (unlikely(!regs || instruction_pointer(regs) == OP_ESCAPE || !enter_level(buffer))) {
 		local_inc(&buffer->stats[OP_STAT_INVALID]);
-	if (unlikely(config.locks) && record->nr_kernel && !(flags & OP_SAMPLE_GUEST))
-		op_lock_tick(record, regs, buffer->last_tick + buffer->halted_ns);
-
-	/* Finish with the scratch space before another sample can pick it. See above. */
-	barrier();
-	WRITE_ONCE(buffer->nesting, level);
+		return;
+	}
+	if (unlikely(config.locks) && !user_mode(regs))
+		op_lock_await_release(regs, flags & OP_CONTEXT_MASK);
+	write_sample(buffer, regs, counter, flags, trigger, now);
+	op_ring_commit(&buffer->ring);
+	leave_level(buffer);
+	if (unlikely(op_ring_used(&buffer->ring) >= buffer->drain_level))
+		op_stream_request_drain();
 }
 
-/* Returns OP_SAMPLE_* flags. Context: NMI. */
-static unsigned int describe_interrupted(struct pt_regs *regs, enum op_trigger trigger,
-					 enum op_context context)
+/* Returns the context of the sampled code, and its OP_SAMPLE_* flags. Context: NMI. */
+static __always_inline unsigned int describe_sampled(struct pt_regs *regs, enum op_trigger trigger)
 {
+	unsigned int flags;
+
+	/* Perf may turn interrupts off around a software event, so its registers prove nothing. */
+	if (unlikely(trigger == OP_FROM_CODE || !regs))
+		return sampled_context(regs, trigger);
+	flags = op_interrupted_context(regs);
 	/* An interrupt makes a guest exit, and is then taken in KVM while PF_VCPU is still set. */
-	if (unlikely(current->flags & PF_VCPU) && context == OP_CONTEXT_TASK &&
+	if (unlikely(current->flags & PF_VCPU) && flags == OP_CONTEXT_TASK &&
 	    trigger != OP_FROM_HOST_COUNTER)
-		return OP_SAMPLE_GUEST;
-	return op_regs_irqs_off(regs) && context != OP_CONTEXT_IDLE ? OP_SAMPLE_IRQS_OFF : 0;
+		flags |= OP_SAMPLE_GUEST;
+	else if (unlikely(op_regs_irqs_off(regs)) && flags != OP_CONTEXT_IDLE)
+		flags |= OP_SAMPLE_IRQS_OFF;
+	return flags | (trigger == OP_FROM_PACER ? OP_SAMPLE_PACER : 0);
 }
 
 /**
@@ -265,24 +283,18 @@ enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_tr
 			  u64 now)
 {
 	struct op_cpu_buffer *buffer = this_cpu_ptr(&op_cpu_buffers);
-	enum op_context context = sampled_context(regs, trigger);
-	unsigned int flags = context;
+	unsigned int flags = describe_sampled(regs, trigger);
 
 	local_inc(&buffer->interrupts[counter]);
 	if (is_target(current))
 		flags |= OP_SAMPLE_TARGET;
-	/* Perf may turn interrupts off around a software event, so its registers prove nothing. */
-	if (trigger != OP_FROM_CODE && regs)
-		flags |= describe_interrupted(regs, trigger, context);
-	if (trigger == OP_FROM_PACER)
-		flags |= OP_SAMPLE_PACER;
 	if ((flags & OP_SAMPLE_TARGET) || !config.target_only)
 		take_sample(buffer, regs, counter, flags, trigger, now);
 	if (config.stalls && regs)
 		op_stalls_tick(regs, flags, buffer->last_tick, buffer->halted_ns, now);
 	buffer->last_tick = now;
 	buffer->halted_ns = 0;
-	return context;
+	return flags & OP_CONTEXT_MASK;
 }
 
 void op_sample_begin(struct op_sample_record *record, unsigned int flags, u64 now)
@@ -301,23 +313,19 @@ static void add_stack(struct op_sample_record *record, struct pt_regs *regs,
 		      enum op_trigger trigger)
 {
 	struct op_cpu_buffer *buffer = this_cpu_ptr(&op_cpu_buffers);
-	unsigned int level = buffer->nesting, words;
+	unsigned int words;
 
-	if (level >= OP_MAX_NESTING || !op_cpu_buffer_is_ready(buffer))
+	if (!op_cpu_buffer_is_ready(buffer) || !enter_level(buffer))
 		return;
-	/* take_sample() explains these two barriers. */
-	WRITE_ONCE(buffer->nesting, level + 1);
-	barrier();
 	if ((record->flags & OP_CONTEXT_MASK) == OP_CONTEXT_TASK) {
-		words = capture_frames(record, &buffer->scratch[level], regs, trigger,
+		words = capture_frames(record, &buffer->scratch[buffer->nesting - 1], regs, trigger,
 				       OP_MAX_DEPTH + 1);
 	} else {
 		op_unwind_interrupt(record, regs);
 		words = record->nr_kernel;
 	}
 	record->header.size += words * sizeof(u64);
-	barrier();
-	WRITE_ONCE(buffer->nesting, level);
+	leave_level(buffer);
 }
 
 void op_sample_sleeper(struct op_sample_record *record, struct pt_regs *regs)
@@ -332,10 +340,7 @@ void op_sample_caller(struct op_sample_record *record, struct pt_regs *regs, u64
 	op_sample_begin(record, context, now);
 	if (context == OP_CONTEXT_TASK) {
 		record->flags |= is_target(current) ? OP_SAMPLE_TARGET : 0;
-		record->tid = current->pid;
-		record->tgid = current->tgid;
-		record->cgroup = current_cgroup();
-		memcpy(record->comm, current->comm, sizeof(record->comm));
+		describe_task(record);
 	}
 	add_stack(record, regs, OP_FROM_PROBE);
 }

@@ -18,9 +18,11 @@ enum op_trigger {
 
 /*
  * Looks up the target process, if there is one. Returns 0, or -ESRCH through op_fail(). Context of
- * these two: process, under op_session_mutex, while no sampler runs.
+ * these three: process, under op_session_mutex, while no sampler runs.
  */
 int op_sample_init(const struct op_settings *settings);
+/* Sets how many callers a sample gets. */
+void op_sample_set_depth(unsigned int depth);
 /* Drops the reference to the target process. */
 void op_sample_deinit(void);
 enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_trigger trigger,

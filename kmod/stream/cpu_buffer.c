@@ -13,7 +13,7 @@
 #define WORDS_PER_SAMPLE 8
 /* Draining more at once saves no time. The rest of a large ring is for a late reader. */
 #define MAX_DRAIN_LEVEL 32768UL
-#define SCRATCH_WORDS (OP_MAX_NESTING * sizeof(struct op_scratch) / sizeof(u64))
+#define SCRATCH_WORDS (OP_MAX_NESTING * sizeof(struct op_mappings) / sizeof(u64))
 
 DEFINE_PER_CPU_ALIGNED(struct op_cpu_buffer, op_cpu_buffers);
 struct op_ring op_closing_ring;
@@ -45,7 +45,7 @@ int op_cpu_buffer_allocate(unsigned int cpu)
 	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_cpu_buffers, cpu);
 	unsigned long bytes = op_cpu_buffer_bytes(samples_per_ring);
 	unsigned long words = ring_words(samples_per_ring);
-	struct op_scratch *scratch;
+	struct op_mappings *scratch;
 
 	if (buffer->ring.words)
 		return 0;
@@ -105,6 +105,11 @@ void op_cpu_buffers_deinit(void)
 		buffer->ring.words = NULL;
 		buffer->scratch = NULL;
 	}
+}
+
+unsigned long op_cpu_buffer_ring_words(void)
+{
+	return ring_words(samples_per_ring);
 }
 
 unsigned long op_cpu_buffers_words(void)

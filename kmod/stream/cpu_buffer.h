@@ -33,17 +33,11 @@ enum op_stat {
 	OP_NR_STATS
 };
 
-/* The working memory of one sample. No other sample uses it at the same time. */
-struct op_scratch {
-	u64 record[OP_RECORD_MAX_WORDS];
-	struct op_mappings mappings; /* not on the stack, which some kernels zero each time */
-	struct op_mapping_cache known_mappings;
-};
-
 struct op_cpu_buffer {
 	struct op_ring ring; /* stays empty until the buffer is ready */
 	unsigned long drain_level; /* a drain is requested when the ring holds this many words */
-	struct op_scratch *scratch; /* one for each level of nesting */
+	struct op_mappings
+		*scratch; /* one for each level of nesting, so no two samples share one */
 	u64 *orc_cache;
 	unsigned int nesting;
 	u64 last_tick;
@@ -82,6 +76,8 @@ static inline bool op_cpu_buffer_is_ready(struct op_cpu_buffer *buffer)
 
 /* Returns the bytes that one CPU needs for a ring of @samples and its scratch. Context: any. */
 unsigned long op_cpu_buffer_bytes(unsigned long samples);
+/* Returns the capacity of one ring. Context: any, while the buffer is open. */
+unsigned long op_cpu_buffer_ring_words(void);
 int op_cpu_buffer_allocate(unsigned int cpu);
 /* The callers of all functions below hold op_session_mutex. */
 

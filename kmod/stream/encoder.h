@@ -9,6 +9,8 @@
 struct op_encoder {
 	u64 *next;
 	u64 *end;
+	/* If set, a ring's records go here, and @next only counts them. Only for version 2. */
+	char __user *to_reader;
 	int cpu; /* whose ring is being drained */
 
 	/* Only for the word stream: what the reader has been told since the batch of @cpu began. */

@@ -2,6 +2,7 @@
 /* Version 2 of the stream. The rings' records are copied as they are. */
 #include <linux/minmax.h>
 #include <linux/string.h>
+#include <linux/uaccess.h>
 
 #include "kmod/stream/encoder.h"
 
@@ -60,6 +61,20 @@ static unsigned long measure_run(const struct op_ring *ring, unsigned long posit
 	return words;
 }
 
+/* Returns false if the reader's memory cannot be written. */
+static bool put_run(struct op_encoder *encoder, const void *records, unsigned long words)
+{
+	if (!encoder->to_reader) {
+		put(encoder, records, words * sizeof(u64));
+		return true;
+	}
+	if (copy_to_user(encoder->to_reader, records, words * sizeof(u64)))
+		return false;
+	encoder->to_reader += words * sizeof(u64);
+	encoder->next += words;
+	return true;
+}
+
 static unsigned long encode_samples(struct op_encoder *encoder, const struct op_ring *ring,
 				    unsigned long end)
 {
@@ -67,11 +82,13 @@ static unsigned long encode_samples(struct op_encoder *encoder, const struct op_
 
 	for (;;) {
 		unsigned long room = encoder->end - encoder->next;
-		unsigned long words = measure_run(ring, position, min(end - position, room));
+		unsigned long words = end - position;
 
-		if (!words)
+		/* Records need to be measured only where they may have to be parted. */
+		if (words > room || (position & ring->mask) + words > ring->mask + 1)
+			words = measure_run(ring, position, min(words, room));
+		if (!words || !put_run(encoder, op_ring_record(ring, position), words))
 			return position;
-		put(encoder, op_ring_record(ring, position), words * sizeof(u64));
 		position += words;
 	}
 }

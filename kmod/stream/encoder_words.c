@@ -100,7 +100,8 @@ static u64 *put_frames(struct op_encoder *encoder, u64 *out, const struct op_sam
 static bool encode_record(struct op_encoder *encoder, const struct op_sample_record *record)
 {
 	unsigned int words = op_record_words(&record->header) - OP_RECORD_HEADER_WORDS;
-	unsigned int frames = words - record->nr_groups;
+	/* A record may have unused words at its end. */
+	unsigned int frames = min(words - record->nr_groups, OP_MAX_DEPTH + 1U);
 	u64 *out;
 
 	BUILD_BUG_ON(MAX_PREAMBLE_WORDS + (OP_MAX_DEPTH + 1) * MAX_FRAME_WORDS >

@@ -56,6 +56,21 @@ static inline void *op_ring_reserve(struct op_ring *ring, unsigned long length)
 }
 
 /*
+ * Gives back the last @unused words of the @length that were reserved for @record. Returns false if
+ * an interrupting writer has put a record behind it, and the words then stay part of @record.
+ *
+ * Context: between op_ring_reserve() and op_ring_commit().
+ */
+static inline bool op_ring_give_back(struct op_ring *ring, const void *record, unsigned long length,
+				     unsigned long unused)
+{
+	long head = local_read(&ring->reserved);
+
+	return record == &ring->words[(head - length) & ring->mask] &&
+		local_cmpxchg(&ring->reserved, head, head - unused) == head;
+}
+
+/*
  * Ends a write. The outermost writer publishes its own record and those of all writers that
  * interrupted it. Context: as op_ring_reserve().
  */

@@ -5,6 +5,8 @@
  * The rings are drained into the event buffer at each read, and when one of them reaches its drain
  * level. What does not fit stays in its ring. So samples are only ever lost at a full ring, where
  * each loss is counted.
+ *
+ * Version 2 has the form of the rings. So a read takes what is still in them straight from there.
  */
 #include <linux/irq_work.h>
 #include <linux/slab.h>
@@ -39,7 +41,7 @@ static int is_hurried;
 static unsigned long last_hurried;
 static struct kthread_work draining;
 
-/* Each of the next five returns false if the buffer became full. */
+/* Each of the next six returns false if the buffer became full. */
 static bool drain_announcements(struct op_encoder *encoder)
 {
 	u32 epoch = op_modules_epoch();
@@ -81,7 +83,7 @@ static bool drain_ring(struct op_encoder *encoder, struct op_ring *ring)
 	return position == end;
 }
 
-static bool drain_cpu(struct op_encoder *encoder, int cpu)
+static bool drain_losses(struct op_encoder *encoder, int cpu)
 {
 	static const enum op_stat stats[OP_NR_LOSSES] = {
 		[OP_LOSS_CPU_BUFFER] = OP_STAT_OVERFLOW,
@@ -99,42 +101,60 @@ static bool drain_cpu(struct op_encoder *encoder, int cpu)
 		if (!drain_loss(encoder, buffer, cause, stats[cause]))
 			return false;
 	}
-	/* CPU hotplug may be setting up this ring right now, without stream_mutex. */
-	return !op_cpu_buffer_is_ready(buffer) || drain_ring(encoder, &buffer->ring);
+	return true;
 }
 
-static bool drain(void)
+static bool drain_news(struct op_encoder *encoder)
 {
-	struct op_encoder encoder = {
-		.next = stream.words + stream.fill,
-		.end = stream.words + stream.size,
-	};
-	bool complete;
+	bool complete = drain_announcements(encoder);
 	int cpu;
 
-	lockdep_assert_held(&stream_mutex);
-	complete = drain_announcements(&encoder);
+	for_each_possible_cpu(cpu)
+		complete = complete && drain_losses(encoder, cpu);
+	return complete;
+}
+
+static bool drain_rings(struct op_encoder *encoder)
+{
+	int cpu;
+
 	for_each_cpu_wrap(cpu, cpu_possible_mask, stream.first_cpu) {
-		if (!complete)
-			break;
-		complete = drain_cpu(&encoder, cpu);
-		if (!complete)
+		struct op_cpu_buffer *buffer = per_cpu_ptr(&op_cpu_buffers, cpu);
+
+		op_encoder_select_cpu(encoder, cpu);
+		/* CPU hotplug may be setting up this ring right now, without stream_mutex. */
+		if (op_cpu_buffer_is_ready(buffer) && !drain_ring(encoder, &buffer->ring)) {
 			stream.first_cpu = (cpu + 1) % nr_cpu_ids;
+			return false;
+		}
 		cond_resched();
 	}
-	if (complete && op_closing_ring.words)
-		complete = drain_ring(&encoder, &op_closing_ring);
-	stream.fill = encoder.next - stream.words;
-	return complete;
+	return !op_closing_ring.words || drain_ring(encoder, &op_closing_ring);
+}
+
+static struct op_encoder encoder_at_end(void)
+{
+	lockdep_assert_held(&stream_mutex);
+	return (struct op_encoder){ .next = stream.words + stream.fill,
+				    .end = stream.words + stream.size };
+}
+
+/* Beside rings of this size, the event buffer would add little room for the cost of a copy. */
+static bool leaves_rings_to_reader(void)
+{
+	return op_stream_has_records() && op_cpu_buffer_ring_words() >= 4 * stream.size;
 }
 
 static void drain_in_worker(struct kthread_work *work)
 {
+	struct op_encoder encoder;
 	bool complete;
 
 	mutex_lock(&stream_mutex);
-	complete = drain();
-	/* If the buffer is full, the flag stays set: no drain can help before the next read. */
+	encoder = encoder_at_end();
+	complete = !leaves_rings_to_reader() && drain_news(&encoder) && drain_rings(&encoder);
+	stream.fill = encoder.next - stream.words;
+	/* Otherwise the flag stays set, as no drain can help before the next read. */
 	if (complete)
 		WRITE_ONCE(drain_requested, false);
 	if (xchg(&is_hurried, false) || !complete || stream.fill >= stream.wake_level)
@@ -176,6 +196,7 @@ notrace bool op_stream_hurry_reader(void)
 ssize_t op_stream_read(struct file *file, char __user *to, size_t size, loff_t *position)
 {
 	bool wait = !op_stream_has_records() || !(file->f_flags & O_NONBLOCK);
+	struct op_encoder encoder;
 	bool complete;
 	ssize_t done;
 
@@ -186,12 +207,19 @@ ssize_t op_stream_read(struct file *file, char __user *to, size_t size, loff_t *
 	if (mutex_lock_interruptible(&stream_mutex))
 		return -EINTR;
 	op_wakeup_clear();
-	complete = drain();
-	done = stream.fill * sizeof(u64);
-	if (copy_to_user(to, stream.words, done))
-		done = -EFAULT;
-	else
+	encoder = encoder_at_end();
+	complete = drain_news(&encoder) && (op_stream_has_records() || drain_rings(&encoder));
+	stream.fill = encoder.next - stream.words;
+	done = -EFAULT;
+	if (!copy_to_user(to, stream.words, stream.fill * sizeof(u64))) {
+		encoder.to_reader = to + stream.fill * sizeof(u64);
 		stream.fill = 0;
+		complete = complete && (!op_stream_has_records() || drain_rings(&encoder));
+		done = (encoder.next - stream.words) * sizeof(u64);
+		/* An empty buffer has room for any record, so only a fault can have kept it out. */
+		if (!done && !complete)
+			done = -EFAULT;
+	}
 	WRITE_ONCE(drain_requested, false);
 	if (!complete)
 		op_wake_reader();

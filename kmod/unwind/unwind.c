@@ -115,12 +115,10 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 }
 #endif
 
-struct pt_regs *op_unwind_kernel(struct op_sample_record *record, struct pt_regs *regs,
-				 unsigned int max_frames)
+struct pt_regs *op_unwind_callers(struct op_sample_record *record, struct pt_regs *regs,
+				  unsigned int max_frames)
 {
-	record->frames[0] = instruction_pointer(regs);
-	record->nr_kernel = 1;
-	return max_frames > 1 ? unwind_callers(record, regs, max_frames, false) : NULL;
+	return unwind_callers(record, regs, max_frames, false);
 }
 
 void op_unwind_interrupt(struct op_sample_record *record, struct pt_regs *regs)

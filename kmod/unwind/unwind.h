@@ -5,17 +5,8 @@
 #include <linux/perf_event.h>
 #include <linux/ptrace.h>
 
+#include "kmod/base/regs.h"
 #include "kmod/stream/record.h"
-
-/* Returns whether the code that @regs describe had interrupts off. Context: any. */
-static inline bool op_regs_irqs_off(struct pt_regs *regs)
-{
-#ifdef CONFIG_X86
-	return !(regs->flags & X86_EFLAGS_IF);
-#else
-	return !interrupts_enabled(regs);
-#endif
-}
 
 /*
  * Fills the zeroed @regs for a stack of the calling function, which must not return before that is
@@ -34,13 +25,23 @@ static __always_inline void op_fetch_regs(struct pt_regs *regs)
 #endif
 }
 
+/* Appends the callers of the sampled kernel address. Only op_unwind_kernel() calls this. */
+struct pt_regs *op_unwind_callers(struct op_sample_record *record, struct pt_regs *regs,
+				  unsigned int max_frames);
+
 /*
  * Stores the sampled kernel address and its callers in @record, up to @max_frames in all. Returns
  * the registers from which the user stack continues, or NULL if it is not to be followed. Context:
  * NMI.
  */
-struct pt_regs *op_unwind_kernel(struct op_sample_record *record, struct pt_regs *regs,
-				 unsigned int max_frames);
+static inline struct pt_regs *op_unwind_kernel(struct op_sample_record *record,
+					       struct pt_regs *regs, unsigned int max_frames)
+{
+	record->frames[0] = instruction_pointer(regs);
+	record->nr_kernel = 1;
+	return max_frames > 1 ? op_unwind_callers(record, regs, max_frames) : NULL;
+}
+
 /*
  * Stores the kernel stack from @regs up to where the current interrupt began. For a softirq, arm64
  * cannot tell that place, and reports cut the stack by its names. Context: any.

@@ -331,8 +331,9 @@ static noinline u64 *add_callers_by_tables(struct op_sample_record *record, stru
 	return end_group(&out);
 }
 
-u64 *op_unwind_user(struct op_sample_record *record, struct pt_regs *regs,
-		    struct op_mappings *mappings, unsigned int max_frames)
+/* Appends the user PC and its callers. Returns the end of the record's frames. */
+static __always_inline u64 *add_user_frames(struct op_sample_record *record, struct pt_regs *regs,
+					    struct op_mappings *mappings, unsigned int max_frames)
 {
 	u64 *group = &record->frames[record->nr_kernel];
 	unsigned long pc = instruction_pointer(regs);
@@ -359,4 +360,29 @@ u64 *op_unwind_user(struct op_sample_record *record, struct pt_regs *regs,
 	if (op_settings_want_tables(&op_session_settings))
 		return add_callers_by_tables(record, regs, mappings, mapping, max_frames);
 	return add_callers_by_frame_pointers(record, regs, mappings, mapping, max_frames);
+}
+
+/*
+ * During exec, the registers and the address space belong to different programs. The workers of
+ * io_uring and vhost never run user code, and only have a copy of their creator's registers.
+ */
+static bool current_has_user_stack(void)
+{
+	return !current->in_execve && !(current->flags & (PF_IO_WORKER | PF_USER_WORKER));
+}
+
+unsigned int op_unwind_user(struct op_sample_record *record, struct pt_regs *regs,
+			    struct op_mappings *mappings, unsigned int max_frames)
+{
+	unsigned int words = record->nr_kernel;
+
+	record->nr_groups = 0;
+	record->executable = OP_COOKIE_NONE;
+	if (!op_mappings_begin(mappings))
+		return words;
+	record->executable = mappings->executable;
+	if (regs && current_has_user_stack())
+		words = add_user_frames(record, regs, mappings, max_frames) - record->frames;
+	op_mappings_end(mappings);
+	return words;
 }

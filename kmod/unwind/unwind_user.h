@@ -8,10 +8,11 @@
 #include "kmod/stream/record.h"
 
 /*
- * Appends the user PC and its callers to @record, until that has @max_frames. Returns the end of
- * the record's frames. Context: NMI, between op_mappings_begin() and op_mappings_end().
+ * Gives @record the executable of the current task. With @regs, it also appends the user PC and its
+ * callers, until the record has @max_frames. Returns the words that all its frames take. Context:
+ * NMI.
  */
-u64 *op_unwind_user(struct op_sample_record *record, struct pt_regs *regs,
-		    struct op_mappings *mappings, unsigned int max_frames);
+unsigned int op_unwind_user(struct op_sample_record *record, struct pt_regs *regs,
+			    struct op_mappings *mappings, unsigned int max_frames);
 
 #endif
