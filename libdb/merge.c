@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "libdb/merge.h"
 
-struct stored_frame {
-	u64 key; /* its ID */
-	u32 frame; /* the part's equal one */
+/* Says for 64 stored frames, by their IDs, which of them the part has too. */
+struct frame_group {
+	u64 matches; /* a bit for each */
+	size_t first_match; /* the number of matches in all groups before it */
 };
 
 struct wanted_sample {
@@ -19,43 +20,54 @@ struct merger {
 	const struct op_session *part;
 	const struct op_row_ids *ids;
 	const struct op_frame_tree *tree;
-	struct stored_frame last; /* of the row before; its frame may be OP_NONE */
-	struct op_table stored_frames;
+	OP_ARRAY(struct frame_group) groups;
+	OP_ARRAY(u32) matches; /* the part's frames that the file has, in the order of their IDs */
 	struct op_table samples;
 };
 
 /* Returns OP_NONE if the part has no frame like the one with @id. */
 static inline u32 frame_like(const struct merger *merger, u64 id)
 {
-	struct stored_frame wanted = { .key = id };
-	const struct stored_frame *found = op_table_look_up(&merger->stored_frames, &wanted);
+	const struct frame_group *group;
+	u64 bit = 1ULL << id % 64;
 
-	return found ? found->frame : OP_NONE;
+	if (id / 64 >= merger->groups.count)
+		return OP_NONE;
+	group = &merger->groups.items[id / 64];
+	if (!(group->matches & bit))
+		return OP_NONE;
+	return merger->matches
+		.items[group->first_match + __builtin_popcountll(group->matches & (bit - 1))];
+}
+
+/* The IDs must come in their order. Returns false without memory. */
+static bool add_match(struct merger *merger, u32 id, u32 frame)
+{
+	while (merger->groups.count <= id / 64) {
+		if (!op_array_push(&merger->groups,
+				   ((struct frame_group){ 0, merger->matches.count })))
+			return false;
+	}
+	merger->groups.items[id / 64].matches |= 1ULL << id % 64;
+	merger->ids->frames[frame] = id;
+	return op_array_push(&merger->matches, frame);
 }
 
 static bool match_frame(void *context, sqlite3_value **columns)
 {
 	struct merger *merger = context;
-	u64 caller = sqlite3_value_int64(columns[1]);
-	struct op_frame_row like = { OP_NONE, (u32)sqlite3_value_int64(columns[2]) - 1 };
-	struct stored_frame *stored;
+	u64 id = sqlite3_value_int64(columns[0]), caller = sqlite3_value_int64(columns[1]);
+	struct op_frame_row like = { frame_like(merger, caller), OP_NONE };
+	u32 frame;
 
-	if (caller)
-		like.caller = caller == merger->last.key ? merger->last.frame :
-							   frame_like(merger, caller);
-	merger->last = (struct stored_frame){ sqlite3_value_int64(columns[0]), OP_NONE };
-	if (!caller || like.caller != OP_NONE)
-		merger->last.frame = op_frame_tree_find(merger->tree, like);
-	if (merger->last.frame == OP_NONE)
+	if (!id || id >= OP_NONE || (caller && like.caller == OP_NONE))
 		return true;
-	stored = op_table_get(&merger->stored_frames, &merger->last.key);
-	if (!stored) {
-		op_sql_fail(merger->sql, op_error_no_memory());
-		return false;
-	}
-	*stored = merger->last;
-	merger->ids->frames[stored->frame] = (u32)stored->key;
-	return true;
+	like.location = (u32)sqlite3_value_int64(columns[2]) - 1;
+	frame = op_frame_tree_find(merger->tree, like);
+	if (frame == OP_NONE || add_match(merger, (u32)id, frame))
+		return true;
+	op_sql_fail(merger->sql, op_error_no_memory());
+	return false;
 }
 
 /* Returns whether it has added to the row's count. */
@@ -126,7 +138,6 @@ void op_db_merge(struct op_sql *sql, const struct op_frame_tree *tree, const str
 				 .part = tree->session,
 				 .ids = ids,
 				 .tree = tree,
-				 .stored_frames = OP_TABLE(struct stored_frame),
 				 .samples = OP_TABLE(struct wanted_sample) };
 
 	scan(&merger, OP_DB_FRAME_ROWS, match_frame);
@@ -134,6 +145,7 @@ void op_db_merge(struct op_sql *sql, const struct op_frame_tree *tree, const str
 		op_sql_fail(sql, op_error_no_memory());
 	if (merger.samples.count)
 		scan(&merger, OP_DB_SAMPLE_PAGES, match_page);
-	op_table_clear(&merger.stored_frames);
+	free(merger.groups.items);
+	free(merger.matches.items);
 	op_table_clear(&merger.samples);
 }
