@@ -155,6 +155,8 @@ static int start_sync(struct op_log_writer *writer)
 	writer->unsynced = due == last_file(writer) ? 0 : due->number + 1;
 	writer->sync =
 		(struct aiocb){ .aio_fildes = due->fd, .aio_sigevent.sigev_notify = SIGEV_NONE };
+	/* A thread that waited for more work would keep a timer, which slows every interrupt. */
+	aio_init(&(struct aioinit){ .aio_threads = 1, .aio_num = 1, .aio_idle_time = -1 });
 	writer->is_syncing = aio_fsync(O_DSYNC, &writer->sync) == 0;
 	return 0;
 }

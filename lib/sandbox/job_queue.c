@@ -52,6 +52,8 @@ struct op_job_queue {
 	OP_ARRAY(struct entry *) running;
 	size_t room_for_files;
 	s64 system_mount; /* that of /usr */
+	s64 own_mount; /* that of our programs */
+	char *own_prefix; /* of their paths; or NULL */
 	int epoll;
 	int timer; /* ticks while there are jobs */
 	bool ticks;
@@ -94,6 +96,8 @@ struct op_error *op_job_queue_create(const struct op_job_handlers *handlers, voi
 		.timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
 	};
 	queue->system_mount = mount_of_path("/usr");
+	queue->own_mount = mount_of_path("/proc/self/exe");
+	queue->own_prefix = op_sibling_program("op");
 	queue->server = (struct op_server_link){ .requests = -1,
 						 .pidfd = -1,
 						 .is_urgent = handlers->is_urgent };
@@ -141,6 +145,7 @@ void op_job_queue_destroy(struct op_job_queue *queue)
 	op_server_link_stop(&queue->server);
 	free(queue->waiting.items);
 	free(queue->running.items);
+	free(queue->own_prefix);
 	op_close_at(&queue->timer);
 	op_close_at(&queue->epoll);
 	free(queue);
@@ -163,14 +168,18 @@ static s64 mount_of_job(const struct op_inspection_request *request, int file)
 
 /*
  * Other files are read at once, as they may be rewritten, or their mount may be wanted gone. The
- * distribution replaces its files only by renaming, so our descriptor keeps them for later. Most
- * runs are over by then, and their workload never has to share a CPU with those sandboxes.
+ * distribution's files and our own are replaced only by renaming, so our descriptor keeps them for
+ * later. Most runs are over by then, and their workload never shares a CPU with those sandboxes.
  */
 static bool can_wait(const struct op_job_queue *queue, const struct entry *entry, const char *path)
 {
-	return !queue->handlers->is_urgent && entry->file >= 0 &&
-		entry->mount == queue->system_mount &&
-		queue->room_for_files > ROOM_FOR_URGENT_FILES && op_starts_with(path, "/usr/") &&
+	if (queue->handlers->is_urgent || entry->file < 0 ||
+	    queue->room_for_files <= ROOM_FOR_URGENT_FILES)
+		return false;
+	if (entry->mount == queue->own_mount && queue->own_prefix &&
+	    op_starts_with(path, queue->own_prefix))
+		return true;
+	return entry->mount == queue->system_mount && op_starts_with(path, "/usr/") &&
 		!op_starts_with(path, "/usr/local/") && !op_starts_with(path, "/usr/src/");
 }
 
