@@ -164,7 +164,7 @@ static void print_usage(const char *name, int who)
 
 int main(int argc, char **argv)
 {
-	static const struct op_decoder_handlers handlers = { .sample = op_take_sample_record };
+	static const struct op_decoder_handlers handlers = { .samples = op_take_sample_records };
 	s64 ticks, last_flush = 0, spent = 0, longest = 0, start, began;
 	_cleanup_free_ u64 *words = NULL;
 	struct op_error *trouble;

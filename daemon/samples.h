@@ -3,15 +3,14 @@
 #ifndef OP_DAEMON_SAMPLES_H
 #define OP_DAEMON_SAMPLES_H
 
-#include <oprofile/records.h>
-
 #include "daemon/source_state.h"
+#include "lib/driver/decoder.h"
 
 /*
  * The decoder's handler of samples; @context is a struct op_buffer_source. A record that makes no
  * sense is counted as lost.
  */
-struct op_error *op_take_sample_record(void *context, const struct op_sample_record *record);
+struct op_error *op_take_sample_records(void *context, struct op_records *rest);
 /* The same for the records of waits. */
 struct op_error *op_take_wait_record(void *context, const struct op_wait_record *record,
 				     const struct op_sample_record *sleeper,

@@ -11,6 +11,8 @@
 #include "lib/driver/pace.h"
 #include "lib/events/event.h"
 
+#define EARLY_BYTES (1 << 20)
+
 static void update_figures(struct op_buffer_source *source)
 {
 	const struct op_status *now = &source->status, *then = &source->baseline;
@@ -142,7 +144,7 @@ static void on_loss(void *context, enum op_loss cause, u64 samples)
 static struct op_error *read_words(struct op_buffer_source *source, size_t *count)
 {
 	static const struct op_decoder_handlers handlers = {
-		.sample = op_take_sample_record,
+		.samples = op_take_sample_records,
 		.wait = op_take_wait_record,
 		.thread = op_take_thread_record,
 		.lock = op_take_lock_record,
@@ -192,7 +194,6 @@ struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 
 static struct op_error *open_buffer(struct op_buffer_source *source)
 {
-	struct op_memo *memo = source->recording->collector.memo;
 	struct op_error *err;
 	char text[32];
 
@@ -215,9 +216,8 @@ static struct op_error *open_buffer(struct op_buffer_source *source)
 	source->words = calloc(source->size, sizeof(u64));
 	if (!source->words)
 		return op_error_no_memory();
-	/* Otherwise, faults on these pages are a fifth of our work in a run's first second. */
-	explicit_bzero(source->words, MIN(source->size * sizeof(u64), sizeof(memo->entries)));
-	explicit_bzero(memo->entries, sizeof(memo->entries));
+	/* Like the memo, the start of this would otherwise fault in the run's first second. */
+	explicit_bzero(source->words, MIN(source->size * sizeof(u64), EARLY_BYTES));
 	return op_user_map_init(&source->user, source->buffer, source->recording) ?:
 		read_status(source);
 }

@@ -19,7 +19,6 @@ struct op_buffer_source {
 	struct op_image *guest; /* or NULL, until the first such sample */
 	u32 launcher; /* the process that only starts the workload and waits for it, or 0 */
 	struct op_cgroups cgroups;
-	struct op_memo_entry last_task; /* of a sample */
 	bool sees_all_tasks;
 	struct op_status status;
 	struct op_status baseline; /* the status when the run began */

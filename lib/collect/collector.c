@@ -96,6 +96,22 @@ u32 op_collector_pieces(struct op_collector *collector, const struct op_frame *f
 	return nr_pieces;
 }
 
+u32 op_collector_frames(const struct op_collector *collector, u32 piece, struct op_frame *ret)
+{
+	const struct op_collected_location *locations = collector->locations.entries;
+	const struct op_collected_piece *pieces = collector->pieces.entries;
+	const u32 *numbers = &piece;
+	u32 count, room = 1;
+
+	if (piece != OP_NONE && (piece & OP_LOG_PIECE)) {
+		numbers = pieces[piece & ~OP_LOG_PIECE].key.locations;
+		room = OP_PIECE_FRAMES;
+	}
+	for (count = 0; count < room && numbers[count] != OP_NONE; count++)
+		ret[count] = locations[numbers[count]].key;
+	return count;
+}
+
 u32 *op_collector_add_cut(struct op_collector *collector, u32 *end)
 {
 	struct op_frame cut = { op_image_special(collector->images, OP_IMAGE_CUT), 0 };
@@ -136,8 +152,7 @@ static inline u32 *copy_pieces(u32 *to, const struct op_actor *actor)
 	return to;
 }
 
-static _noinline_ void add_detail(struct op_collector *collector,
-				  const struct op_sample_detail *detail)
+void op_collector_add_detail(struct op_collector *collector, const struct op_sample_detail *detail)
 {
 	struct op_bytes *samples = &collector->records[OP_LOG_SAMPLES];
 	struct op_log_detail logged = { detail->weight, detail->length, OP_NONE, OP_NONE, 0, 0,
@@ -165,8 +180,12 @@ static _noinline_ void add_detail(struct op_collector *collector,
 bool op_collector_add(struct op_collector *collector, const struct op_sample *sample)
 {
 	struct op_bytes *samples = &collector->records[OP_LOG_SAMPLES];
-	u32 *pieces = op_collector_begin_sample(collector, sample->time);
-	struct op_log_sample head = {
+	u32 *pieces;
+	struct op_log_sample *head = op_collector_begin_sample(collector, sample->time, &pieces);
+
+	if (!head)
+		return false;
+	*head = (struct op_log_sample){
 		.parts = (sample->copies ? OP_LOG_HAS_COUNT : 0) |
 			(sample->detail ? OP_LOG_HAS_DETAIL : 0),
 		.counter = sample->counter,
@@ -174,13 +193,12 @@ bool op_collector_add(struct op_collector *collector, const struct op_sample *sa
 		.flags = sample->actor.flags,
 		.task = op_collector_task(collector, &sample->actor),
 	};
-
-	if (!pieces || head.task == OP_NONE)
+	if (head->task == OP_NONE)
 		return false;
 	op_collector_end_sample(collector, head, pieces, copy_pieces(pieces, &sample->actor));
 	if (sample->copies)
 		op_bytes_add(samples, &(u64){ 1 + sample->copies }, sizeof(u64));
 	if (sample->detail)
-		add_detail(collector, sample->detail);
+		op_collector_add_detail(collector, sample->detail);
 	return !samples->no_memory;
 }

@@ -14,8 +14,6 @@
 
 #define OP_FINEST_TICK_NS 1000
 
-_Static_assert(OP_PIECE_FRAMES <= OP_MEMO_WORDS, "the memo remembers whole pieces");
-
 struct op_collected_location {
 	struct op_frame key;
 };
@@ -92,6 +90,8 @@ u32 op_collector_task(struct op_collector *collector, const struct op_actor *act
  */
 u32 op_collector_pieces(struct op_collector *collector, const struct op_frame *frames, u32 count,
 			u32 *pieces);
+/* Stores the frames of a piece, and returns how many they are. */
+u32 op_collector_frames(const struct op_collector *collector, u32 piece, struct op_frame *ret);
 
 /* The innermost piece is the short one, so that stacks with one root have the same outer pieces. */
 static inline u32 op_first_piece_length(u32 frames)
@@ -106,37 +106,45 @@ bool op_collector_note_instance(struct op_collector *collector,
 				const struct op_sample_detail *detail, u64 instance);
 
 /*
- * A source may add a sample without a detail in two steps, which copies nothing. This one returns
- * room for the numbers of OP_MAX_DEPTH + 1 pieces, or NULL without memory.
+ * A source may add a sample in two steps, which copies nothing. This one returns room for its head,
+ * or NULL without memory. *@pieces gets room for the numbers of OP_MAX_DEPTH + 1 pieces.
  */
-static _always_inline_ u32 *op_collector_begin_sample(struct op_collector *collector, s64 time)
+static _always_inline_ struct op_log_sample *
+op_collector_begin_sample(struct op_collector *collector, s64 time, u32 **pieces)
 {
-	struct op_log_sample *head =
-		op_bytes_reserve(&collector->records[OP_LOG_SAMPLES],
-				 sizeof(*head) + sizeof(time) + OP_MAX_STACK_FRAMES * sizeof(u32));
+	struct op_bytes *samples = &collector->records[OP_LOG_SAMPLES];
+	struct op_log_sample *head = op_bytes_reserve(
+		samples, sizeof(*head) + sizeof(time) + OP_MAX_STACK_FRAMES * sizeof(u32));
 
-	if (!head || !collector->keeps_times)
-		return head ? (u32 *)(head + 1) : NULL;
-	time -= collector->start_time;
-	return mempcpy(head + 1, &time, sizeof(time));
+	if (!head)
+		return NULL;
+	*pieces = (u32 *)(head + 1);
+	if (collector->keeps_times) {
+		time -= collector->start_time;
+		*pieces = mempcpy(head + 1, &time, sizeof(time));
+	}
+	return head;
 }
 
 /* Stores the root of a stack that was cut at @end, and returns the new end. */
 u32 *op_collector_add_cut(struct op_collector *collector, u32 *end);
 
-/* @head needs no count of pieces. They go from @pieces, which the first step gave, up to @end. */
+/* The source has filled in @head, but for the count of its pieces. Those go from @pieces to @end.
+ */
 static _always_inline_ void op_collector_end_sample(struct op_collector *collector,
-						    struct op_log_sample head, const u32 *pieces,
+						    struct op_log_sample *head, const u32 *pieces,
 						    u32 *end)
 {
 	struct op_bytes *samples = &collector->records[OP_LOG_SAMPLES];
 
-	if (head.flags & OP_SAMPLE_CUT)
+	if (head->flags & OP_SAMPLE_CUT)
 		end = op_collector_add_cut(collector, end);
-	head.nr_pieces = (u8)(end - pieces);
-	*(struct op_log_sample *)(samples->items + samples->count) = head;
 	samples->count = (u8 *)end - samples->items;
+	head->nr_pieces = (u8)(end - pieces);
 }
+
+/* This must follow the second step if the sample's head says that it has a detail. */
+void op_collector_add_detail(struct op_collector *collector, const struct op_sample_detail *detail);
 
 /* Makes times just so coarse that the gap between two ticks of @period takes one byte. */
 static inline void op_collector_set_period(struct op_collector *collector, s64 period)

@@ -30,6 +30,9 @@ struct op_error *op_recorder_init(struct op_recorder *recorder, unsigned int kee
 	if (!op_collector_init(&recording->collector, &recording->images, keep) ||
 	    !op_host_describe(&recording->run, &recording->images.strings))
 		return op_error_no_memory();
+	/* Otherwise, faults on these pages are a fifth of our work in a run's first second. */
+	explicit_bzero(recording->collector.memo->places,
+		       sizeof(recording->collector.memo->places));
 	recording->collector.tick_ns = OP_FINEST_TICK_NS;
 	return op_inspector_create(&recording->images, &recording->inspector);
 }

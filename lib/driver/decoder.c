@@ -25,9 +25,8 @@ static const struct op_sample_record *sample_of_lock(const struct op_lock_record
 	return sample;
 }
 
-static _noinline_ struct op_error *decode_news(const struct op_record_header *header,
-					       const struct op_decoder_handlers *handlers,
-					       void *context)
+static struct op_error *decode_news(const struct op_record_header *header,
+				    const struct op_decoder_handlers *handlers, void *context)
 {
 	const struct op_image_record *image = (const void *)header;
 	const struct op_loss_record *loss = (const void *)header;
@@ -79,23 +78,19 @@ static _noinline_ struct op_error *decode_news(const struct op_record_header *he
 struct op_error *op_decode(const u64 *words, size_t count,
 			   const struct op_decoder_handlers *handlers, void *context)
 {
+	struct op_records rest = { words, words + count };
+	const struct op_record_header *header;
 	struct op_error *err = NULL;
 
-	while (!err && count) {
-		const struct op_record_header *header = (const void *)words;
-		size_t length = header->size / sizeof(u64);
-
-		if (header->size % sizeof(u64) || !length || length > count) {
-			if (handlers->malformed)
-				handlers->malformed(context);
-			break;
-		}
-		if (header->type == OP_RECORD_SAMPLE)
-			err = handlers->sample(context, (const void *)header);
-		else
+	while (!err && (header = op_records_peek(&rest))) {
+		if (header->type == OP_RECORD_SAMPLE) {
+			err = handlers->samples(context, &rest);
+		} else {
 			err = decode_news(header, handlers, context);
-		words += length;
-		count -= length;
+			rest.next += header->size / sizeof(u64);
+		}
 	}
+	if (!err && rest.next != rest.end && handlers->malformed)
+		handlers->malformed(context);
 	return err;
 }

@@ -7,10 +7,16 @@
 
 #include "lib/base/error.h"
 
-/* An error from any of these ends the decoding. All but @sample may be NULL. */
+/* The part of a read that has yet to be decoded. */
+struct op_records {
+	const u64 *next;
+	const u64 *end;
+};
+
+/* An error from any of these ends the decoding. All but @samples may be NULL. */
 struct op_decoder_handlers {
-	/* Only the record's size has been checked; see op_sample_record_is_whole(). */
-	struct op_error *(*sample)(void *context, const struct op_sample_record *sample);
+	/* Samples come in long runs. This takes one or more with op_records_take_sample(). */
+	struct op_error *(*samples)(void *context, struct op_records *rest);
 	/* Its two samples are whole, or have no frames. @waker may be NULL. */
 	struct op_error *(*wait)(void *context, const struct op_wait_record *wait,
 				 const struct op_sample_record *sleeper,
@@ -36,6 +42,30 @@ struct op_decoder_handlers {
  */
 struct op_error *op_decode(const u64 *words, size_t count,
 			   const struct op_decoder_handlers *handlers, void *context);
+
+/* Returns the next record, or NULL if there is none or its size is wrong. */
+static inline const struct op_record_header *op_records_peek(const struct op_records *rest)
+{
+	const struct op_record_header *header = (const void *)rest->next;
+	size_t left = (const char *)rest->end - (const char *)rest->next;
+
+	return left && header->size % sizeof(u64) == 0 && header->size - 1UL < left ? header : NULL;
+}
+
+/*
+ * Takes the next record if it is a sample, or returns NULL. Only its size has been checked; see the
+ * next function.
+ */
+static inline const struct op_sample_record *op_records_take_sample(struct op_records *rest)
+{
+	const struct op_record_header *header = op_records_peek(rest);
+
+	if (!header || header->type != OP_RECORD_SAMPLE)
+		return NULL;
+	rest->next = (const void *)((const char *)header + header->size);
+	return (const void *)header;
+}
+
 /*
  * Whether all that the record describes lies within its size. It then has from 1 to
  * OP_MAX_DEPTH + 1 frames, no empty group, and a counter below OP_MAX_COUNTERS.

@@ -89,7 +89,9 @@ static struct op_error *describe_events(struct reader *reader)
 	translator->misses_execs = true;
 	for (u32 i = 0; i < header->events.count; i++) {
 		const struct op_recorded_event *event = &header->events.items[i];
-		struct op_perf_event described = { event->attr, &reader->rows[i], 1, 0 };
+		struct op_perf_event described = { .attr = event->attr,
+						   .row = &reader->rows[i],
+						   .records_per_sample = 1 };
 
 		if (header->events.count > 1 &&
 		    (!id_offset || op_perf_sample_id_offset(event->attr.sample_type) != id_offset))
@@ -106,11 +108,14 @@ static struct op_error *describe_events(struct reader *reader)
 	for (u32 i = 0; i < header->ids.count; i++) {
 		const struct op_recorded_id *id = op_table_at(&header->ids, i);
 
-		if (!op_perf_translator_add_id(translator, id->key, id->event))
+		if (!op_perf_translator_add_id(translator, id->key, id->event, 0))
 			return op_error_no_memory();
 	}
+	/* The only event has all the samples, whatever their IDs. */
 	translator->id_offset = header->events.count > 1 ? id_offset : 0;
-	return NULL;
+	return translator->id_offset || op_perf_translator_add_id(translator, 0, 0, 0) ?
+		NULL :
+		op_error_no_memory();
 }
 
 /* The kernel tells of samples that the hardware dropped. perf's own such records have no time. */

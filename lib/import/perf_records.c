@@ -323,7 +323,7 @@ bool op_perf_records_replay(struct op_perf_records *records,
 			/* The file is far larger than the caches, and most of it is in order. */
 			if (i + PREFETCH_LEAD < records->samples.count)
 				__builtin_prefetch(samples[i + PREFETCH_LEAD].bytes);
-			handlers->sample(context, op_perf_records_get(records, &samples[i]));
+			handlers->sample(context, op_perf_records_get(records, &samples[i]), 0);
 			if (!(++done % PROGRESS_STEP))
 				op_progress_show("reading sample %zu of %zu", done,
 						 records->samples.count);

@@ -7,7 +7,7 @@ static size_t words_for(size_t bytes)
 }
 
 bool op_perf_backlog_push(struct op_perf_backlog *backlog, const struct perf_event_header *record,
-			  u64 time, const struct op_perf_user_stack *stack)
+			  u64 label, const struct op_perf_user_stack *stack)
 {
 	const u64 *words = (const u64 *)record;
 	/* The size of the room is just before the stack, and that of its contents just after. */
@@ -20,7 +20,7 @@ bool op_perf_backlog_push(struct op_perf_backlog *backlog, const struct perf_eve
 
 	if (!copy)
 		return false;
-	*copy++ = time;
+	*copy++ = label;
 	memcpy(copy, words, head);
 	memcpy(copy + start + used, words + start + used + unused, size - head);
 	memcpy(copy, &header, sizeof(header));
@@ -30,11 +30,11 @@ bool op_perf_backlog_push(struct op_perf_backlog *backlog, const struct perf_eve
 }
 
 const struct perf_event_header *op_perf_backlog_first(const struct op_perf_backlog *backlog,
-						      u64 *time)
+						      u64 *label)
 {
 	if (!backlog->words.count)
 		return NULL;
-	*time = backlog->words.items[backlog->first];
+	*label = backlog->words.items[backlog->first];
 	return (const void *)&backlog->words.items[backlog->first + 1];
 }
 

@@ -15,12 +15,42 @@ struct deferred_chain {
 	size_t count;
 };
 
-void op_perf_code_init(struct op_perf_code *code, struct op_images *images,
+/* The kernel's or the user's part of a call chain. */
+struct chain_part {
+	const u64 *addresses;
+	u64 count;
+	u64 meaning; /* see cutter.h */
+};
+
+static struct op_frame resolve_in_kernel(struct op_kernel_map *map, u64 address, u64 time)
+{
+	struct op_frame frame;
+
+	if (op_kernel_map_find_core(map, address, &frame))
+		return frame;
+	if (!map->start)
+		return (struct op_frame){ map->kernel, 0 };
+	if (op_kernel_map_find_other(map, address, (struct op_moment){ time, time }, &frame))
+		return frame;
+	return op_kernel_map_unknown(map);
+}
+
+static struct op_frame resolve(struct op_cutter *cutter, u64 meaning, u64 address)
+{
+	struct op_perf_code *code = container_of(cutter, struct op_perf_code, cutter);
+
+	if (meaning & OP_MEANING_KERNEL)
+		return resolve_in_kernel(&code->kernel, address, code->sample->raw.time);
+	return op_processes_resolve(&code->processes, code->sample->process, address);
+}
+
+void op_perf_code_init(struct op_perf_code *code, struct op_collector *collector,
 		       struct op_machine *machine)
 {
-	*code = (struct op_perf_code){ .deferred.by_cookie = OP_TABLE(struct deferred_chain) };
-	op_processes_init(&code->processes, images, machine);
-	op_kernel_map_init(&code->kernel, images);
+	*code = (struct op_perf_code){ .cutter = { collector, collector->memo, resolve, 0 },
+				       .deferred.by_cookie = OP_TABLE(struct deferred_chain) };
+	op_processes_init(&code->processes, collector->images, machine);
+	op_kernel_map_init(&code->kernel, collector->images);
 }
 
 void op_perf_code_deinit(struct op_perf_code *code)
@@ -51,154 +81,194 @@ bool op_perf_code_add_deferred(struct op_perf_code *code, const struct perf_even
 	return true;
 }
 
-static _noinline_ struct op_frame resolve_beyond_core(struct op_kernel_map *map, u64 address,
-						      u64 time)
+/* Moves past marks. Returns false at one that says that the rest is deferred. */
+static _always_inline_ bool skip_marks(struct chain_part *part)
 {
-	struct op_frame frame = { map->kernel, 0 };
-
-	if (map->start &&
-	    !op_kernel_map_find_other(map, address, (struct op_moment){ time, time }, &frame))
-		return op_kernel_map_unknown(map);
-	return frame;
+	while (part->count && *part->addresses >= PERF_CONTEXT_MAX) {
+		part->count--;
+		if (*part->addresses++ == OP_PERF_CONTEXT_USER_DEFERRED)
+			return false;
+	}
+	return true;
 }
 
-static inline struct op_frame resolve(const struct op_perf_frames *sample,
-				      struct op_perf_code *code, u64 address, bool in_kernel)
+/* Replaces @user, which is a cookie, with the addresses that it stands for. */
+static _noinline_ struct chain_part find_deferred(struct op_perf_frames *sample,
+						  const struct op_perf_code *code,
+						  struct chain_part user)
 {
-	struct op_frame frame;
+	const struct deferred_chain *chain =
+		user.count ? op_table_find(&code->deferred.by_cookie, user.addresses) : NULL;
 
-	if (!in_kernel)
-		return op_processes_resolve(&code->processes, sample->process, address);
-	if (op_kernel_map_find_core(&code->kernel, address, &frame))
-		return frame;
-	return resolve_beyond_core(&code->kernel, address, sample->raw.time);
+	sample->is_cut = user.count && !chain;
+	user.addresses = chain ? &code->deferred.addresses.items[chain->first] : NULL;
+	user.count = chain ? chain->count : 0;
+	skip_marks(&user);
+	return user;
 }
 
 /*
  * In a call chain, a mark says whether kernel or user addresses follow. The first address after a
- * mark is an interrupted instruction, and the others are return addresses. The stack ends at the
- * first address that is not in executable memory.
- *
- * Returns where the cookie of a deferred part is, or NULL.
+ * mark is an interrupted instruction, and the others are return addresses.
  */
-static _always_inline_ const u64 *add_addresses(struct op_perf_frames *sample,
-						struct op_perf_code *code, const u64 *at,
-						const u64 *end)
+static _always_inline_ void split_chain(struct op_perf_frames *sample,
+					const struct op_perf_code *code, struct chain_part *kernel,
+					struct chain_part *user)
 {
-	bool in_kernel = false, is_return = false;
-	const u64 *cookie = NULL;
-	u32 count = sample->count;
+	const u64 *at = sample->raw.chain, *end = at + sample->raw.chain_length;
 
-	for (; at < end && count <= OP_MAX_DEPTH; at++) {
-		if (*at >= PERF_CONTEXT_MAX) {
-			if (*at == OP_PERF_CONTEXT_USER_DEFERRED) {
-				cookie = at + 1 < end ? at + 1 : NULL;
-				break;
-			}
-			in_kernel = *at == PERF_CONTEXT_KERNEL;
-			is_return = false;
-			continue;
-		}
-		sample->frames[count] = resolve(sample, code, *at - is_return, in_kernel);
-		if (!sample->frames[count].image)
-			break;
-		is_return = true;
-		count++;
-		sample->nr_kernel += in_kernel;
+	if (at < end && *at == PERF_CONTEXT_KERNEL) {
+		kernel->addresses = ++at;
+		while (at < end && *at < PERF_CONTEXT_MAX)
+			at++;
+		kernel->count = at - kernel->addresses;
 	}
-	sample->count = count;
-	sample->is_cut = count >= OP_MAX_DEPTH;
-	return cookie;
+	user->addresses = at;
+	user->count = end - at;
+	if (!skip_marks(user))
+		*user = find_deferred(sample, code, *user);
 }
 
-static _noinline_ void add_deferred(struct op_perf_frames *sample, struct op_perf_code *code,
-				    const u64 *cookie)
+/* The stack ends at the first address that is not in executable memory. */
+static _always_inline_ void add_part(struct op_perf_frames *sample, struct op_perf_code *code,
+				     struct chain_part part)
 {
-	const struct deferred_chain *chain = op_table_find(&code->deferred.by_cookie, cookie);
-	const u64 *first = chain ? &code->deferred.addresses.items[chain->first] : NULL;
+	u32 count = (u32)MIN(part.count, OP_MAX_DEPTH + 1 - sample->depth);
 
-	sample->is_cut = true;
-	if (chain)
-		add_addresses(sample, code, first, first + chain->count);
+	if (!count)
+		return;
+	code->cutter.unused = 0;
+	sample->end =
+		op_cutter_add(&code->cutter, part.meaning, part.addresses, count, sample->end);
+	sample->depth += count - code->cutter.unused;
+}
+
+static void add_frames(struct op_perf_frames *sample, struct op_perf_code *code,
+		       const struct op_frame *frames, u32 count)
+{
+	struct op_collector *collector = code->cutter.collector;
+	u32 nr_pieces = count && frames->image ?
+		op_collector_pieces(collector, frames, count, sample->end) :
+		0;
+
+	collector->records[OP_LOG_SAMPLES].no_memory |= count && !nr_pieces;
+	sample->end += nr_pieces;
+	sample->depth += count;
+}
+
+/* Returns whether more than @count addresses of @user are in executable memory. */
+static bool leads_beyond(struct op_perf_code *code, struct chain_part user, u32 count)
+{
+	for (u32 i = 0; i <= count; i++) {
+		if (i >= user.count ||
+		    !resolve(&code->cutter, user.meaning,
+			     user.addresses[i] - (i || !(user.meaning & OP_MEANING_PC)))
+			     .image)
+			return false;
+	}
+	return true;
 }
 
 /*
- * Puts the frames from the copy of the stack in the place of the chain's user frames. The chain is
- * kept if frame pointers have led further than the copy reaches.
+ * Adds the frames from the copy of the stack, without the first if @has_pc says that the sample has
+ * one in its place. Returns false, and adds none, if the chain's @user part is to be used instead.
  */
-static _noinline_ void unwind_copy(struct op_perf_frames *sample, struct op_perf_code *code)
+static _noinline_ bool add_copy(struct op_perf_frames *sample, struct op_perf_code *code,
+				struct chain_part user, bool has_pc)
 {
-	struct op_frame frames[OP_MAX_DEPTH + 1];
+	struct op_frame frames[OP_MAX_DEPTH + 2];
 	struct op_stack_walk walk = { .registers = code->registers,
 				      .processes = &code->processes,
 				      .process = sample->process,
 				      .frames = frames,
-				      .room = ARRAY_SIZE(frames) - sample->nr_kernel };
+				      .room = OP_MAX_DEPTH + 1 + has_pc - sample->depth };
 
+	/* During an exec, the registers are those of a program whose mappings have gone. */
+	if (!sample->lacks_user_chain && !leads_beyond(code, user, 0))
+		return false;
 	op_stack_walk_run(&walk, &sample->copy);
 	sample->awaited = walk.awaited;
 	sample->is_cut = !walk.is_whole;
-	if (walk.is_whole || sample->nr_kernel + walk.count >= sample->count) {
-		memcpy(sample->frames + sample->nr_kernel, frames, walk.count * sizeof(*frames));
-		sample->count = sample->nr_kernel + walk.count;
-	}
+	/* Frame pointers may have led further than the copy reaches. */
+	if (!walk.is_whole && !walk.awaited && leads_beyond(code, user, walk.count))
+		return false;
+	if (!walk.awaited && walk.count > has_pc)
+		add_frames(sample, code, frames + has_pc, walk.count - has_pc);
+	return true;
 }
 
-static _always_inline_ void add_stack(struct op_perf_frames *sample, struct op_perf_code *code)
+static _always_inline_ void drop_first(struct chain_part *part)
 {
-	const u64 *cookie;
-
-	sample->count = sample->nr_kernel = 0;
-	sample->awaited = NULL;
-	cookie = add_addresses(sample, code, sample->raw.chain,
-			       sample->raw.chain + sample->raw.chain_length);
-	if (cookie)
-		add_deferred(sample, code, cookie);
-	/* During an exec, the registers are those of a program whose mappings have gone. */
-	if (sample->copy.abi && code->registers &&
-	    (sample->count > sample->nr_kernel || sample->lacks_user_chain))
-		unwind_copy(sample, code);
+	if (!part->count)
+		return;
+	part->addresses++;
+	part->count--;
+	part->meaning &= ~OP_MEANING_PC;
 }
 
-void op_perf_frames_of_stack(struct op_perf_frames *sample, struct op_perf_code *code)
+static _noinline_ void add_stand_in(struct op_perf_frames *sample, struct op_perf_code *code,
+				    struct op_image *image)
 {
-	add_stack(sample, code);
+	add_frames(sample, code, &(struct op_frame){ image, 0 }, 1);
+}
+
+/* The address is the guest's, and would get the name of whatever the host has there. */
+static _noinline_ void add_guest(struct op_perf_frames *sample, struct op_perf_code *code)
+{
+	code->guest = code->guest ?: op_image_placeholder(code->kernel.images, OP_GUEST_NAME);
+	add_stand_in(sample, code, code->guest);
 }
 
 /*
- * A precise event gives the instruction that caused it, but the stack is from the interrupt, which
+ * A precise event gives the instruction that caused it, but the chain is from the interrupt, which
  * came later. That may even be on the other side of a system call.
  */
-static void put_pc_first(struct op_perf_frames *sample, struct op_perf_code *code, bool in_kernel)
+static _always_inline_ void add_chain(struct op_perf_frames *sample, struct op_perf_code *code,
+				      struct chain_part kernel, struct chain_part user, u16 mode,
+				      bool has_pc)
 {
-	struct op_frame pc = resolve(sample, code, sample->raw.ip, in_kernel);
-	u32 replaced = in_kernel ? !!sample->nr_kernel : MIN(sample->nr_kernel + 1, sample->count);
-	u32 kept = MIN(sample->count - replaced, OP_MAX_DEPTH);
+	bool has_user_pc = has_pc && mode == PERF_RECORD_MISC_USER;
 
-	if (!pc.image)
-		pc = (struct op_frame){ op_image_special(code->kernel.images, OP_IMAGE_UNKNOWN),
-					0 };
-	if (kept)
-		memmove(sample->frames + 1, sample->frames + replaced, kept * sizeof(pc));
-	sample->frames[0] = pc;
-	sample->count = pc.image ? 1 + kept : 0;
+	split_chain(sample, code, &kernel, &user);
+	if (has_pc)
+		drop_first(&kernel);
+	if (!has_user_pc)
+		add_part(sample, code, kernel);
+	if (sample->copy.abi && code->registers && add_copy(sample, code, user, has_user_pc))
+		return;
+	if (has_user_pc)
+		drop_first(&user);
+	add_part(sample, code, user);
+	sample->is_cut |= sample->depth >= OP_MAX_DEPTH;
 }
 
-void op_perf_frames_of_sample(struct op_perf_frames *sample, struct op_perf_code *code, u16 mode)
+void op_perf_frames_find(struct op_perf_frames *sample, struct op_perf_code *code, u16 mode,
+			 u32 *pieces)
 {
 	const struct op_perf_sample *raw = &sample->raw;
+	u64 version = sample->process ? sample->process->version : 0;
+	struct chain_part user = { .meaning = version << OP_MEANING_SHIFT | OP_MEANING_PC };
+	struct chain_part kernel = { .meaning = code->kernel_version << OP_MEANING_SHIFT |
+					     OP_MEANING_KERNEL | OP_MEANING_PC };
+	bool lacks_pc =
+		mode != OP_PERF_ONLY_CHAIN && (raw->chain_length < 2 || raw->chain[1] != raw->ip);
 
-	/* The address is the guest's, and would get the name of whatever the host has there. */
+	code->sample = sample;
+	sample->end = pieces;
+	sample->depth = 0;
+	sample->is_cut = false;
+	sample->awaited = NULL;
 	if (mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER) {
-		code->guest =
-			code->guest ?: op_image_placeholder(code->kernel.images, OP_GUEST_NAME);
-		sample->frames[0] = (struct op_frame){ code->guest, 0 };
-		sample->count = code->guest != NULL;
-		sample->is_cut = false;
-		sample->awaited = NULL;
+		add_guest(sample, code);
 		return;
 	}
-	add_stack(sample, code);
-	if (!sample->count || raw->chain_length < 2 || raw->chain[1] != raw->ip)
-		put_pc_first(sample, code, mode != PERF_RECORD_MISC_USER);
+	if (lacks_pc)
+		add_part(sample, code,
+			 (struct chain_part){ &raw->ip, 1,
+					      mode == PERF_RECORD_MISC_USER ? user.meaning :
+									      kernel.meaning });
+	if ((raw->chain_length || sample->copy.abi) && (sample->depth || !lacks_pc))
+		add_chain(sample, code, kernel, user, mode, lacks_pc);
+	if (!sample->depth && !sample->awaited && mode != OP_PERF_ONLY_CHAIN)
+		add_stand_in(sample, code, op_image_special(code->kernel.images, OP_IMAGE_UNKNOWN));
 }

@@ -3,6 +3,7 @@
 #ifndef OP_PERF_FRAMES_H
 #define OP_PERF_FRAMES_H
 
+#include "lib/collect/cutter.h"
 #include "lib/collect/kernel_map.h"
 #include "lib/perf/user_stack.h"
 
@@ -16,9 +17,12 @@ struct op_deferred_chains {
 struct op_perf_code {
 	struct op_processes processes;
 	struct op_kernel_map kernel; /* the caller fills it in; an epoch is a time */
+	u64 kernel_version; /* the caller raises it when it changes that map */
 	const struct op_perf_registers *registers; /* or NULL to leave copies of stacks unused */
 	struct op_deferred_chains deferred;
 	struct op_image *guest; /* NULL until a guest has been sampled */
+	struct op_cutter cutter;
+	const struct op_perf_frames *sample; /* the one that is being cut */
 };
 
 struct op_perf_frames {
@@ -28,15 +32,14 @@ struct op_perf_frames {
 	struct op_process *process; /* or NULL */
 	bool lacks_user_chain; /* the copy is all that there is of the user stack */
 
-	struct op_frame frames[OP_MAX_DEPTH + 1];
-	u32 count;
-	u32 nr_kernel;
+	u32 *end; /* of the numbers of its pieces */
+	u32 depth;
 	bool is_cut;
 	/* If set, there are no frames yet, as this image's unwind table is being made. */
 	struct op_image *awaited;
 };
 
-void op_perf_code_init(struct op_perf_code *code, struct op_images *images,
+void op_perf_code_init(struct op_perf_code *code, struct op_collector *collector,
 		       struct op_machine *machine);
 void op_perf_code_deinit(struct op_perf_code *code);
 /*
@@ -45,12 +48,15 @@ void op_perf_code_deinit(struct op_perf_code *code);
  */
 bool op_perf_code_add_deferred(struct op_perf_code *code, const struct perf_event_header *record);
 
-/* Finds the frames of the sample's stack, which may be none. */
-void op_perf_frames_of_stack(struct op_perf_frames *sample, struct op_perf_code *code);
+/* In place of a CPU mode, for a record whose own instruction is of no interest. */
+#define OP_PERF_ONLY_CHAIN 0xffff
+
 /*
- * Does the same, and makes sure that the first is the sampled instruction. @mode is the record's
- * CPU mode. Unless a table is awaited, there are no frames only without memory.
+ * Finds the frames of the sample, and stores the numbers of their pieces. @pieces needs room for
+ * OP_MAX_DEPTH + 1. @mode is the record's CPU mode. The first frame is then the sampled
+ * instruction, unless a table is awaited. A lack of memory shows in the collector's samples.
  */
-void op_perf_frames_of_sample(struct op_perf_frames *sample, struct op_perf_code *code, u16 mode);
+void op_perf_frames_find(struct op_perf_frames *sample, struct op_perf_code *code, u16 mode,
+			 u32 *pieces);
 
 #endif

@@ -42,6 +42,7 @@ void op_processes_name(struct op_processes *all, u32 pid, u32 tid, const char *c
 	struct thread *thread = op_table_get(&all->threads, &(u64){ tid });
 	struct op_process *process = is_exec ? process_of(all, pid) : NULL;
 
+	all->changes++;
 	if (thread) {
 		thread->pid = pid;
 		thread->has_exited = false;
@@ -50,6 +51,7 @@ void op_processes_name(struct op_processes *all, u32 pid, u32 tid, const char *c
 	}
 	if (process) {
 		process->mappings.count = 0;
+		process->version = 0;
 		process->program = (struct op_mapping){};
 	}
 }
@@ -94,6 +96,7 @@ void op_processes_fork(struct op_processes *all, u32 pid, u32 tid, u32 parent_pi
 		child->is_target = parent && parent->is_target;
 	if (!child || !parent)
 		return;
+	child->version = parent->version;
 	child->program = parent->program;
 	child->program.tid = 0;
 	op_array_for_each(mapping, &parent->mappings) {
@@ -143,6 +146,7 @@ void op_processes_exit(struct op_processes *all, u32 tid, u64 time)
 {
 	struct thread *thread = op_table_find(&all->threads, &(u64){ tid });
 
+	all->changes++;
 	if (thread) {
 		thread->has_exited = true;
 		thread->is_unused = false;
@@ -169,8 +173,10 @@ void op_processes_map(struct op_processes *all, u32 pid, struct op_mapping mappi
 
 	mapping.path = path_without_mark(strings, mapping.path);
 	mapping.build_id = op_strings_add(strings, mapping.build_id);
+	all->changes++;
 	if (!process || !mapping.path || !mapping.build_id)
 		return;
+	process->version = all->changes;
 	op_array_for_each(old, &process->mappings) {
 		if (old->start < mapping.start || old->end > mapping.end)
 			process->mappings.items[kept++] = *old;

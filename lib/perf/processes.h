@@ -10,6 +10,7 @@ struct op_process {
 	u64 key; /* its ID */
 	OP_ARRAY(struct op_mapping) mappings; /* a later one hides an earlier one */
 	struct op_mapping program;
+	u64 version; /* of the mappings. Processes with the same one have the same mappings. */
 	bool is_target; /* its children inherit this */
 	bool may_have_ended; /* only during a sweep: no living thread has been found yet */
 };
@@ -20,6 +21,7 @@ struct op_processes {
 	struct op_machine *machine;
 	struct op_table processes;
 	struct op_table threads;
+	u64 changes; /* counts the calls that change a process or a thread */
 	u32 nr_exits; /* since the last sweep */
 	u64 last_sweep;
 };

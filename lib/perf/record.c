@@ -122,38 +122,47 @@ static bool take_raw_data(const struct words *words, struct op_perf_sample *samp
 		return false;
 	memcpy(&sample->raw_size, start, sizeof(u32));
 	sample->raw = start + sizeof(u32);
-	sample->words_read += (sizeof(u32) + sample->raw_size + sizeof(u64) - 1) / sizeof(u64);
 	return sample->raw_size <= room - sizeof(u32);
 }
 
-bool op_perf_parse_sample(const struct perf_event_header *record, u64 sample_type, u64 read_format,
-			  struct op_perf_sample *ret)
+static u8 word_of_field(u64 sample_type, u64 field, u64 before)
 {
-	struct words words = { (const u64 *)record, record->size / sizeof(u64), 1 };
-	u32 task[2], cpu[2];
+	return sample_type & field ? 1 + __builtin_popcountll(sample_type & before) : 0;
+}
 
-	take_if(&words, sample_type & PERF_SAMPLE_IDENTIFIER);
-	ret->ip = take_if(&words, sample_type & PERF_SAMPLE_IP);
-	take_pair_if(&words, sample_type & PERF_SAMPLE_TID, task);
-	ret->time = take_if(&words, sample_type & PERF_SAMPLE_TIME);
-	take_if(&words, sample_type & PERF_SAMPLE_ADDR);
-	take_if(&words, sample_type & PERF_SAMPLE_ID);
-	take_if(&words, sample_type & PERF_SAMPLE_STREAM_ID);
-	take_pair_if(&words, sample_type & PERF_SAMPLE_CPU, cpu);
-	ret->period = take_if(&words, sample_type & PERF_SAMPLE_PERIOD);
-	if (sample_type & PERF_SAMPLE_READ)
-		take_values(&words, read_format, ret);
-	ret->chain_length = take_if(&words, sample_type & PERF_SAMPLE_CALLCHAIN);
+struct op_perf_layout op_perf_layout_of(const struct perf_event_attr *attr)
+{
+	u64 type = attr->sample_type;
+	struct op_perf_layout layout = {
+		.sample_type = type,
+		.read_format = attr->read_format,
+		.ip = word_of_field(type, PERF_SAMPLE_IP, PERF_SAMPLE_IDENTIFIER),
+		.task = word_of_field(type, PERF_SAMPLE_TID, BEFORE_TIME & ~PERF_SAMPLE_TID),
+		.time = word_of_field(type, PERF_SAMPLE_TIME, BEFORE_TIME),
+		.cpu = word_of_field(type, PERF_SAMPLE_CPU, BEFORE_PERIOD & ~PERF_SAMPLE_CPU),
+		.period = word_of_field(type, PERF_SAMPLE_PERIOD, BEFORE_PERIOD),
+		.fixed_words =
+			1 + __builtin_popcountll(type & (BEFORE_PERIOD | PERF_SAMPLE_PERIOD)),
+	};
+
+	if ((type & PERF_SAMPLE_CALLCHAIN) && !(type & (PERF_SAMPLE_READ | PERF_SAMPLE_RAW)))
+		layout.chain_length = layout.fixed_words++;
+	return layout;
+}
+
+bool op_perf_parse_variable_fields(const struct perf_event_header *record,
+				   const struct op_perf_layout *layout, struct op_perf_sample *ret)
+{
+	struct words words = { (const u64 *)record, record->size / sizeof(u64),
+			       layout->fixed_words };
+
+	if (layout->sample_type & PERF_SAMPLE_READ)
+		take_values(&words, layout->read_format, ret);
+	ret->chain_length = take_if(&words, layout->sample_type & PERF_SAMPLE_CALLCHAIN);
 	if (words.at > words.count || ret->chain_length > words.count - words.at)
 		return false;
 	ret->chain = words.items + words.at;
-	ret->pid = task[0];
-	ret->tid = task[1];
-	ret->cpu = cpu[0];
-	ret->raw_size = 0;
-	ret->cgroup = 0;
-	ret->words_read = words.at + ret->chain_length;
-	return !(sample_type & PERF_SAMPLE_RAW) || take_raw_data(&words, ret);
+	return !(layout->sample_type & PERF_SAMPLE_RAW) || take_raw_data(&words, ret);
 }
 
 static void skip_branches(struct words *words, u64 branch_type)
@@ -179,10 +188,12 @@ bool op_perf_parse_rest(const struct perf_event_header *record, const struct per
 			struct op_perf_sample *sample, struct op_perf_user_stack *stack)
 {
 	struct words words = { (const u64 *)record, record->size / sizeof(u64),
-			       sample->words_read };
+			       sample->chain + sample->chain_length - (const u64 *)record };
 	size_t registers, others, bytes;
 	u64 type = attr->sample_type, room;
 
+	if (type & PERF_SAMPLE_RAW)
+		words.at += (sizeof(u32) + sample->raw_size + sizeof(u64) - 1) / sizeof(u64);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		skip_branches(&words, attr->branch_sample_type);
 	stack->mask = attr->sample_regs_user;
@@ -211,7 +222,7 @@ bool op_perf_parse_rest(const struct perf_event_header *record, const struct per
 bool op_perf_parse_trailer(const struct perf_event_header *record, u64 sample_type,
 			   struct op_perf_sample *ret)
 {
-	const u64 needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+	const u64 needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
 	size_t size = sizeof(u64) + op_perf_change_time_offset(sample_type);
 	struct words words = { (const u64 *)record, record->size / sizeof(u64), 0 };
 	u32 task[2], cpu[2];
@@ -225,7 +236,7 @@ bool op_perf_parse_trailer(const struct perf_event_header *record, u64 sample_ty
 					.time = take_if(&words, true) };
 	take_if(&words, sample_type & PERF_SAMPLE_ID);
 	take_if(&words, sample_type & PERF_SAMPLE_STREAM_ID);
-	take_pair_if(&words, true, cpu);
+	take_pair_if(&words, sample_type & PERF_SAMPLE_CPU, cpu);
 	ret->cpu = cpu[0];
 	return true;
 }

@@ -31,7 +31,19 @@ struct op_perf_sample {
 	const u8 *raw; /* and so does this */
 	u32 raw_size;
 	u64 cgroup; /* its ID; this is set by op_perf_parse_rest() */
-	size_t words_read; /* of the record, up to the end of the raw data */
+};
+
+/* Which word of an event's samples has each field, or 0 for none. */
+struct op_perf_layout {
+	u64 sample_type;
+	u64 read_format;
+	u8 ip;
+	u8 task;
+	u8 time;
+	u8 cpu;
+	u8 period;
+	u8 chain_length; /* only in samples without values or raw data */
+	u8 fixed_words; /* up to the end of these */
 };
 
 /* The registers of a sample's user code, and a copy of the top of its stack. */
@@ -107,9 +119,41 @@ size_t op_perf_sample_period_offset(u64 sample_type);
 size_t op_perf_sample_time_offset(u64 sample_type);
 size_t op_perf_change_time_offset(u64 sample_type);
 
+struct op_perf_layout op_perf_layout_of(const struct perf_event_attr *attr);
+/* The slow path of the next function, for samples with values or raw data. */
+bool op_perf_parse_variable_fields(const struct perf_event_header *record,
+				   const struct op_perf_layout *layout, struct op_perf_sample *ret);
+
 /* Reads the fields up to the raw data. Returns false if the record is too short for them. */
-bool op_perf_parse_sample(const struct perf_event_header *record, u64 sample_type, u64 read_format,
-			  struct op_perf_sample *ret);
+static _always_inline_ bool op_perf_parse_sample(const struct perf_event_header *record,
+						 const struct op_perf_layout *layout,
+						 struct op_perf_sample *ret)
+{
+	const u64 *words = (const u64 *)record;
+	size_t count = record->size / sizeof(u64);
+	u32 task[2] = {}, cpu[2] = {};
+
+	if (count < layout->fixed_words)
+		return false;
+	if (layout->task)
+		memcpy(task, &words[layout->task], sizeof(task));
+	if (layout->cpu)
+		memcpy(cpu, &words[layout->cpu], sizeof(cpu));
+	ret->pid = task[0];
+	ret->tid = task[1];
+	ret->cpu = cpu[0];
+	ret->ip = layout->ip ? words[layout->ip] : 0;
+	ret->time = layout->time ? words[layout->time] : 0;
+	ret->period = layout->period ? words[layout->period] : 0;
+	ret->raw_size = 0;
+	ret->cgroup = 0;
+	if (layout->sample_type & (PERF_SAMPLE_READ | PERF_SAMPLE_RAW))
+		return op_perf_parse_variable_fields(record, layout, ret);
+	ret->chain_length = layout->chain_length ? words[layout->chain_length] : 0;
+	ret->chain = words + layout->fixed_words;
+	return ret->chain_length <= count - layout->fixed_words;
+}
+
 /* Goes on after that, up to the cgroup. Returns false if the record is too short. */
 bool op_perf_parse_rest(const struct perf_event_header *record, const struct perf_event_attr *attr,
 			struct op_perf_sample *sample, struct op_perf_user_stack *stack);
@@ -123,7 +167,7 @@ u32 op_perf_parse_mapping(const struct perf_event_header *record, struct op_buil
 			  struct op_mapping *ret);
 /*
  * Reads the task, the time and the CPU at the end of a change. Returns false unless @sample_type
- * has them, and the record has room for them.
+ * has the first two, and the record has room for them.
  */
 bool op_perf_parse_trailer(const struct perf_event_header *record, u64 sample_type,
 			   struct op_perf_sample *ret);

@@ -75,7 +75,7 @@ static void find_change(struct op_perf_ring *ring)
 }
 
 /* Steps over the next record, and returns it in one piece. */
-static const struct perf_event_header *take_record(struct op_perf_ring *ring, void *spare)
+static inline const struct perf_event_header *take_record(struct op_perf_ring *ring, void *spare)
 {
 	const struct perf_event_header *record = header_at(ring, ring->tail);
 	size_t room = ring->data + ring->size - (const char *)record;
@@ -160,7 +160,7 @@ void op_perf_rings_read(op_perf_rings *rings, u64 limit, const struct op_perf_ha
 
 			while (ring->tail < ring->change &&
 			       word_at(ring, ring->tail + handlers->sample_time) < until)
-				handlers->sample(context, take_record(ring, spare));
+				handlers->sample(context, take_record(ring, spare), ring->id);
 		}
 		if (first) {
 			handlers->change(context, take_record(first, spare), time);

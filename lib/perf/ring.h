@@ -13,6 +13,7 @@ struct op_perf_ring {
 	const char *data;
 	size_t size; /* of the data */
 	int fd;
+	u64 id; /* of the event that its samples are of, if they do not say */
 	/*
 	 * Positions in the ring, which only grow: the end of the records as of the last read, the
 	 * next record, and the next "change", which is any record that is no sample.
@@ -29,7 +30,7 @@ struct op_perf_handlers {
 	size_t sample_time; /* the offset of a sample's time */
 	size_t change_time; /* the offset of a change's time, back from its end */
 	/* A record is valid only during the call. */
-	void (*sample)(void *context, const struct perf_event_header *record);
+	void (*sample)(void *context, const struct perf_event_header *record, u64 ring_id);
 	void (*change)(void *context, const struct perf_event_header *record, u64 time);
 };
 

@@ -84,26 +84,20 @@ static struct thread *thread_of(struct op_switches *all, const struct op_sightin
 	return thread;
 }
 
-static struct op_actor actor_of(struct op_switches *all, const struct op_sighting *seen,
-				u32 *pieces)
+static struct op_actor actor_of(struct op_switches *all, const struct op_sighting *seen)
 {
 	struct op_process *process = op_processes_find(all->processes, seen->pid);
-	struct op_actor actor = {
+
+	return (struct op_actor){
 		.flags = seen->flags | (process && process->is_target ? OP_SAMPLE_TARGET : 0),
 		.tid = seen->tid,
 		.tgid = seen->pid,
-		.pieces = pieces,
+		.pieces = seen->pieces,
+		.nr_pieces = seen->nr_pieces,
 		.comm = seen->comm ?: op_processes_comm(all->processes, seen->tid),
 		.cgroup = op_processes_cgroup(all->processes, seen->tid),
 		.application = op_processes_application(all->processes, process)
 	};
-
-	if (seen->nr_frames) {
-		actor.nr_pieces = op_collector_pieces(&all->recording->collector, seen->frames,
-						      seen->nr_frames, pieces);
-		all->no_memory |= !actor.nr_pieces;
-	}
-	return actor;
 }
 
 static struct op_sighting sighting_of(const struct op_switches *all, const struct thread *thread)
@@ -112,8 +106,6 @@ static struct op_sighting sighting_of(const struct op_switches *all, const struc
 		.pid = thread->pid,
 		.tid = (u32)thread->key,
 		.flags = thread->flags | (all->all_are_targets ? OP_SAMPLE_TARGET : 0),
-		.frames = thread->stack.items,
-		.nr_frames = (u32)thread->stack.count,
 	};
 }
 
@@ -132,7 +124,11 @@ static void leave_state(struct op_switches *all, struct thread *thread, u64 time
 	wait.state = thread->state;
 	wait.cpu = thread->cpu;
 	wait.end = (s64)time;
-	wait.sleeper = actor_of(all, &sleeper, pieces);
+	sleeper.pieces = pieces;
+	sleeper.nr_pieces = op_collector_pieces(&all->recording->collector, thread->stack.items,
+						(u32)thread->stack.count, pieces);
+	all->no_memory |= thread->stack.count && !sleeper.nr_pieces;
+	wait.sleeper = actor_of(all, &sleeper);
 	all->no_memory |= !op_recording_add_wait(all->recording, &wait);
 }
 
@@ -143,8 +139,15 @@ void op_switches_note_stack(struct op_switches *all, const struct op_sighting *s
 	if (!thread)
 		return;
 	thread->stack.count = 0;
-	for (u32 i = 0; i < seen->nr_frames; i++)
-		all->no_memory |= !op_array_push(&thread->stack, seen->frames[i]);
+	for (u32 i = 0; i < seen->nr_pieces; i++) {
+		if (!op_array_reserve(&thread->stack, OP_PIECE_FRAMES)) {
+			all->no_memory = true;
+			break;
+		}
+		thread->stack.count +=
+			op_collector_frames(&all->recording->collector, seen->pieces[i],
+					    &thread->stack.items[thread->stack.count]);
+	}
 	thread->flags = seen->flags;
 	thread->blocks = blocks;
 	thread->leaving_since = seen->time;
@@ -165,15 +168,18 @@ void op_switches_out(struct op_switches *all, const struct op_sighting *seen, bo
 				       OP_STATE_ASLEEP;
 }
 
+bool op_switches_awaits_waker(const struct op_switches *all, u32 tid)
+{
+	const struct thread *thread = op_table_find(&all->threads, &(u64){ tid });
+
+	return thread && thread->life == FOLLOWED && thread->state >= OP_STATE_ASLEEP;
+}
+
 void op_switches_wake(struct op_switches *all, u32 tid, const struct op_sighting *seen)
 {
 	struct thread *thread = op_table_find(&all->threads, &(u64){ tid });
-	u32 pieces[OP_MAX_DEPTH + 1];
-	struct op_actor waker;
+	struct op_actor waker = actor_of(all, seen);
 
-	if (!thread || thread->life != FOLLOWED || thread->state < OP_STATE_ASLEEP)
-		return;
-	waker = actor_of(all, seen, pieces);
 	leave_state(all, thread, seen->time, (struct op_wait){ .waker = &waker });
 	thread->state = OP_STATE_RUNNABLE;
 }
@@ -202,7 +208,7 @@ static void end_thread(struct op_switches *all, struct thread *thread, u64 time)
 	thread->flags = 0;
 	thread->life = EXITED;
 	sighting = sighting_of(all, thread);
-	actor = actor_of(all, &sighting, NULL);
+	actor = actor_of(all, &sighting);
 	all->no_memory |= !op_recording_add_thread(all->recording, &actor, thread->ns);
 }
 

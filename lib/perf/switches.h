@@ -17,8 +17,8 @@ struct op_sighting {
 	u32 flags; /* enum op_context and OP_SAMPLE_CUT */
 	const char *comm; /* in place of the thread's own, or NULL */
 	u64 time;
-	const struct op_frame *frames;
-	u32 nr_frames;
+	const u32 *pieces;
+	u32 nr_pieces;
 };
 
 struct op_switches {
@@ -42,6 +42,8 @@ void op_switches_fork(struct op_switches *all, u32 parent_tid, const struct op_s
 /* Gives the stack of a thread that is about to be switched out, and whether it then is blocked. */
 void op_switches_note_stack(struct op_switches *all, const struct op_sighting *thread, bool blocks);
 void op_switches_out(struct op_switches *all, const struct op_sighting *thread, bool is_preempted);
+/* Whether the thread is followed, and waits to be woken. Only then may the next call be made. */
+bool op_switches_awaits_waker(const struct op_switches *all, u32 tid);
 void op_switches_wake(struct op_switches *all, u32 tid, const struct op_sighting *waker);
 void op_switches_in(struct op_switches *all, const struct op_sighting *thread);
 void op_switches_exit(struct op_switches *all, const struct op_sighting *thread);

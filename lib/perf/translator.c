@@ -13,9 +13,10 @@
 
 static const char outside_comm[OP_COMM_SIZE] = "[outside]";
 
-struct id_entry {
+struct op_perf_id {
 	u64 key;
 	u32 counter;
+	u32 cpu; /* of samples that do not tell theirs */
 	struct op_throttle throttle;
 };
 
@@ -25,14 +26,6 @@ struct last_value {
 		u64 tid; /* each thread has counters of its own, if they are inherited */
 	} key;
 	u64 value;
-};
-
-/* The state while one sample is translated. */
-struct translation {
-	struct op_perf_translator *translator;
-	u32 counter;
-	struct id_entry *id; /* or NULL */
-	struct op_perf_frames sample;
 };
 
 /* Whether the sample is of a task outside our PID namespace. */
@@ -48,20 +41,18 @@ static bool is_outside(const struct op_perf_translator *translator,
 	return true;
 }
 
-/* Sets ->id, and returns the counter, or OP_NONE for a sample of no known event. */
-static u32 counter_of(struct translation *translation, struct op_perf_translator *translator,
-		      const struct perf_event_header *record)
+/* @id is the ring's, for samples that have none. Returns NULL for a sample of no known event. */
+static _always_inline_ struct op_perf_id *id_of(struct op_perf_translator *translator,
+						const struct perf_event_header *record, u64 id)
 {
-	struct id_entry wanted;
-
-	translation->id = NULL;
-	if (!translator->id_offset)
-		return 0;
-	if (record->size < translator->id_offset + sizeof(u64))
-		return OP_NONE;
-	wanted.key = op_word_at(record, translator->id_offset);
-	translation->id = op_table_look_up(&translator->ids, &wanted);
-	return translation->id ? translation->id->counter : OP_NONE;
+	if (translator->id_offset) {
+		if (record->size < translator->id_offset + sizeof(u64))
+			return NULL;
+		id = op_word_at(record, translator->id_offset);
+	}
+	if (!translator->last_id || translator->last_id->key != id)
+		translator->last_id = op_table_find(&translator->ids, &id);
+	return translator->last_id;
 }
 
 static _always_inline_ const char *cgroup_of(struct op_perf_translator *translator,
@@ -74,75 +65,119 @@ static _always_inline_ const char *cgroup_of(struct op_perf_translator *translat
 			       raw->cgroup);
 }
 
-static _always_inline_ void count_for(const struct translation *translation,
-				      struct op_sample *sample, u32 counter, u64 period)
+static struct op_actor describe_task(struct op_perf_translator *translator,
+				     const struct op_perf_sample *raw, struct op_process *process)
 {
-	struct op_perf_translator *translator = translation->translator;
-	struct op_event_row *row = translator->events.items[counter].row;
-	struct op_sample_detail detail;
-
-	sample->counter = counter;
-	sample->detail = NULL;
-	if (row->is_weighted) {
-		detail = (struct op_sample_detail){ .weight = period };
-		sample->detail = &detail;
-	}
-	row->interrupts++;
-	translator->no_memory |= !op_recording_add(translator->recording, sample);
-	sample->detail = NULL;
-}
-
-/* Only the leader of such a group takes samples. Each counts for all members that have moved on. */
-static _noinline_ void count_for_group(struct translation *translation, struct op_sample *sample)
-{
-	struct op_perf_translator *translator = translation->translator;
-	const struct perf_event_attr *attr = &translator->events.items[translation->counter].attr;
-	const struct op_perf_sample *raw = &translation->sample.raw;
-
-	for (u64 i = 0; i < raw->nr_values; i++) {
-		struct last_value *last, wanted = { .key.tid = attr->inherit ? raw->tid : 0 };
-		u64 value = op_perf_sample_value(raw, attr->read_format, i, &wanted.key.id);
-		const struct id_entry *member = op_table_find(&translator->ids, &wanted.key.id);
-
-		last = op_table_get(&translator->last_values, &wanted.key);
-		translator->no_memory |= !last;
-		if (last && member && value > last->value)
-			count_for(translation, sample, member->counter, value - last->value);
-		if (last)
-			last->value = value;
-	}
-}
-
-static void add_sample(struct translation *translation, const struct op_perf_event *event)
-{
-	struct op_perf_translator *translator = translation->translator;
 	struct op_processes *processes = &translator->code.processes;
-	const struct op_perf_frames *found = &translation->sample;
-	const struct op_perf_sample *raw = &found->raw;
-	struct op_sample sample = { .cpu = raw->cpu, .time = (s64)raw->time };
-	u32 pieces[OP_MAX_DEPTH + 1];
+	bool is_target = translator->all_are_targets || (process && process->is_target);
 	bool outside = is_outside(translator, raw);
-	bool is_target =
-		translator->all_are_targets || (found->process && found->process->is_target);
 
-	sample.actor = (struct op_actor){
+	return (struct op_actor){
 		.flags = (raw->tid || outside ? OP_CONTEXT_TASK : OP_CONTEXT_IDLE) |
-			(is_target ? OP_SAMPLE_TARGET : 0) | (found->is_cut ? OP_SAMPLE_CUT : 0),
+			(is_target ? OP_SAMPLE_TARGET : 0),
 		.tid = raw->tid,
 		.tgid = raw->pid,
 		.comm = outside ? outside_comm : op_processes_comm(processes, raw->tid),
-		.application = op_processes_application(processes, found->process),
+		.application = op_processes_application(processes, process),
 		.cgroup = cgroup_of(translator, raw),
-		.pieces = pieces,
-		.nr_pieces = op_collector_pieces(&translator->recording->collector, found->frames,
-						 found->count, pieces),
 	};
-	if (!sample.actor.nr_pieces)
-		translator->no_memory = true;
-	else if (op_perf_event_reads_counters(&event->attr))
-		count_for_group(translation, &sample);
-	else
-		count_for(translation, &sample, translation->counter, raw->period);
+}
+
+static _noinline_ void look_up_task(struct op_perf_translator *translator,
+				    const struct op_perf_sample *raw)
+{
+	struct op_collector *collector = &translator->recording->collector;
+	struct op_processes *processes = &translator->code.processes;
+	struct op_process *process = op_processes_find(processes, raw->pid);
+	struct op_actor actor = describe_task(translator, raw, process);
+
+	translator->last_task = (struct op_perf_last_task){
+		.pid = raw->pid,
+		.tid = raw->tid,
+		.cgroup = raw->cgroup,
+		.changes = processes->changes,
+		/* Each such sample has to show by its own stack whether it is the idle task's. */
+		.round = !raw->tid && translator->hides_tasks ? 0 : collector->memo->round,
+		.number = op_collector_task(collector, &actor),
+		.flags = actor.flags,
+		.process = process,
+	};
+	translator->no_memory |= translator->last_task.number == OP_NONE;
+}
+
+static _always_inline_ const struct op_perf_last_task *
+task_of(struct op_perf_translator *translator, const struct op_perf_sample *raw)
+{
+	const struct op_perf_last_task *last = &translator->last_task;
+
+	if (last->tid != raw->tid || last->pid != raw->pid || last->cgroup != raw->cgroup ||
+	    last->changes != translator->code.processes.changes ||
+	    last->round != translator->recording->collector.memo->round)
+		look_up_task(translator, raw);
+	return last;
+}
+
+/* @head and @pieces are from op_collector_begin_sample(). */
+static _always_inline_ void end_sample(struct op_perf_translator *translator,
+				       const struct op_perf_frames *sample,
+				       struct op_log_sample *head, const u32 *pieces, u32 counter,
+				       struct op_event_row *row)
+{
+	struct op_recording *recording = translator->recording;
+
+	*head = (struct op_log_sample){
+		.counter = counter,
+		.cpu = sample->raw.cpu,
+		.flags = translator->last_task.flags | (sample->is_cut ? OP_SAMPLE_CUT : 0),
+		.task = translator->last_task.number,
+	};
+	op_collector_end_sample(&recording->collector, head, pieces, sample->end);
+	if (row->is_weighted) {
+		head->parts = OP_LOG_HAS_DETAIL;
+		op_collector_add_detail(&recording->collector,
+					&(struct op_sample_detail){ .weight = sample->raw.period });
+	}
+	row->interrupts++;
+	recording->run.taken++;
+}
+
+static void add_sample(struct op_perf_translator *translator, struct op_perf_frames *sample,
+		       const u32 *pieces, size_t nr_pieces, u32 counter)
+{
+	u32 *room;
+	struct op_log_sample *head = op_collector_begin_sample(&translator->recording->collector,
+							       (s64)sample->raw.time, &room);
+
+	if (!head)
+		return;
+	sample->end = mempcpy(room, pieces, nr_pieces * sizeof(*pieces));
+	end_sample(translator, sample, head, room, counter, translator->events.items[counter].row);
+}
+
+/* Only the leader of such a group takes samples. Each counts for all members that have moved on. */
+static _noinline_ void add_for_group(struct op_perf_translator *translator,
+				     struct op_perf_frames *sample,
+				     const struct perf_event_attr *attr, const u32 *found)
+{
+	struct op_perf_sample *raw = &sample->raw;
+	size_t nr_pieces = sample->end - found;
+	u32 pieces[OP_MAX_DEPTH + 1];
+
+	memcpy(pieces, found, nr_pieces * sizeof(*pieces));
+	for (u64 i = 0; i < raw->nr_values; i++) {
+		struct last_value *last, wanted = { .key.tid = attr->inherit ? raw->tid : 0 };
+		u64 value = op_perf_sample_value(raw, attr->read_format, i, &wanted.key.id);
+		const struct op_perf_id *member = op_table_find(&translator->ids, &wanted.key.id);
+
+		last = op_table_get(&translator->last_values, &wanted.key);
+		translator->no_memory |= !last;
+		if (!last)
+			return;
+		raw->period = value - last->value;
+		if (member && value > last->value)
+			add_sample(translator, sample, pieces, nr_pieces, member->counter);
+		last->value = value;
+	}
 }
 
 /* Returns 0 for a field that is not there. */
@@ -163,53 +198,6 @@ static struct op_sighting sighting_of(const struct op_perf_sample *raw)
 				     .time = raw->time };
 }
 
-static _noinline_ void follow_scheduler(struct translation *translation, u32 counter)
-{
-	struct op_perf_translator *translator = translation->translator;
-	const struct op_perf_sample *raw = &translation->sample.raw;
-	struct op_sighting seen = sighting_of(raw);
-	u8 context = raw->raw_size > TRACE_FLAGS_OFFSET ? raw->raw[TRACE_FLAGS_OFFSET] : 0;
-
-	seen.comm = is_outside(translator, raw) ? outside_comm : NULL;
-	op_processes_set_cgroup(&translator->code.processes, raw->tid, cgroup_of(translator, raw));
-	seen.frames = translation->sample.frames;
-	seen.nr_frames = translation->sample.count;
-	seen.flags = translation->sample.is_cut ? OP_SAMPLE_CUT : 0;
-	if (counter == OP_PERF_SWITCHING) {
-		op_switches_note_stack(&translator->switches, &seen,
-				       raw_field(raw, translator->state_offset) ==
-					       STATE_UNINTERRUPTIBLE);
-		return;
-	}
-	seen.flags |= context & TRACE_FLAG_HARDIRQ ? OP_CONTEXT_HARDIRQ :
-		context & TRACE_FLAG_SOFTIRQ	   ? OP_CONTEXT_SOFTIRQ :
-						     OP_CONTEXT_TASK;
-	op_switches_wake(&translator->switches, raw_field(raw, translator->woken_offset), &seen);
-}
-
-/* Counts a malformed sample as lost, and returns false for it. */
-static _always_inline_ bool parse(struct translation *translation,
-				  struct op_perf_translator *translator,
-				  const struct perf_event_header *record)
-{
-	u32 counter = counter_of(translation, translator, record);
-	const struct perf_event_attr *attr =
-		counter == OP_NONE ? NULL : &translator->events.items[counter].attr;
-	struct op_perf_frames *sample = &translation->sample;
-
-	translation->translator = translator;
-	translation->counter = counter;
-	sample->copy.abi = sample->copy.size = 0;
-	if (attr &&
-	    op_perf_parse_sample(record, attr->sample_type, attr->read_format, &sample->raw) &&
-	    sample->raw.cpu <= OP_MAX_SAMPLE_CPU &&
-	    (!(attr->sample_type & OP_PERF_LATE_FIELDS) ||
-	     op_perf_parse_rest(record, attr, &sample->raw, &sample->copy)))
-		return true;
-	op_recording_lose(translator->recording, OP_LOSS_MALFORMED, 1);
-	return false;
-}
-
 static _always_inline_ bool has_to_wait(struct op_perf_translator *translator,
 					const struct op_perf_frames *sample)
 {
@@ -220,38 +208,91 @@ static _always_inline_ bool has_to_wait(struct op_perf_translator *translator,
 	return true;
 }
 
-/* Returns false, and counts nothing, if the sample has to wait for a table. */
-static _always_inline_ bool translate(struct translation *translation,
-				      const struct perf_event_header *record)
+/* Returns false, and counts nothing, if the record has to wait for a table. */
+static _noinline_ bool follow_scheduler(struct op_perf_translator *translator,
+					struct op_perf_frames *sample, bool is_switch)
 {
-	struct op_perf_translator *translator = translation->translator;
-	struct op_perf_event *event = &translator->events.items[translation->counter];
-	struct op_perf_frames *sample = &translation->sample;
-	u64 chain_length = sample->raw.chain_length;
+	const struct op_perf_sample *raw = &sample->raw;
+	u8 context = raw->raw_size > TRACE_FLAGS_OFFSET ? raw->raw[TRACE_FLAGS_OFFSET] : 0;
+	u32 woken = raw_field(raw, translator->woken_offset), pieces[OP_MAX_DEPTH + 1];
+	struct op_sighting seen = sighting_of(raw);
 
+	op_processes_set_cgroup(&translator->code.processes, raw->tid, cgroup_of(translator, raw));
+	if (!is_switch && !op_switches_awaits_waker(&translator->switches, woken))
+		return true;
+	sample->process = op_processes_find(&translator->code.processes, raw->pid);
+	op_perf_frames_find(sample, &translator->code, OP_PERF_ONLY_CHAIN, pieces);
+	if (has_to_wait(translator, sample))
+		return false;
+	seen.comm = is_outside(translator, raw) ? outside_comm : NULL;
+	seen.pieces = pieces;
+	seen.nr_pieces = (u32)(sample->end - pieces);
+	seen.flags = sample->is_cut ? OP_SAMPLE_CUT : 0;
+	if (is_switch) {
+		op_switches_note_stack(&translator->switches, &seen,
+				       raw_field(raw, translator->state_offset) ==
+					       STATE_UNINTERRUPTIBLE);
+		return true;
+	}
+	seen.flags |= context & TRACE_FLAG_HARDIRQ ? OP_CONTEXT_HARDIRQ :
+		context & TRACE_FLAG_SOFTIRQ	   ? OP_CONTEXT_SOFTIRQ :
+						     OP_CONTEXT_TASK;
+	op_switches_wake(&translator->switches, woken, &seen);
+	return true;
+}
+
+static _always_inline_ bool parse(struct op_perf_frames *sample, const struct op_perf_event *event,
+				  const struct perf_event_header *record)
+{
+	sample->copy.abi = sample->copy.size = 0;
+	sample->lacks_user_chain = event->attr.exclude_callchain_user;
+	return op_perf_parse_sample(record, &event->layout, &sample->raw) &&
+		sample->raw.cpu <= OP_MAX_SAMPLE_CPU &&
+		(!(event->attr.sample_type & OP_PERF_LATE_FIELDS) ||
+		 op_perf_parse_rest(record, &event->attr, &sample->raw, &sample->copy));
+}
+
+/* Returns false, and counts nothing, if the sample has to wait for a table. */
+static _always_inline_ bool translate(struct op_perf_translator *translator,
+				      struct op_perf_frames *sample,
+				      const struct perf_event_header *record, u64 ring_id)
+{
+	struct op_perf_id *id = id_of(translator, record, ring_id);
+	struct op_perf_event *event = id ? &translator->events.items[id->counter] : NULL;
+	struct op_log_sample *head;
+	u32 *pieces;
+
+	if (!event || !parse(sample, event, record)) {
+		op_recording_lose(translator->recording, OP_LOSS_MALFORMED, 1);
+		return true;
+	}
+	if (translator->awaited)
+		return false;
 	if (event->skipped + 1 < event->records_per_sample) {
 		event->skipped++;
 		return true;
 	}
-	sample->process = op_processes_find(&translator->code.processes, sample->raw.pid);
-	sample->lacks_user_chain = event->attr.exclude_callchain_user;
-	if (!event->row) {
-		op_perf_frames_of_stack(sample, &translator->code);
-		if (has_to_wait(translator, sample))
-			return false;
-		follow_scheduler(translation, translation->counter);
+	if (!event->row)
+		return follow_scheduler(translator, sample, id->counter == OP_PERF_SWITCHING);
+	if (!event->layout.cpu)
+		sample->raw.cpu = id->cpu;
+	sample->process = task_of(translator, &sample->raw)->process;
+	head = op_collector_begin_sample(&translator->recording->collector, (s64)sample->raw.time,
+					 &pieces);
+	if (!head)
 		return true;
-	}
-	sample->raw.chain_length = translator->drops_chains ? 0 : chain_length;
-	op_perf_frames_of_sample(sample, &translator->code,
-				 record->misc & PERF_RECORD_MISC_CPUMODE_MASK);
-	sample->raw.chain_length = chain_length;
+	if (translator->drops_chains)
+		sample->raw.chain_length = 0;
+	op_perf_frames_find(sample, &translator->code, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
+			    pieces);
 	if (has_to_wait(translator, sample))
 		return false;
 	event->skipped = 0;
-	if (translation->id)
-		translation->id->throttle.last_sample = sample->raw.time;
-	add_sample(translation, event);
+	id->throttle.last_sample = sample->raw.time;
+	if (op_perf_event_reads_counters(&event->attr))
+		add_for_group(translator, sample, &event->attr, pieces);
+	else
+		end_sample(translator, sample, head, pieces, id->counter, event->row);
 	return true;
 }
 
@@ -284,32 +325,33 @@ static void on_fork(struct op_perf_translator *translator, const struct op_perf_
 }
 
 /* Spreads the samples that the kernel did not take over the @ns before @record. */
-static void add_missed_samples(struct op_perf_translator *translator, const struct id_entry *id,
+static void add_missed_samples(struct op_perf_translator *translator, const struct op_perf_id *id,
 			       const struct op_perf_throttle_record *record, u64 ns)
 {
 	const struct op_perf_event *event = &translator->events.items[id->counter];
 	u64 missed = op_throttle_missed(&id->throttle, ns, &translator->throttle_limit);
-	struct translation translation = { .translator = translator, .counter = id->counter };
-	struct op_perf_frames *sample = &translation.sample;
+	struct op_perf_frames missing = {}, *sample = &missing;
+	struct op_frame frame = {};
+	u32 piece;
 
 	if (!missed || event->row->unit == OP_UNIT_EVENTS || event->row->is_weighted ||
 	    !op_perf_parse_trailer(&record->header, event->attr.sample_type, &sample->raw))
 		return;
-	sample->process = op_processes_find(&translator->code.processes, sample->raw.pid);
-	sample->frames[0].image =
-		op_image_placeholder(&translator->recording->images, OP_THROTTLED_NAME);
-	sample->count = 1;
-	translator->no_memory |= !sample->frames[0].image;
+	sample->raw.cpu = event->layout.cpu ? sample->raw.cpu : id->cpu;
+	look_up_task(translator, &sample->raw);
+	frame.image = op_image_placeholder(&translator->recording->images, OP_THROTTLED_NAME);
+	translator->no_memory |= !frame.image ||
+		!op_collector_pieces(&translator->recording->collector, &frame, 1, &piece);
 	for (u64 i = missed; i && !translator->no_memory; i--) {
 		sample->raw.time = record->time - (i - 1) * (ns / missed);
-		add_sample(&translation, event);
+		add_sample(translator, sample, &piece, 1, id->counter);
 	}
 }
 
 static void on_throttle(struct op_perf_translator *translator,
 			const struct op_perf_throttle_record *record)
 {
-	struct id_entry *id = op_table_find(&translator->ids, &record->id);
+	struct op_perf_id *id = op_table_find(&translator->ids, &record->id);
 	struct op_event_row *row = id ? translator->events.items[id->counter].row : NULL;
 	u64 ns;
 
@@ -407,6 +449,7 @@ static void apply_change(struct op_perf_translator *translator,
 		op_cgroups_add(
 			&translator->cgroups, cgroup->id,
 			op_strings_add(&translator->recording->images.strings, cgroup->path));
+		translator->last_task.round = 0;
 		break;
 	case PERF_RECORD_COMM:
 		op_processes_name(&translator->code.processes, comm->pid, comm->tid, comm->comm,
@@ -433,6 +476,7 @@ static void apply_change(struct op_perf_translator *translator,
 		break;
 	case PERF_RECORD_KSYMBOL:
 		op_perf_apply_ksymbol(&translator->code.kernel.dynamic, record, time);
+		translator->code.kernel_version++;
 		break;
 	case PERF_RECORD_THROTTLE:
 	case PERF_RECORD_UNTHROTTLE:
@@ -447,8 +491,8 @@ static void apply_change(struct op_perf_translator *translator,
 void op_perf_translator_catch_up(struct op_perf_translator *translator, s64 patience)
 {
 	const struct perf_event_header *record;
-	struct translation translation;
-	u64 time;
+	struct op_perf_frames sample;
+	u64 label;
 
 	if (!translator->awaited ||
 	    (translator->awaited->awaits_unwind_table &&
@@ -456,33 +500,32 @@ void op_perf_translator_catch_up(struct op_perf_translator *translator, s64 pati
 		return;
 	translator->awaited->awaits_unwind_table = false;
 	translator->awaited = NULL;
-	while ((record = op_perf_backlog_first(&translator->backlog, &time))) {
+	while ((record = op_perf_backlog_first(&translator->backlog, &label))) {
 		if (record->type != PERF_RECORD_SAMPLE)
-			apply_change(translator, record, time);
-		else if (parse(&translation, translator, record) &&
-			 !translate(&translation, record))
+			apply_change(translator, record, label);
+		else if (!translate(translator, &sample, record, label))
 			return;
 		op_perf_backlog_drop_first(&translator->backlog);
 	}
 }
 
+/* @label is the time of a change, or the ID of a sample's ring. */
 static _noinline_ void put_off(struct op_perf_translator *translator,
-			       const struct perf_event_header *record, u64 time,
+			       const struct perf_event_header *record, u64 label,
 			       const struct op_perf_user_stack *stack)
 {
-	translator->no_memory |= !op_perf_backlog_push(&translator->backlog, record, time, stack);
+	translator->no_memory |= !op_perf_backlog_push(&translator->backlog, record, label, stack);
 	while (op_perf_backlog_bytes(&translator->backlog) > MAX_BACKLOG_BYTES)
 		op_perf_translator_catch_up(translator, 0);
 }
 
-static void on_sample(void *context, const struct perf_event_header *record)
+static void on_sample(void *context, const struct perf_event_header *record, u64 ring_id)
 {
 	struct op_perf_translator *translator = context;
-	struct translation translation;
+	struct op_perf_frames sample;
 
-	if (parse(&translation, translator, record) &&
-	    (translator->awaited || !translate(&translation, record)))
-		put_off(translator, record, 0, &translation.sample.copy);
+	if (!translate(translator, &sample, record, ring_id))
+		put_off(translator, record, ring_id, &sample.copy);
 }
 
 static void on_change(void *context, const struct perf_event_header *record, u64 time)
@@ -502,10 +545,10 @@ void op_perf_translator_init(struct op_perf_translator *translator, struct op_re
 		.recording = recording,
 		.ring_loss = OP_LOSS_PERF_RING,
 		.handlers = { .sample = on_sample, .change = on_change },
-		.ids = OP_TABLE(struct id_entry),
+		.ids = OP_TABLE(struct op_perf_id),
 		.last_values = OP_TABLE(struct last_value),
 	};
-	op_perf_code_init(&translator->code, &recording->images, machine);
+	op_perf_code_init(&translator->code, &recording->collector, machine);
 	op_switches_init(&translator->switches, recording, &translator->code.processes);
 }
 
@@ -529,6 +572,7 @@ bool op_perf_translator_set_event(struct op_perf_translator *translator, u32 cou
 	    !op_array_extend(&translator->events, counter + 1 - translator->events.count))
 		return false;
 	translator->events.items[counter] = *event;
+	translator->events.items[counter].layout = op_perf_layout_of(&event->attr);
 	if (!event->row && counter == OP_PERF_SWITCHING)
 		translator->switch_sample_type = sample_type;
 	translator->id_offset = op_perf_sample_id_offset(sample_type);
@@ -537,11 +581,14 @@ bool op_perf_translator_set_event(struct op_perf_translator *translator, u32 cou
 	return true;
 }
 
-bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u32 counter)
+bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u32 counter, u32 cpu)
 {
-	struct id_entry *entry = op_table_get(&translator->ids, &id);
+	struct op_perf_id *entry = op_table_get(&translator->ids, &id);
 
-	if (entry)
-		entry->counter = counter;
-	return entry;
+	translator->last_id = entry;
+	if (!entry)
+		return false;
+	entry->counter = counter;
+	entry->cpu = cpu;
+	return true;
 }

@@ -26,6 +26,19 @@ struct op_perf_event {
 	struct op_event_row *row; /* gets its figures; NULL for the two events above */
 	u64 records_per_sample; /* above 1 where the kernel writes a record for each hit */
 	u64 skipped; /* records since the last sample */
+	struct op_perf_layout layout; /* op_perf_translator_set_event() fills this in */
+};
+
+/* What the last sample's task came to. Most samples are of the same one as the one before. */
+struct op_perf_last_task {
+	u32 pid;
+	u32 tid;
+	u64 cgroup;
+	u64 changes; /* of the processes; it holds only while this and the round are the same */
+	u32 round; /* of the memo */
+	u32 number; /* in the collector */
+	u32 flags;
+	struct op_process *process;
 };
 
 struct op_perf_translator {
@@ -52,6 +65,8 @@ struct op_perf_translator {
 	struct op_perf_handlers handlers;
 	size_t id_offset;
 	struct op_table ids;
+	struct op_perf_id *last_id; /* or NULL */
+	struct op_perf_last_task last_task;
 	struct op_table last_values; /* of the counters that samples read */
 	struct op_cgroups cgroups;
 	struct op_perf_backlog backlog;
@@ -75,8 +90,11 @@ void op_perf_translator_deinit(struct op_perf_translator *translator);
  */
 bool op_perf_translator_set_event(struct op_perf_translator *translator, u32 counter,
 				  const struct op_perf_event *event);
-/* Records with this ID are of the event @counter. Returns false without memory. */
-bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u32 counter);
+/*
+ * Records with this ID are of the event @counter, and of @cpu unless they tell theirs. Samples
+ * without an ID go by the one that is given with them. Returns false without memory.
+ */
+bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u32 counter, u32 cpu);
 /*
  * Translates the backlog, as far as the unwind tables have come. It goes on without the one that it
  * is waiting for if it has waited for longer than @patience.

@@ -18,6 +18,11 @@ static struct op_error *on_sample(void *context _unused_, const struct op_sample
 	return NULL;
 }
 
+static struct op_error *on_samples(void *context, struct op_records *rest)
+{
+	return on_sample(context, op_records_take_sample(rest));
+}
+
 static struct op_error *on_wait(void *context, const struct op_wait_record *wait,
 				const struct op_sample_record *sleeper,
 				const struct op_sample_record *waker)
@@ -59,7 +64,7 @@ static void on_malformed(void *context _unused_)
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
 	static const struct op_decoder_handlers handlers = {
-		.sample = on_sample,
+		.samples = on_samples,
 		.wait = on_wait,
 		.lock = on_lock,
 		.image = on_image,

@@ -10,6 +10,7 @@
 #define MODULE_START 0xffffffffc0000000ULL
 #define TEXT_SIZE 4096
 #define RECORDS 6000
+#define RECORDS_PER_READ 50
 
 /* The images are told apart by the lengths of their names. */
 #define SUM_OF_FRAMES                                                                               \
@@ -77,6 +78,14 @@ static s64 make_record(struct op_sample_record *record)
 	return made.sum * (1 + record->cpu + record->tid);
 }
 
+static void take(const struct op_sample_record *record)
+{
+	struct op_records rest = { (const u64 *)record,
+				   (const u64 *)record + record->header.size / sizeof(u64) };
+
+	cr_assert_null(op_take_sample_records(&source, &rest));
+}
+
 static void set_up_source(void)
 {
 	struct op_kernel_map *map = &source.kernel.map;
@@ -102,21 +111,27 @@ static void set_up_source(void)
 
 Test(daemon_samples, equal_words_are_resolved_by_their_epoch_process_and_place_in_the_stack)
 {
-	static u64 words[256];
-	s64 sum = 0, taken = RECORDS;
+	static u64 words[RECORDS_PER_READ * 4 * 128];
+	struct op_records read = { words, words };
+	s64 sum = 0, taken = 0;
 
 	model_init(&model, 1, false);
 	set_up_source();
 	for (int i = 1; i <= RECORDS; i++) {
-		s64 part = make_record((void *)words);
+		struct op_sample_record *record = (void *)read.end;
+		s64 part = make_record(record);
 
-		sum += part;
-		cr_assert_null(op_take_sample_record(&source, (void *)words));
 		/* Some come again at once, and are then found in the memo. */
-		for (u32 again = i % 3 ? 0 : 3; again; again--, taken++) {
-			cr_assert_null(op_take_sample_record(&source, (void *)words));
+		for (u32 copies = i % 3 ? 1 : 4; copies; copies--, taken++) {
+			memmove((void *)read.end, record, record->header.size);
+			read.end += record->header.size / sizeof(u64);
 			sum += part;
 		}
+		if (i % RECORDS_PER_READ)
+			continue;
+		cr_assert_null(op_take_sample_records(&source, &read));
+		cr_assert_eq(read.next, read.end);
+		read = (struct op_records){ words, words };
 		if (i % 2000)
 			continue;
 		/* The second of these also makes the collector forget all its numbers. */
@@ -146,7 +161,7 @@ Test(daemon_samples, a_file_is_in_use_while_its_samples_are_recalled)
 	};
 	record->frames[0] = OP_GROUP_WORD(files[1], 1);
 	for (int round = 0; round < 4; round++) {
-		cr_assert_null(op_take_sample_record(&source, record));
+		take(record);
 		for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
 			const struct op_cookie_image *file =
 				op_table_find(&source.user.cookies, &files[i]);

@@ -35,8 +35,9 @@ static struct op_sample_record *put_sample(u8 nr_kernel, u8 nr_user, size_t fram
 	return sample;
 }
 
-static struct op_error *on_sample(void *context, const struct op_sample_record *sample)
+static struct op_error *on_sample(void *context, struct op_records *rest)
 {
+	const struct op_sample_record *sample = op_records_take_sample(rest);
 	struct seen *seen = context;
 
 	if (!op_sample_record_is_whole(sample)) {
@@ -73,7 +74,7 @@ static void on_malformed(void *context)
 static struct seen decode(void)
 {
 	static const struct op_decoder_handlers handlers = {
-		.sample = on_sample,
+		.samples = on_sample,
 		.image = on_image,
 		.module = on_module,
 		.loss = on_loss,

@@ -70,9 +70,11 @@ static void check_sample(u64 type, u64 format)
 	struct record record = make_sample(type, format);
 	const struct perf_event_header *header = finish(&record, PERF_RECORD_SAMPLE, 0);
 	size_t id_offset = op_perf_sample_id_offset(type);
+	struct op_perf_layout layout = op_perf_layout_of(
+		&(struct perf_event_attr){ .sample_type = type, .read_format = format });
 	struct op_perf_sample sample;
 
-	cr_assert(op_perf_parse_sample(header, type, format, &sample));
+	cr_assert(op_perf_parse_sample(header, &layout, &sample));
 	cr_assert_eq(sample.ip, type & PERF_SAMPLE_IP ? 11 : 0);
 	cr_assert_eq(sample.pid + 100 * sample.tid, type & PERF_SAMPLE_TID ? 1312 : 0);
 	cr_assert_eq(sample.time, type & PERF_SAMPLE_TIME ? 14 : 0);
@@ -85,8 +87,8 @@ static void check_sample(u64 type, u64 format)
 	if (type & PERF_SAMPLE_TIME)
 		cr_assert_eq(op_word_at(header, op_perf_sample_time_offset(type)), 14);
 	while (--record.count)
-		cr_assert_not(op_perf_parse_sample(finish(&record, PERF_RECORD_SAMPLE, 0), type,
-						   format, &sample));
+		cr_assert_not(op_perf_parse_sample(finish(&record, PERF_RECORD_SAMPLE, 0), &layout,
+						   &sample));
 }
 
 Test(perf_records, a_sample_is_read_by_its_type_and_refused_if_it_is_cut)
@@ -124,8 +126,8 @@ static void send_sample(struct op_perf_translator *translator, u64 time)
 				   PERF_CONTEXT_USER, 0x4010 },
 				 10 };
 
-	translator->handlers.sample(translator,
-				    finish(&record, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL));
+	translator->handlers.sample(
+		translator, finish(&record, PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL), 0);
 }
 
 Test(perf_records, they_become_a_session_with_the_code_that_was_there_at_their_time)
@@ -140,7 +142,9 @@ Test(perf_records, they_become_a_session_with_the_code_that_was_there_at_their_t
 	op_perf_translator_init(&translator, model.recording, &machine);
 	cr_assert(op_perf_translator_set_event(
 		&translator, MODEL_TICKS,
-		&(struct op_perf_event){ attr, &model.recording->events[MODEL_TICKS], 1, 0 }));
+		&(struct op_perf_event){ attr, &model.recording->events[MODEL_TICKS],
+					 .records_per_sample = 1 }));
+	cr_assert(op_perf_translator_add_id(&translator, 0, MODEL_TICKS, 0));
 	map->kernel = model.images[0];
 	map->start = KERNEL_START;
 	map->end = KERNEL_START + 4096;

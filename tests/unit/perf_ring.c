@@ -25,7 +25,7 @@ static void check(struct model *model, const struct perf_event_header *record)
 	model->records_read++;
 }
 
-static void on_sample(void *model, const struct perf_event_header *record)
+static void on_sample(void *model, const struct perf_event_header *record, u64 ring_id _unused_)
 {
 	check(model, record);
 }

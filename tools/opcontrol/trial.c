@@ -42,8 +42,9 @@ static enum place look_up(int buffer, u64 address)
 		(op_starts_with(query.text, "op_check_irqs_on") ? IN_IRQS_ON : 0);
 }
 
-static struct op_error *on_sample(void *context, const struct op_sample_record *record)
+static struct op_error *on_sample(void *context, struct op_records *rest)
 {
+	const struct op_sample_record *record = op_records_take_sample(rest);
 	struct reader *reader = context;
 	u64 place = 0;
 
@@ -66,7 +67,7 @@ static struct op_error *on_sample(void *context, const struct op_sample_record *
 
 static struct op_error *read_samples(struct reader *reader)
 {
-	static const struct op_decoder_handlers handlers = { .sample = on_sample };
+	static const struct op_decoder_handlers handlers = { .samples = on_sample };
 	static u64 words[READ_WORDS];
 	struct op_error *err;
 	ssize_t size;

@@ -138,11 +138,13 @@ static bool modules_may_have_changed(struct op_host_kernel *kernel)
 		strcmp(before, kernel->device_events) != 0;
 }
 
-void op_host_kernel_update(struct op_host_kernel *kernel)
+bool op_host_kernel_update(struct op_host_kernel *kernel)
 {
-	if (kernel->map->start && modules_may_have_changed(kernel) &&
-	    read_modules(kernel->map, op_now()))
+	if (!kernel->map->start || !modules_may_have_changed(kernel))
+		return false;
+	if (read_modules(kernel->map, op_now()))
 		read_module_symbols(kernel->map);
+	return true;
 }
 
 void op_host_kernel_find(const struct op_host_kernel *kernel, const char *function, u64 *start,

@@ -19,9 +19,9 @@ struct op_error *op_host_kernel_init(struct op_host_kernel *kernel, struct op_ke
 				     struct op_recording *recording, const char *name, bool named);
 /*
  * Reads the modules again if they may have changed. Call it before resolving new samples. A
- * module's samples are unknown until this has seen the module.
+ * module's samples are unknown until this has seen the module. Returns whether it has read them.
  */
-void op_host_kernel_update(struct op_host_kernel *kernel);
+bool op_host_kernel_update(struct op_host_kernel *kernel);
 /* Gives the addresses of the kernel's own @function, if that is known. */
 void op_host_kernel_find(const struct op_host_kernel *kernel, const char *function, u64 *start,
 			 u64 *end);

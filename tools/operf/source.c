@@ -28,10 +28,6 @@
 #define HOST_REGISTERS op_perf_arm64_registers
 #endif
 
-#define SAMPLE_TYPE                                                                     \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | \
-	 PERF_SAMPLE_CPU)
-
 struct reading {
 	u64 count;
 	u64 running_ns;
@@ -58,9 +54,13 @@ static void ask_for_copies(const struct op_perf_source *source, struct perf_even
 	attr->sample_stack_user = bytes;
 }
 
+/* Each field costs the kernel about 45 instructions, so a sample has none that its ring tells. */
 static u64 common_fields(const struct op_perf_source *source)
 {
-	return SAMPLE_TYPE | (source->sees_cgroups ? PERF_SAMPLE_CGROUP : 0);
+	return PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+		(source->shares_rings ? PERF_SAMPLE_IDENTIFIER : 0) |
+		(source->off_cpu ? PERF_SAMPLE_CPU : 0) |
+		(source->sees_cgroups ? PERF_SAMPLE_CGROUP : 0);
 }
 
 /* The news is the records about tasks and mappings. */
@@ -195,7 +195,6 @@ static struct op_error *open_event(struct op_perf_source *source, size_t counter
 {
 	struct perf_event_attr attr = describe(source, counter);
 	struct op_error *err;
-	u64 id = 0;
 	int fd;
 
 	fd = source->cgroup < 0 ? op_perf_open(&attr, task, cpu) :
@@ -216,9 +215,10 @@ static struct op_error *open_event(struct op_perf_source *source, size_t counter
 	err = attach(source, ring, fd, counter);
 	if (err)
 		return err;
-	ioctl(fd, PERF_EVENT_IOC_ID, &id);
-	return op_perf_translator_add_id(&source->translator, id, counter) ? NULL :
-									     op_error_no_memory();
+	ioctl(fd, PERF_EVENT_IOC_ID, &ring->id);
+	return op_perf_translator_add_id(&source->translator, ring->id, counter, cpu) ?
+		NULL :
+		op_error_no_memory();
 }
 
 static struct op_error *open_scheduler_event(struct op_perf_source *source, u32 which, pid_t task,
@@ -235,7 +235,7 @@ static struct op_error *open_scheduler_event(struct op_perf_source *source, u32 
 		!op_perf_translator_set_event(
 			&source->translator, which,
 			&(struct op_perf_event){ attr, .records_per_sample = 1 }) ||
-		!op_perf_translator_add_id(&source->translator, id, which);
+		!op_perf_translator_add_id(&source->translator, id, which, cpu);
 	return attach(source, ring, fd, which);
 }
 
@@ -297,6 +297,7 @@ static struct op_error *open_events(struct op_perf_source *source)
 		err = op_list_threads(source->pid, &tasks);
 	else if (!err && !op_array_push(&tasks, ALL_TASKS))
 		err = op_error_no_memory();
+	source->shares_rings = source->events->count > 1 || tasks.count > 1 || source->off_cpu;
 	/* Linux has the first from 6.0 on, and the second from 5.7. */
 	source->translator.is_told_of_losses =
 		op_perf_knows((struct perf_event_attr){ .read_format = PERF_FORMAT_LOST });
@@ -503,7 +504,7 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 		switch_all(source, PERF_EVENT_IOC_DISABLE);
 	while (epoll_wait(source->epoll, events, ARRAY_SIZE(events), 0) == ARRAY_SIZE(events))
 		;
-	op_host_kernel_update(&source->kernel);
+	source->translator.code.kernel_version += op_host_kernel_update(&source->kernel);
 	/* The kernel lowers it by itself. */
 	read_max_rate(source);
 	op_perf_rings_read(&source->rings, last ? UINT64_MAX : now, &source->translator.handlers,

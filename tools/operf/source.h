@@ -37,6 +37,7 @@ struct op_perf_source {
 	op_perf_rings rings;
 	size_t ring_pages;
 	bool ring_refused;
+	bool shares_rings; /* a ring gets the samples of several descriptors */
 	bool sees_cgroups;
 	OP_ARRAY(struct op_open_event) opened;
 	u64 losses_traced; /* how many of the translator's lost records have had their event found
