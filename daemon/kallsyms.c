@@ -2,11 +2,17 @@
 #include <sys/ioctl.h>
 
 #include "daemon/kallsyms.h"
+#include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/driver/control.h"
+#include "lib/symbols/kallsyms_file.h"
 #include "lib/symbols/kernel_alias.h"
 
 #define MAX_KERNEL_SIZE (1LL << 30)
 #define BPF_TAG_LENGTH 16
+/* The kernel takes long to list its symbols, so this part is kept until the next boot. */
+#define SCHEDULER_LIST OP_RUN_DIR "/scheduler"
+#define MAX_SCHEDULER_LIST 16384
 
 bool op_kallsyms_find(int buffer, u64 address, struct op_kallsym *ret)
 {
@@ -79,4 +85,20 @@ u64 op_kallsyms_module_start(int buffer, u64 inside, const char *module)
 	while (op_kallsyms_find(buffer, start - 1, &symbol) && !strcmp(symbol.module, module))
 		start = MIN(symbol.start, start - 1) & ~(page_size - 1);
 	return start;
+}
+
+const char *op_kallsyms_scheduler(struct op_strings *strings)
+{
+	struct op_kallsyms_file file = { .path = "/proc/kallsyms", .strings = strings };
+	char known[MAX_SCHEDULER_LIST];
+	ssize_t length = op_read_file(SCHEDULER_LIST, known, sizeof(known));
+	_cleanup_fclose_ FILE *copy = NULL;
+
+	if (length > 0 && known[length - 1] == '\n')
+		return op_strings_format(strings, "%.*s", (int)length - 1, known);
+	op_kallsyms_file_read_scheduler(&file);
+	copy = file.scheduler ? fopen(SCHEDULER_LIST, "we") : NULL;
+	if (copy)
+		fprintf(copy, "%s\n", file.scheduler);
+	return file.scheduler;
 }

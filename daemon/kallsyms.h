@@ -8,7 +8,7 @@
 
 #include <oprofile/ioctl.h>
 
-#include "lib/base/util.h"
+#include "lib/base/strings.h"
 
 struct op_kallsym {
 	u64 epoch;
@@ -30,5 +30,7 @@ bool op_kallsym_is_bpf(const struct op_kallsym *symbol);
 void op_kallsyms_kernel_range(int buffer, u64 inside, u64 *start, u64 *end);
 /* Returns the address of the first page of the text of @module, which has the address @inside. */
 u64 op_kallsyms_module_start(int buffer, u64 inside, const char *module);
+/* Returns the list for struct op_image_row, which it keeps in @strings; or NULL. */
+const char *op_kallsyms_scheduler(struct op_strings *strings);
 
 #endif

@@ -10,6 +10,7 @@
 #include "daemon/kernel_watch.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/collect/waits.h"
 
 static struct op_error *add_range(struct op_kernel_watch *watch, struct op_module_range range)
 {
@@ -84,6 +85,9 @@ struct op_error *op_kernel_watch_init(struct op_kernel_watch *watch, int buffer,
 	    !op_module_search_init(&watch->search, recording, options->image_path))
 		return op_error_no_memory();
 	use_kallsyms(watch, watch->map.kernel, watch->map.start);
+	if (op_recording_keeps_waits(recording))
+		watch->map.kernel->row.scheduler =
+			op_kallsyms_scheduler(&recording->images.strings);
 	return NULL;
 }
 

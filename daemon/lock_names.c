@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <sys/ioctl.h>
+
 #include "daemon/lock_names.h"
 #include "lib/base/text.h"
 #include "lib/symbols/lock_routines.h"
 
 /* Before the locking code come our probe and the wake-up, or helpers that the slow path calls. */
-#define MAX_FRAMES_IN_PROBE 12
-#define MAX_FRAMES_IN_TICK 4
+#define MAX_FRAMES_IN_PROBE 14
+#define MAX_FRAMES_IN_TICK 6
 #define MAX_CACHED 262144
+/* After this long without a waiter, an address may be that of another lock. */
+#define LOCK_MEMORY_NS NSEC_PER_SEC
 
 /* An entry of any of the tables. */
 struct known {
@@ -18,14 +22,31 @@ struct known {
 	unsigned int roles;
 	bool is_filled;
 	bool varies; /* the call site has waited for locks of different names */
+	bool is_run_queue;
+	bool is_of_probe; /* a function that starts or ends the frames of our probes */
+	u64 last_wait;
+	const char *alias; /* of a call site: the name of the first one that has shared a lock with
+			      it */
 };
+
+void op_lock_names_init(struct op_lock_names *names, struct op_kernel_watch *kernel)
+{
+	struct op_slab_layout layout;
+
+	*names = (struct op_lock_names){ .kernel = kernel };
+	/* Without this, such locks merely go by the functions that take them. */
+	if (op_object_names_init(&names->objects, OP_BTF_DIR, &layout))
+		ioctl(kernel->buffer, OP_IOC_SLAB_LAYOUT, &layout);
+}
 
 void op_lock_names_deinit(struct op_lock_names *names)
 {
 	op_table_clear(&names->functions);
 	op_table_clear(&names->symbols);
 	op_table_clear(&names->call_sites);
-	op_table_clear(&names->run_queues);
+	op_table_clear(&names->members);
+	op_table_clear(&names->locks);
+	op_object_names_deinit(&names->objects);
 }
 
 static struct op_strings *strings_of(const struct op_lock_names *names)
@@ -68,30 +89,46 @@ static const struct known *function_at(struct op_lock_names *names,
 	    op_image_find_symbol(frame.image, frame.address, (char[OP_STAND_IN_SIZE]){}, &symbol)) {
 		function->name = op_strings_format(strings_of(names), "%.*s()",
 						   (int)strcspn(symbol.name, "."), symbol.name);
-		function->roles =
-			frame.image == names->kernel->map.kernel ? op_lock_roles(symbol.name) : 0;
+		function->is_of_probe =
+			op_function_fits(symbol.name, "op_lock_* on_begin on_end traceiter_*");
+		function->roles = frame.image == names->kernel->map.kernel ||
+				op_starts_with(symbol.name, "op_unlock_") ?
+			op_lock_roles(symbol.name) :
+			0;
 	}
 	return function;
+}
+
+/* Code that is no lock of the kernel's may pass the tracepoints too. */
+static u32 length_of_probe(struct op_lock_names *names, const struct op_sample_record *sample,
+			   u32 reach)
+{
+	while (reach && !function_at(names, sample, reach - 1, false)->is_of_probe)
+		reach--;
+	return reach < sample->nr_kernel ? reach : 0;
 }
 
 /* Returns how many inner frames belong to the locking code, and sets *@roles to what those do. */
 static u32 find_locking_code(struct op_lock_names *names, const struct op_lock_record *record,
 			     const struct op_sample_record *sample, unsigned int *roles)
 {
-	bool is_tick = record->event == OP_LOCK_TICK;
+	bool is_tick = record->flags & OP_LOCK_TICK;
 	u32 reach = is_tick ? MAX_FRAMES_IN_TICK : MAX_FRAMES_IN_PROBE, level = 0;
 	unsigned int starts = OP_ROLE_LOCKING;
 
-	if (record->event == OP_LOCK_WAKE)
+	if (record->flags & OP_LOCK_BY_WAKE)
 		starts = OP_ROLE_RELEASES;
 	else if (is_tick && !record->type)
-		starts = OP_ROLE_AWAITS_SPINLOCK;
+		starts = OP_ROLE_SPINS;
+	else if (record->event == OP_LOCK_HOLD && (record->flags & OP_LOCK_UNFINISHED))
+		starts = OP_ROLE_SLEEPS;
 	reach = MIN(reach, sample->nr_kernel);
 	while (level < reach && !(function_at(names, sample, level, is_tick)->roles & starts))
 		level++;
-	/* Any other tick loses only the frames that say nothing about its own work. */
-	level = level < reach ? level : 0;
-	for (*roles = 0; level < sample->nr_kernel; level++) {
+	*roles = 0;
+	if (level == reach)
+		return is_tick ? 0 : length_of_probe(names, sample, reach);
+	for (; level < sample->nr_kernel; level++) {
 		unsigned int more = function_at(names, sample, level, is_tick)->roles;
 
 		if (!more)
@@ -129,6 +166,9 @@ static const char *symbol_at(struct op_lock_names *names, u64 address, u32 epoch
 	if (!op_kallsyms_find(names->kernel->buffer, address, &symbol) ||
 	    (symbol.module[0] && symbol.epoch != epoch))
 		return NULL;
+	/* The kernel may answer with the mark of a section, which lies at the same address. */
+	if (op_starts_with(symbol.name, "__start_") || op_starts_with(symbol.name, "__stop_"))
+		return NULL;
 	length = (int)strcspn(symbol.name, ".");
 	known->name = op_strings_format(strings_of(names),
 					address == symbol.start ? "%.*s" : "%.*s+%#" PRIx64, length,
@@ -150,9 +190,24 @@ static bool is_run_queue_lock(struct op_lock_names *names, const struct op_lock_
 
 	if (!item->record.lock)
 		return is_taken;
-	known = look_up(&names->run_queues, item->record.lock, 0);
-	known->is_filled |= is_taken;
-	return known->is_filled;
+	known = look_up(&names->locks, item->record.lock, item->record.type);
+	known->is_run_queue |= is_taken;
+	return known->is_run_queue;
+}
+
+static const char *member_at(struct op_lock_names *names, const struct op_lock_item *item)
+{
+	const struct op_lock_record *record = &item->record;
+	struct known *known = look_up(&names->members,
+				      (u64)record->type << 32 | (u32)record->object_size << 16 |
+					      record->object_offset,
+				      item->sample->epoch);
+
+	if (!known->is_filled)
+		known->name = op_object_lock_name(&names->objects, record, item->sample->epoch,
+						  strings_of(names));
+	known->is_filled = true;
+	return known->name;
 }
 
 /* Returns NULL if only the function that takes the lock can name it. */
@@ -169,61 +224,78 @@ static const char *own_name(struct op_lock_names *names, const struct op_lock_it
 		return op_strings_add(strings_of(names), homes[item->record.home]);
 	if (item->record.type == OP_LOCK_SPINLOCK && is_run_queue_lock(names, item, roles))
 		return op_strings_add(strings_of(names), "rq_lock");
+	if (item->record.home == OP_LOCK_IN_OBJECT)
+		return member_at(names, item);
 	if (item->record.home == OP_LOCK_ASK_KALLSYMS && item->record.lock)
 		return symbol_at(names, item->record.lock, item->sample->epoch);
 	return NULL;
 }
 
-/* In its first loops, the slow path still has the lock where its caller put it. */
-static void judge_untraced_tick(struct op_lock_names *names, struct op_lock_record *record,
-				const struct op_sample_record *sample, unsigned int roles)
+static enum op_lock_type type_by_roles(unsigned int roles)
 {
-	bool is_in_slow_path = sample->nr_kernel &&
-		(function_at(names, sample, 0, true)->roles & OP_ROLE_AWAITS_SPINLOCK);
-
+	if (roles & OP_ROLE_AWAITS_READ_LOCK)
+		return OP_LOCK_RWLOCK_READ;
+	if (roles & OP_ROLE_AWAITS_WRITE_LOCK)
+		return OP_LOCK_RWLOCK_WRITE;
 	if (roles & OP_ROLE_AWAITS_SPINLOCK)
-		record->type = OP_LOCK_SPINLOCK;
-	if (is_in_slow_path && (s64)record->lock < 0 && record->lock % sizeof(u32) == 0)
-		return;
-	record->lock = 0;
-	record->home = OP_LOCK_UNKNOWN_HOME;
+		return OP_LOCK_SPINLOCK;
+	return roles & OP_ROLE_AWAITS_RWSEM ? OP_LOCK_RWSEM_WRITE : OP_LOCK_NONE;
 }
 
 bool op_lock_names_describe(struct op_lock_names *names, const struct op_lock_record *record,
 			    const struct op_sample_record *sample, struct op_lock_item *ret)
 {
 	unsigned int roles;
-	u32 inner = find_locking_code(names, record, sample, &roles);
+	u32 inner;
 
-	*ret = (struct op_lock_item){
-		.record = *record,
-		.is_no_release = record->event == OP_LOCK_WAKE && !(roles & OP_ROLE_RELEASES),
-		.starts_at_pc = record->event == OP_LOCK_TICK && !inner,
-		.sample = without_inner_frames(sample, inner),
-	};
-	if (record->event == OP_LOCK_TICK && !record->type)
-		judge_untraced_tick(names, &ret->record, sample, roles);
+	*ret = (struct op_lock_item){ .record = *record };
+	if (!sample)
+		return true;
+	inner = find_locking_code(names, record, sample, &roles);
+	ret->starts_at_pc = (record->flags & OP_LOCK_TICK) && !inner;
+	ret->sample = without_inner_frames(sample, inner);
+	/* A reader that finds a per-CPU rwsem blocked wakes its writer too. */
+	if ((record->flags & OP_LOCK_BY_WAKE) &&
+	    (roles & (OP_ROLE_RELEASES | OP_ROLE_TAKES_PERCPU)) != OP_ROLE_RELEASES)
+		ret->record.lock = 0;
+	if (record->event == OP_LOCK_WAITER && !record->type)
+		ret->record.type = type_by_roles(roles);
 	if (ret->sample && ret->record.type)
 		ret->name = own_name(names, ret, roles);
 	return ret->sample;
 }
 
+/* All the places that wait for one lock without a name call it what the first of them did. */
+static const char *shared_name(struct op_lock_names *names, const struct op_lock_item *item,
+			       const char *own)
+{
+	struct known *lock = look_up(&names->locks, item->record.lock, 0);
+
+	if (!lock->name || llabs((s64)(item->record.time - lock->last_wait)) > LOCK_MEMORY_NS)
+		lock->name = own;
+	lock->last_wait = item->record.time;
+	return lock->name;
+}
+
 const char *op_lock_name(struct op_lock_names *names, const struct op_lock_item *item)
 {
 	const struct op_sample_record *sample = item->sample;
-	const char *name = item->name;
-	struct known *site;
+	const char *name = item->name, *taker = NULL;
+	struct known *site = NULL;
 
-	if (!sample->nr_kernel)
-		return name ?: op_strings_add(strings_of(names), "[unknown]");
-	site = look_up(&names->call_sites, sample->frames[0], sample->epoch);
-	if (item->record.lock) {
+	if (sample->nr_kernel) {
+		taker = function_at(names, sample, 0, item->starts_at_pc)->name;
+		site = look_up(&names->call_sites, sample->frames[0], sample->epoch);
+	}
+	if (!name && item->record.lock)
+		name = shared_name(names, item, site && site->alias ? site->alias : taker);
+	if (site && item->record.lock) {
 		site->varies |= site->is_filled && site->name != name;
 		site->is_filled = true;
 		site->name = name;
-	} else if (!name && !site->varies) {
+		site->alias = site->alias ?: item->name ? NULL : name;
+	} else if (site && !name && !site->varies) {
 		name = site->name;
 	}
-	name = name ?: function_at(names, sample, 0, item->starts_at_pc)->name;
-	return name ?: op_strings_add(strings_of(names), "[unknown]");
+	return name ?: taker ?: op_strings_add(strings_of(names), "[unknown]");
 }

@@ -4,9 +4,12 @@
 #include "daemon/locks.h"
 #include "daemon/samples.h"
 #include "lib/collect/locks.h"
+#include "lib/collect/placeholder.h"
 
 /* The kernel can name a module's lock only until the module is unloaded, so we read often. */
 #define READ_INTERVAL_NS (50 * NSEC_PER_MSEC)
+/* A longer gap between ticks means that the CPU was offline, or the machine asleep. */
+#define MAX_PERIODS_IN_TICK 1000
 /* A record is settled this long after its time. Other CPUs' records are all in by then. */
 #define SETTLING_DELAY_NS (500 * NSEC_PER_MSEC)
 
@@ -18,74 +21,76 @@ static const char *const type_names[OP_NR_LOCK_TYPES] = {
 	[OP_LOCK_RT_MUTEX] = "rt_mutex",      [OP_LOCK_SEMAPHORE] = "semaphore",
 };
 
-/* Fills in the rest of @lock from @waiter and @holder, which may be NULL, and adds it. */
-static struct op_error *add(struct op_buffer_source *source, struct op_lock_sample lock,
-			    const struct op_lock_item *waiter, const struct op_lock_item *holder)
+static struct op_error *add(struct op_buffer_source *source, const struct op_lock_sample *lock)
 {
-	u32 pieces[OP_MAX_DEPTH + 1], holder_pieces[OP_MAX_DEPTH + 1];
-	struct op_error *err = op_describe_actor(source, waiter->sample, waiter->starts_at_pc,
-						 pieces, &lock.waiter);
-	struct op_actor cause;
-
-	if (!err && holder)
-		err = op_describe_actor(source, holder->sample, holder->starts_at_pc, holder_pieces,
-					&cause);
-	if (err)
-		return err;
-	lock.holder = holder ? &cause : NULL;
-	lock.type =
-		op_strings_add(&source->recording->images.strings, type_names[waiter->record.type]);
-	lock.name = op_lock_name(&source->lock_names, waiter);
-	lock.instance = waiter->record.lock;
-	lock.slept = waiter->record.woken;
-	lock.cpu = MIN(waiter->sample->cpu, OP_MAX_SAMPLE_CPU);
-	lock.time = (s64)waiter->sample->time;
-	return lock.type && lock.name && op_recording_add_lock(source->recording, &lock) ?
-		NULL :
-		op_error_no_memory();
+	return op_recording_add_lock(source->recording, lock) ? NULL : op_error_no_memory();
 }
 
-static struct op_error *on_wait(void *source, const struct op_lock_item *wait, u64 weight)
+/* @lock has the wait that @share is a part of. */
+static struct op_error *add_share(struct op_buffer_source *source, struct op_lock_sample lock,
+				  const struct op_lock_share *share)
 {
-	struct op_lock_sample lock = { .kind = OP_TIMED_WAIT,
-				       .ns = wait->sample->time - wait->record.since,
-				       .weight = weight };
+	const struct op_lock_item *hold = share->holder;
+	u32 pieces[OP_MAX_DEPTH + 1];
+	struct op_actor holder;
 
-	return add(source, lock, wait, NULL);
+	lock.kind = OP_HELD_MEANWHILE;
+	lock.ns = lock.weight = share->ns;
+	lock.instance = 0;
+	if (!hold) {
+		lock.stand_in = share->was_free ? source->free_lock : NULL;
+		return add(source, &lock);
+	}
+	lock.holder = &holder;
+	lock.holder_flags = (hold->record.flags & OP_LOCK_UNFINISHED ? OP_HOLDER_SAMPLED : 0) |
+		(share->is_estimated ? OP_HOLDER_ESTIMATED : 0) |
+		(share->is_repeated ? OP_HOLDER_REPEATED : 0);
+	return op_describe_actor(source, hold->sample, false, pieces, &holder) ?:
+										 add(source, &lock);
 }
 
-static struct op_error *on_blame(void *source, const struct op_lock_blame *blame)
+static struct op_error *on_wait(void *context, const struct op_joined_wait *wait,
+				const struct op_lock_share *shares, size_t count)
 {
-	static const unsigned int flags[] = {
-		[OP_BY_SAMPLE] = OP_HOLDER_SAMPLED,
-		[OP_BY_INFERENCE] = OP_HOLDER_SAMPLED | OP_HOLDER_INFERRED,
+	struct op_buffer_source *source = context;
+	const struct op_lock_item *waiter = wait->waiter;
+	const struct op_lock_record *end = wait->end;
+	struct op_lock_sample lock = {
+		.kind = end ? OP_TIMED_WAIT : OP_SAMPLED_SPIN,
+		.type = op_strings_add(&source->recording->images.strings,
+				       type_names[waiter->record.type]),
+		.name = op_lock_name(&source->lock_names, waiter),
+		.instance = waiter->record.lock,
+		.slept = end && (end->flags & OP_LOCK_SLEPT),
+		.is_unfinished = end && (end->flags & OP_LOCK_UNFINISHED),
+		.ns = end ? end->time - end->began : wait->ns,
+		.weight = wait->ns,
+		.cpu = MIN(waiter->sample->cpu, OP_MAX_SAMPLE_CPU),
+		.time = (s64)(end ?: &waiter->record)->time,
 	};
-	const struct op_lock_record *waiter = &blame->waiter->record;
-	bool is_timed = waiter->event == OP_LOCK_WAIT || (waiter->flags & OP_LOCK_TRACED);
-	struct op_lock_sample lock = { .kind = is_timed ? OP_HELD_MEANWHILE : OP_SAMPLED_SPIN,
-				       .ns = blame->ns,
-				       .weight = blame->ns,
-				       .holder_flags = flags[blame->evidence] };
+	u32 pieces[OP_MAX_DEPTH + 1];
+	struct op_error *err = lock.type && lock.name ? NULL : op_error_no_memory();
 
-	return add(source, lock, blame->waiter, blame->holder);
+	err = err ?:
+		    op_describe_actor(source, waiter->sample, waiter->starts_at_pc, pieces,
+				      &lock.waiter);
+	err = err ?: add(source, &lock);
+	for (size_t i = 0; !err && i < count; i++)
+		err = add_share(source, lock, &shares[i]);
+	return err;
 }
 
 struct op_error *op_locks_init(struct op_buffer_source *source)
 {
 	const struct timespec interval = { .tv_nsec = READ_INTERVAL_NS };
-	const struct op_status *status = &source->status;
 
 	if (!source->recording->events[OP_FIRST_LOCK_EVENT].name)
 		return NULL;
-	source->lock_names.kernel = &source->kernel;
-	source->lock_join = (struct op_lock_join){
-		.wait = on_wait,
-		.blame = on_blame,
-		.context = source,
-		.period = NSEC_PER_SEC / MAX(status->frequency, 1),
-		.ticks_come_together = status->sampler == OP_SAMPLER_NMI_TIMER,
-		.ticks_see_all_tasks = source->sees_all_tasks,
-	};
+	op_lock_names_init(&source->lock_names, &source->kernel);
+	source->lock_join = (struct op_lock_join){ .take = on_wait, .context = source };
+	source->free_lock = op_image_placeholder(&source->recording->images, OP_FREE_LOCK_NAME);
+	if (!source->free_lock)
+		return op_error_no_memory();
 	source->read_timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (source->read_timer < 0 ||
 	    timerfd_settime(source->read_timer, 0, &(struct itimerspec){ interval, interval },
@@ -105,15 +110,21 @@ struct op_error *op_take_lock_record(void *context, const struct op_lock_record 
 				     const struct op_sample_record *sample)
 {
 	struct op_buffer_source *source = context;
+	u64 period = NSEC_PER_SEC / MAX(source->status.frequency, 1);
 	struct op_lock_item item;
 
 	if (!source->lock_join.context)
 		return NULL;
-	source->newest_lock = MAX(source->newest_lock, (s64)sample->time);
-	return op_lock_names_describe(&source->lock_names, record, sample, &item) &&
-			op_lock_join_add(&source->lock_join, item) ?
-		NULL :
-		op_error_no_memory();
+	source->newest_lock = MAX(source->newest_lock, (s64)record->time);
+	if (!op_lock_names_describe(&source->lock_names, record, sample, &item))
+		return op_error_no_memory();
+	if (!op_lock_item_says_something(&item)) {
+		free(item.sample);
+		return NULL;
+	}
+	if ((record->flags & OP_LOCK_TICK) && record->tick_ns > MAX_PERIODS_IN_TICK * period)
+		item.record.tick_ns = period;
+	return op_lock_join_add(&source->lock_join, item) ? NULL : op_error_no_memory();
 }
 
 struct op_error *op_locks_settle(struct op_buffer_source *source, bool is_last)
@@ -124,5 +135,5 @@ struct op_error *op_locks_settle(struct op_buffer_source *source, bool is_last)
 	if (!source->lock_join.context || horizon < source->locks_settled + SETTLING_DELAY_NS)
 		return NULL;
 	source->locks_settled = is_last ? 0 : horizon;
-	return op_lock_join_settle(&source->lock_join, (u64)horizon);
+	return op_lock_join_settle(&source->lock_join, is_last ? UINT64_MAX : (u64)horizon);
 }

@@ -5,6 +5,7 @@
 #include "daemon/locks.h"
 #include "daemon/samples.h"
 #include "daemon/source.h"
+#include "lib/collect/waits.h"
 #include "lib/base/text.h"
 #include "lib/driver/decoder.h"
 #include "lib/driver/driver.h"
@@ -278,7 +279,8 @@ struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 	recording->run.sampler = op_sampler_names[source->status.sampler % OP_NR_SAMPLERS];
 	if (!name_events(source, options->image_filter))
 		return op_error_no_memory();
-	if (source->status.frequency)
+	/* Wake-ups are followed by their times, which must then be fine. */
+	if (source->status.frequency && !op_recording_keeps_waits(recording))
 		op_collector_set_period(&recording->collector,
 					NSEC_PER_SEC / source->status.frequency);
 	return op_kernel_watch_init(&source->kernel, source->buffer, recording, source->status.kernel_address, options) ?:

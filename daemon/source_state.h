@@ -30,6 +30,7 @@ struct op_buffer_source {
 	int read_timer; /* the buffer is to be read whenever this is readable; or -1 */
 	struct op_lock_names lock_names;
 	struct op_lock_join lock_join;
+	struct op_image *free_lock;
 	s64 newest_lock; /* the time of the latest record */
 	s64 locks_settled;
 };

@@ -9,6 +9,7 @@
 #include "kmod/control/control_files.h"
 #include "kmod/control/fs.h"
 #include "kmod/images/late_release.h"
+#include "kmod/locks/lock_hooks.h"
 #include "kmod/sampling/sampler.h"
 
 static int __init oprofile_init(void)
@@ -41,6 +42,7 @@ undo_workers:
 static void __exit oprofile_exit(void)
 {
 	op_fs_unregister();
+	op_lock_hooks_deinit();
 	op_samplers_deinit();
 	op_workers_deinit();
 }

@@ -36,7 +36,8 @@ const struct op_field op_event_fields[] = {
 
 const struct op_field op_image_fields[] = {
 	IMAGE(IMAGE_KIND, kind), IMAGE(TEXT, path), IMAGE(TEXT, identity), IMAGE(BUILD_ID, build_id),
-	IMAGE(NUMBER, size), IMAGE(NUMBER, mtime_ns), IMAGE(NUMBER, log_key), {}
+	IMAGE(NUMBER, size), IMAGE(NUMBER, mtime_ns), IMAGE(NUMBER, log_key),
+	IMAGE(TEXT, scheduler), {}
 };
 /* clang-format on */
 

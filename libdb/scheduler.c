@@ -16,7 +16,10 @@ enum role {
 	LOOKED_UP = NR_ROLES
 };
 
-/* Each is a list for op_function_fits(). */
+/*
+ * Each is a list for op_function_fits(). A kernel's own marks add to SLEEPS. They leave out the
+ * ways into the kernel, and some recordings lack them.
+ */
 static const char *const patterns[NR_ROLES] = {
 	[SWITCHES] = "schedule schedule_tail",
 	[SLEEPS] =
@@ -38,12 +41,13 @@ static bool has_role(const struct op_stacks *stacks, u32 frame, enum role role)
 	struct op_frame_facts facts = stacks->describe(stacks->context, frame);
 	u8 *roles;
 
-	if (facts.kind != OP_IMAGE_KERNEL || !facts.name)
+	if (facts.image->kind != OP_IMAGE_KERNEL || !facts.name)
 		return false;
 	roles = &stacks->roles[facts.function];
 	if (!*roles) {
 		for (int i = 0; i < NR_ROLES; i++)
 			*roles |= op_function_fits(facts.name, patterns[i]) << i;
+		*roles |= op_function_fits(facts.name, facts.image->scheduler ?: "") << SLEEPS;
 	}
 	*roles |= 1 << LOOKED_UP;
 	return *roles & 1 << role;
@@ -65,7 +69,7 @@ static u32 leave(const struct op_stacks *stacks, u32 frame, enum role core, enum
 		at = caller_of(stacks, at);
 	}
 	while (has_role(stacks, frame, outer) && (at = caller_of(stacks, frame)) != OP_NONE &&
-	       stacks->describe(stacks->context, at).kind != OP_IMAGE_CUT)
+	       stacks->describe(stacks->context, at).image->kind != OP_IMAGE_CUT)
 		frame = at;
 	return frame;
 }

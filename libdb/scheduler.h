@@ -10,7 +10,7 @@
 
 struct op_frame_facts {
 	u32 caller;
-	enum op_image_kind kind;
+	const struct op_image_row *image;
 	const char *name; /* or NULL */
 	u32 function; /* with a name: an index into the roles */
 };

@@ -17,7 +17,7 @@ const char op_db_create_tables[] =
 	" WITHOUT ROWID;"
 	"CREATE TABLE note(text TEXT PRIMARY KEY) WITHOUT ROWID;"
 	"CREATE TABLE image(id INTEGER PRIMARY KEY, kind TEXT, path TEXT, identity TEXT,"
-	" build_id TEXT, size INT, mtime_ns INT, log_key INT);"
+	" build_id TEXT, size INT, mtime_ns INT, log_key INT, scheduler TEXT);"
 	"CREATE TABLE segment(image INT, offset INT, size INT, address INT,"
 	" PRIMARY KEY(image, offset)) WITHOUT ROWID;"
 	"CREATE TABLE symbol(id INTEGER PRIMARY KEY, image INT, address INT, size INT, name TEXT);"

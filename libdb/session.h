@@ -78,7 +78,7 @@ enum op_sight {
 	OP_SEES_SOME_WAITS = 64, /* with that: they are a random choice, and so estimates */
 	OP_SEES_TOTALS = 128, /* with that: each is all of a thread's time in its state */
 	OP_SEES_LOCKS = 256, /* with that: they are waits for locks, and no part of wall time */
-	OP_SEES_HOLDERS = 512, /* with both: they only say who held the locks that others count */
+	OP_SEES_HOLDERS = 512, /* with both: they divide the same time among the holders */
 	OP_SEES_STALLS = 1024, /* its ticks have looked for them */
 	OP_SEES_ROOTS = 2048, /* a user stack that lacks its root is marked as cut */
 	OP_SEES_ONLY_NAMES = 4096, /* of a stack; a task's command is just the first of them */
@@ -131,6 +131,9 @@ struct op_image_row {
 	s64 size;
 	s64 mtime_ns;
 	s64 log_key; /* as for a run */
+	/* A kernel's functions that it marks as the scheduler's, for op_function_fits(); or NULL.
+	 */
+	const char *scheduler;
 };
 
 /* Where a part of a file lies in the ELF address space. */
@@ -176,13 +179,19 @@ struct op_task_row {
 #define OP_WAIT_UNFINISHED 0x1000
 /* A wait for a lock was short, and stands for others too. */
 #define OP_LOCK_WAIT_SAMPLED 0x2000
-/* In the flags of a lock's holder: a tick met it, and the tick could only rule all others out. */
+/* The next four are in the flags of a lock's holder. Its stack is from the middle of its hold. */
 #define OP_HOLDER_SAMPLED 0x4000
+/* Only formats 2 and 3 have this: all other CPUs could be ruled out. */
 #define OP_HOLDER_INFERRED 0x8000
+/* The time is that of a tick or a point, and not the hold's own. */
+#define OP_HOLDER_ESTIMATED 0x100
+/* Another waiter's row rests on the same observations. */
+#define OP_HOLDER_REPEATED 0x200
 /* The flags that a sample row keeps. */
-#define OP_STORED_FLAGS                                                                \
-	(OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF | OP_SAMPLE_PACER | OP_WAIT_UNFINISHED | \
-	 OP_LOCK_WAIT_SAMPLED | OP_HOLDER_SAMPLED | OP_HOLDER_INFERRED)
+#define OP_STORED_FLAGS                                                                        \
+	(OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF | OP_SAMPLE_PACER | OP_WAIT_UNFINISHED |         \
+	 OP_LOCK_WAIT_SAMPLED | OP_HOLDER_SAMPLED | OP_HOLDER_INFERRED | OP_HOLDER_ESTIMATED | \
+	 OP_HOLDER_REPEATED)
 /* A loss whose cause starts with this is one of waits, and not of samples. */
 #define OP_WAIT_LOSS_PREFIX "waits_"
 /* The cause for samples that were taken, but are missing from the log. */

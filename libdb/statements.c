@@ -10,8 +10,8 @@ static const char *const sources[NR_STATEMENTS] = {
 		    ", busy_ns, log_key) VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 	[PUT_EVENT] = "REPLACE INTO event(id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted)"
 		      " VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-	[PUT_IMAGE] = "REPLACE INTO image(id, " OP_DB_IMAGE_COLUMNS ", log_key)"
-		      " VALUES(?,?,?,?,?,?,?,?)",
+	[PUT_IMAGE] = "REPLACE INTO image(id, " OP_DB_IMAGE_COLUMNS ", log_key, scheduler)"
+		      " VALUES(?,?,?,?,?,?,?,?,?)",
 	[PUT_SEGMENT] = "REPLACE INTO segment(image, offset, size, address) VALUES(?,?,?,?)",
 	[PUT_LOSS] = "REPLACE INTO loss(run, cause, samples) VALUES(?,?,?)",
 	[PUT_NOTE] = "REPLACE INTO note(text) VALUES(?)",

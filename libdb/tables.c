@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "libdb/old_locks.h"
 #include "libdb/reader_state.h"
 #include "libdb/tables.h"
 
@@ -64,6 +65,8 @@ static struct op_error *read_tables(struct op_db_reader *reader, sqlite3 *db,
 		return op_error_no_memory();
 	for (int table = TIMES; !err && reader->session->with_times && table < NR_TABLES; table++)
 		err = op_db_read_table(reader, db, table);
+	if (!err && reader->format < 4 && !op_old_locks_divide(reader->session, first_sample))
+		return op_error_no_memory();
 	return err;
 }
 

@@ -64,9 +64,6 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 	" t.tgid AS pid, t.tid, e.run" DETAILS " WHERE e.sees & 128;"
 
 #define LOCK_DETAILS DETAILS " JOIN object o ON o.id = d.object"
-#define SUM_IF(sees) "sum(d.weight * (e.sees & 576 = " #sees ")) OVER pool"
-
-/* lib/profile/lock_time.c explains how a lock's time is shared among its holders. */
 #define LOCK_VIEWS \
 	"CREATE VIEW lock_waiters AS SELECT d.weight AS ns, o.name AS lock, o.kind AS type," \
 	" o.instances, CASE WHEN NOT e.sees & 64 THEN s.count END AS count," \
@@ -74,14 +71,13 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 	" " FUNCTION_OF("s.frame") " AS function, " CONTEXT("s.flags") " AS context," \
 	" e.sees >> 6 & 1 OR s.flags >> 13 & 1 AS estimated, t.tgid AS pid, t.tid, e.run," \
 	" s.frame AS stack" LOCK_DETAILS " WHERE e.sees & 768 = 256;" \
-	"CREATE VIEW lock_holders AS SELECT * FROM (SELECT CAST(d.weight * CASE" \
-	" WHEN e.sees & 512 THEN 1.0 * " SUM_IF(0) " / " SUM_IF(512) \
-	" ELSE e.sees & 64 OR NOT " SUM_IF(512) " END AS INT) AS ns, o.name AS lock," \
+	"CREATE VIEW lock_holders AS SELECT d.weight AS ns, o.name AS lock," \
 	" o.kind AS type, h.command, " FUNCTION_OF("d.cause_frame") " AS function," \
 	" " CONTEXT("d.cause_flags") " AS context, d.cause_flags >> 15 & 1 AS inferred," \
-	" h.tgid AS pid, h.tid, e.run, d.cause_frame AS stack, s.frame AS waiter_stack" \
-	LOCK_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 256" \
-	" WINDOW pool AS (PARTITION BY e.run, o.id, d.state)) WHERE ns > 0;"
+	" h.tgid AS pid, h.tid, e.run, d.cause_frame AS stack, s.frame AS waiter_stack," \
+	" d.cause_flags >> 8 & 1 AS estimated," \
+	" CASE WHEN d.cause_flags >> 9 & 1 THEN 0 ELSE s.count END AS observations" \
+	LOCK_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 512 AND d.weight;"
 
 /* Runs may have different periods, so the percentages weigh each sample by its own. */
 #define AMOUNT "sum(1.0 * samples * (SELECT max(max(period), 1) FROM event e WHERE e.run = s.run AND e.name = s.event))"

@@ -178,7 +178,7 @@ static struct op_frame_facts describe_frame(const void *context, u32 frame)
 	const struct op_frame_row *row = &part->frames.items[frame];
 	const struct op_location_row *location = &part->locations.items[row->location];
 
-	return (struct op_frame_facts){ row->caller, part->images.items[location->image].kind,
+	return (struct op_frame_facts){ row->caller, &part->images.items[location->image],
 					location->symbol == OP_NONE ?
 						NULL :
 						part->symbols.items[location->symbol].name,

@@ -154,7 +154,7 @@ expect_short_waited() {
 expect_chain() {
 	local reads='.command == "client" and (.symbol | endswith("pipe_read"))'
 	expect_waited 1 "$reads"
-	expect_short_waited 2 '.command == "client" and .symbol == "do_nanosleep"'
+	expect_short_waited 2 '.command == "client" and .symbol == "hrtimer_nanosleep"'
 	[ "$(waits "$reads and .state == \"asleep\"" '[(map(.count) | add), (map(.waker.command) | unique)]')" = \
 		"[$1,[\"server\"]]" ]
 }
@@ -169,11 +169,12 @@ time_under() {
 	lock_row "$1" "$2" "[.$3[] | select(.stack | index(\"$4\")) | .ns] | (add // 0) / 1000 | floor"
 }
 
-# expect_holder NAME TYPE FUNCTION: it has 90% of the waiting. Debugging makes any hold a long one.
+# expect_holder NAME TYPE FUNCTION: it has 90% of the time that anyone held it. Debugging makes any
+# hold a long one.
 expect_holder() {
 	local held waited
 	held=$(time_under "$1" "$2" holders "$3")
-	waited=$(lock_row "$1" "$2" '.ns / 1000 | floor')
+	waited=$(lock_row "$1" "$2" '[.holders[] | select(.symbol != "[nobody]").ns] | add / 1000 | floor')
 	echo "# $1 $2: $3 held it for $held of $waited us" >&3
 	[ "$held" -gt 0 ] || fail "$3 never held $1"
 	! judges_shares || at_least 90 "$held" "$waited"

@@ -168,6 +168,16 @@ struct op_mapped_file_query {
 	__s64 mtime_ns;
 };
 
+/* Where the kernel has what tells a slab object's size and start. Each is an offset in bytes. */
+struct op_slab_layout {
+	__u16 cache; /* of slab_cache in struct slab */
+	/* Of size, object_size, red_left_pad and name in struct kmem_cache. */
+	__u16 stride;
+	__u16 object_size;
+	__u16 left_padding;
+	__u16 name;
+};
+
 #define OP_IOC_STATUS _IOR('o', 0xc0, struct op_status)
 #define OP_IOC_IMAGE _IOWR('o', 0xc1, struct op_image_query)
 #define OP_IOC_SYMBOL _IOWR('o', 0xc2, struct op_symbol_query)
@@ -180,5 +190,6 @@ struct op_mapped_file_query {
 #define OP_IOC_MAPPED_FILE _IOWR('o', 0xc8, struct op_mapped_file_query)
 /* Gives the part of cpu_ns in struct op_status in which the CPUs were not idle. */
 #define OP_IOC_BUSY_TIME _IOR('o', 0xc9, __u64)
+#define OP_IOC_SLAB_LAYOUT _IOW('o', 0xca, struct op_slab_layout)
 
 #endif

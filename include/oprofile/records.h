@@ -20,8 +20,8 @@ enum op_record_type {
 	OP_RECORD_MODULE = 4, /* struct op_module_record */
 	OP_RECORD_WAIT = 5, /* struct op_wait_record */
 	OP_RECORD_THREAD = 6, /* struct op_thread_record */
-	OP_RECORD_LOCK = 7, /* struct op_lock_record, in locks.h */
 	OP_RECORD_STALL = 8, /* struct op_stall_record */
+	OP_RECORD_LOCK = 9, /* struct op_lock_record, in locks.h */
 };
 
 struct op_record_header {

@@ -68,6 +68,16 @@ static inline void simple_inode_init_ts(struct inode *inode)
 #define kthread_run_worker kthread_create_worker
 #endif
 
+#ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
+#define OP_FTRACE_WITH_ARGUMENTS 0
+#else
+#define OP_FTRACE_WITH_ARGUMENTS FTRACE_OPS_FL_SAVE_REGS
+#endif
+#ifndef OP_HAVE_FTRACE_REGS_HAS_ARGS /* before 6.2 */
+#define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
+#define ftrace_regs_set_instruction_pointer(fregs, ip) instruction_pointer_set(&(fregs)->regs, ip)
+#endif
+
 #ifndef PF_USER_WORKER /* before 6.4, vhost's workers are kernel threads */
 #define PF_USER_WORKER 0
 #endif
@@ -159,6 +169,12 @@ static inline bool op_graph_tracer_has_returns(struct task_struct *task)
 #define op_module_init_text_size(mod) ((mod)->init_layout.text_size)
 #define op_module_rodata(mod) ((mod)->core_layout.base + (mod)->core_layout.text_size)
 #define op_module_rodata_size(mod) ((mod)->core_layout.ro_size - (mod)->core_layout.text_size)
+#endif
+
+#ifdef OP_HAVE_SYSTEM_DFL_WQ /* from 6.17 */
+#define op_unbound_wq system_dfl_wq
+#else
+#define op_unbound_wq system_unbound_wq
 #endif
 
 #endif

@@ -12,6 +12,7 @@
 #include "kmod/images/image.h"
 #include "kmod/images/mapped_files.h"
 #include "kmod/images/modules.h"
+#include "kmod/locks/lock_home.h"
 #include "kmod/sampling/sampler.h"
 #include "kmod/stream/stream.h"
 #include "kmod/stream/wakeup.h"
@@ -120,6 +121,8 @@ static long buffer_ioctl(struct file *file, unsigned int command, unsigned long 
 		return unwind_table_ioctl(query);
 	case OP_IOC_MAPPED_FILE:
 		return op_mapped_file_ioctl(query);
+	case OP_IOC_SLAB_LAYOUT:
+		return op_slab_layout_ioctl(query);
 	default:
 		return -ENOTTY;
 	}

@@ -137,6 +137,7 @@ static void stop_sampling(void)
 	op_waits_record_rest();
 	/* Samples are taken without preemption, so this waits for those in flight. */
 	synchronize_rcu();
+	op_locks_record_rest();
 	op_stalls_stop();
 	op_late_releases_sync();
 	op_cookies_sync();
@@ -156,8 +157,8 @@ int op_session_start(void)
 	op_stats_zero();
 	op_workers_allow(&settings->cpus);
 	op_sampler_prepare();
+	op_locks_start(op_sampler_sees_irqs_off());
 	op_waits_start();
-	op_locks_start();
 	op_stalls_start(op_settings_period(settings), !op_sampler_is_timer());
 	err = op_sampler_start();
 	if (err) {

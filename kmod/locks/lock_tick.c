@@ -1,234 +1,194 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * A spinning waiter is woken by nobody, and some never pass a tracepoint. But one tick of nmi-timer
- * stops the waiter and the holder together. Each CPU says here what it knows of itself, and the
- * reader puts the two together.
- */
-#include <linux/kallsyms.h>
-#include <linux/mm.h>
-#include <linux/rwsem.h>
-#include <linux/uaccess.h>
+#include <linux/ktime.h>
+#include <linux/pgtable.h>
 
+#include "kmod/locks/lock_ftrace.h"
+#include "kmod/locks/lock_holds.h"
+#include "kmod/locks/lock_home.h"
+#include "kmod/locks/lock_hooks.h"
 #include "kmod/locks/lock_tick.h"
-#include "kmod/locks/lock_waiters.h"
-#include "kmod/sampling/rate.h"
-#include "kmod/stream/record_push.h"
+#include "kmod/locks/lock_waits.h"
+#include "kmod/sampling/sample.h"
 
-/* The low bits of a mutex's or an rwsem's owner are flags. */
-#define OWNER_FLAGS 7UL
-#define RWSEM_OWNED_BY_READER 1UL
-/* The slow path spins in a helper, which may call a sanitizer or the hypervisor. */
-#define MAX_SPINNING_DEPTH 4
-#define MAX_NEIGHBOURS 32
-/* On both architectures, struct pt_regs starts with the general registers. */
-#define NR_REGISTERS (IS_ENABLED(CONFIG_X86) ? 15 : 31)
+/* A slow path spins in a helper, which may call a sanitizer or the hypervisor. */
+#define MAX_SPINNING_DEPTH 6
 
-struct code {
-	unsigned long start;
-	unsigned long size;
+/* The last time that some code entered a slow path. It may have left that long ago. */
+struct entry {
+	void *lock; /* or NULL */
+	struct op_hooked_call call;
+	u8 type;
 };
 
-static struct code rwsem_slow_path __read_mostly;
+enum {
+	RWSEM_ENTRY = OP_NR_CONTEXTS, /* it is apart, as an rwsem has a spinlock inside */
+	NR_ENTRIES
+};
 
-/* Stores the bounds of the function at @address, and returns whether its name starts with @name. */
-static bool look_up(unsigned long address, const char *name, struct code *ret)
+/* One CPU's. Ticks do not interrupt each other. */
+struct watch {
+	struct entry entries[NR_ENTRIES];
+	/* What the current tick has found: a wait, or else up to two entries. */
+	struct op_lock_wait *wait;
+	u64 time;
+	bool is_free[2];
+};
+
+static DEFINE_PER_CPU(struct watch, watches);
+static bool entries_are_seen __read_mostly;
+
+void op_lock_ticks_start(bool sees_entries)
 {
-	static char text[KSYM_SYMBOL_LEN]; /* too big for the stack */
-	unsigned long offset;
-	const char *plus;
+	int cpu;
 
-	sprint_symbol(text, address);
-	plus = strchr(text, '+');
-	if (!plus || sscanf(plus, "+%lx/%lx", &offset, &ret->size) != 2) {
-		*ret = (struct code){};
-		return false;
-	}
-	ret->start = address - offset;
-	return str_has_prefix(text, name);
+	entries_are_seen = sees_entries;
+	for_each_possible_cpu(cpu)
+		per_cpu(watches, cpu) = (struct watch){};
 }
 
-/* A module cannot look a name up, but this function lies next to one that is exported. */
-void op_lock_tick_init(void)
+/* The idle task is a task like any other here. */
+static struct entry *entry_of(struct watch *watch, enum op_context context)
 {
-	static const char name[] = "rwsem_down_write_slowpath";
-	struct code below = { (unsigned long)down_write }, above = below;
-	int i;
-
-	for (i = 0; i < MAX_NEIGHBOURS && !rwsem_slow_path.size; i++) {
-		if (look_up(below.start - 1, name, &below))
-			rwsem_slow_path = below;
-		else if (look_up(above.start + above.size, name, &above))
-			rwsem_slow_path = above;
-	}
+	return &watch->entries[context == OP_CONTEXT_IDLE ? OP_CONTEXT_TASK : context];
 }
 
-#if defined(CONFIG_RWSEM_SPIN_ON_OWNER) && !defined(CONFIG_PREEMPT_RT)
-/* Reading a device's memory could have effects, so only RAM and the modules' area count. */
-static bool is_ordinary_memory(unsigned long address)
+static bool is_inner_lock(const struct entry *entry, const void *lock)
 {
-	return (address >= MODULES_VADDR && address < MODULES_END) ||
-		virt_addr_valid((void *)address);
-}
-
-static void note_rwsem_owner(struct op_lock_record *record, unsigned long owner)
-{
-	record->owner = owner & ~OWNER_FLAGS;
-	if (owner & RWSEM_OWNED_BY_READER)
-		record->flags |= OP_LOCK_LAST_READER;
-}
-
-/* Returns whether an rwsem lies at @address that another task holds, and that has a spinner. */
-static bool note_if_rwsem(struct op_lock_record *record, unsigned long address)
-{
-	const struct rw_semaphore *rwsem = (const void *)address;
-	unsigned long count, owner;
-	unsigned int last_spinner;
-
-	if (!IS_ALIGNED(address, sizeof(long)) || !is_ordinary_memory(address) ||
-	    copy_from_kernel_nofault(&last_spinner, &rwsem->osq, sizeof(last_spinner)) ||
-	    !last_spinner || last_spinner > nr_cpu_ids ||
-	    copy_from_kernel_nofault(&count, &rwsem->count, sizeof(count)) || !count ||
-	    count > U32_MAX || copy_from_kernel_nofault(&owner, &rwsem->owner, sizeof(owner)))
-		return false;
-	if (!(owner & RWSEM_OWNED_BY_READER)) {
-		if (!virt_addr_valid((void *)owner) ||
-		    (owner & ~OWNER_FLAGS) == (unsigned long)current)
-			return false;
-	} else if (owner > OWNER_FLAGS && !virt_addr_valid((void *)owner)) {
-		return false;
-	}
-	note_rwsem_owner(record, owner);
-	record->lock = address;
-	return true;
-}
-
-/* The spinning code has the rwsem, or its queue of spinners, in some register. */
-static void find_rwsem(struct op_lock_record *record, struct pt_regs *regs)
-{
-	const unsigned long *values = (const unsigned long *)regs;
-	int i;
-
-	for (i = 0; i < NR_REGISTERS; i++) {
-		if (note_if_rwsem(record, values[i]) ||
-		    note_if_rwsem(record, values[i] - offsetof(struct rw_semaphore, osq)))
-			return;
-	}
-}
-
-/* The read is guarded in case some path of the kernel begins a wait and never ends it. */
-static void note_owner(struct op_lock_record *record, void *lock)
-{
-	bool is_mutex = record->type == OP_LOCK_MUTEX;
-	const void *field =
-		is_mutex ? &((struct mutex *)lock)->owner : &((struct rw_semaphore *)lock)->owner;
-	unsigned long owner;
-
-	if ((!is_mutex && record->type != OP_LOCK_RWSEM_WRITE) ||
-	    copy_from_kernel_nofault(&owner, field, sizeof(owner)))
-		return;
-	if (is_mutex)
-		record->owner = owner & ~OWNER_FLAGS;
-	else
-		note_rwsem_owner(record, owner);
-}
+#ifdef CONFIG_QUEUED_RWLOCKS
+	return entry->type != OP_LOCK_SPINLOCK &&
+		lock == entry->lock + offsetof(arch_rwlock_t, wait_lock);
 #else
-static void find_rwsem(struct op_lock_record *record, struct pt_regs *regs)
-{
-}
-
-static void note_owner(struct op_lock_record *record, void *lock)
-{
-}
+	return false;
 #endif
+}
 
-static bool is_in_rwsem_slow_path(const struct op_sample_record *sample)
+void op_lock_note_entry(void *lock, enum op_lock_type type, struct op_hooked_call call)
+{
+	struct watch *watch = this_cpu_ptr(&watches);
+	struct entry *entry = type == OP_LOCK_RWSEM_WRITE ? &watch->entries[RWSEM_ENTRY] :
+							    entry_of(watch, op_current_context());
+
+	if (type == OP_LOCK_SPINLOCK && is_inner_lock(entry, lock))
+		return;
+	/* A tick on this CPU must not see the lock with the fields of another. */
+	WRITE_ONCE(entry->lock, NULL);
+	barrier();
+	entry->call = call;
+	entry->type = type;
+	barrier();
+	WRITE_ONCE(entry->lock, lock);
+}
+
+/*
+ * Returns whether the lock is free. Otherwise it asks for a record of the next release, if that is
+ * sure to be the holder's. An rwsem with only a spinning writer still lets new readers in.
+ */
+static bool look_at(void *lock, enum op_lock_type type, u64 now)
+{
+	if (op_lock_is_free(lock, type))
+		return true;
+	if (type == OP_LOCK_RWSEM_WRITE && !op_lock_owner(lock, type))
+		return false;
+	if (op_holds_are_hooked(type) || (type == OP_LOCK_SPINLOCK && op_spinlock_has_queue(lock)))
+		op_hold_tick((u64)lock, type, now);
+	return false;
+}
+
+static struct entry *candidate(struct watch *watch, enum op_context context, int which)
+{
+	if (!which)
+		return entry_of(watch, context);
+	return context == OP_CONTEXT_TASK ? &watch->entries[RWSEM_ENTRY] : NULL;
+}
+
+void op_lock_tick_begin(enum op_context context)
+{
+	struct watch *watch = this_cpu_ptr(&watches);
+	struct op_lock_wait *wait = op_innermost_spin();
+	int i;
+
+	watch->time = 0;
+	/* Pairs with the release in op_locks_start(), so that we see the tables cleared. */
+	if (!smp_load_acquire(&op_locks_are_active) || this_cpu_ptr(op_lock_spaces)->is_busy)
+		return;
+	if (!wait || wait->context != context)
+		wait = context == OP_CONTEXT_TASK ? op_sleeper_find(current) : NULL;
+	watch->wait = wait && READ_ONCE(wait->lock) && wait->began ? wait : NULL;
+	watch->time = ktime_get_mono_fast_ns();
+	if (watch->wait) {
+		watch->is_free[0] =
+			!wait->points_since && look_at(wait->lock, wait->type, watch->time);
+		return;
+	}
+	for (i = 0; i < ARRAY_SIZE(watch->is_free); i++) {
+		const struct entry *entry = candidate(watch, context, i);
+
+		if (entry && entry->lock)
+			watch->is_free[i] = look_at(entry->lock, entry->type, watch->time);
+	}
+}
+
+/* Until a call has passed its hook, which lies among the modules, the entry is of an earlier call.
+ */
+static bool is_in_slow_path(const struct op_sample_record *sample, const struct entry *entry)
 {
 	int i;
 
+	if (sample->frames[0] - entry->call.function < OP_HOOK_REACH)
+		return false;
 	for (i = 0; i < min_t(int, sample->nr_kernel, MAX_SPINNING_DEPTH); i++) {
-		if (sample->frames[i] - rwsem_slow_path.start < rwsem_slow_path.size)
-			return true;
+		if (sample->frames[i] == entry->call.return_address)
+			return i > 0;
+		if (sample->frames[i] >= MODULES_VADDR && sample->frames[i] < MODULES_END)
+			return false;
 	}
 	return false;
 }
 
-static bool note_traced_wait(struct op_lock_record *record, enum op_context context)
+/* Forgets the entries whose code has moved on, so that later ticks ask for no release in vain. */
+static bool find_entry(struct watch *watch, const struct op_sample_record *sample,
+		       struct op_lock_record *record)
 {
-	const struct op_lock_wait *wait = op_innermost_spin();
-	void *lock;
+	int i;
 
-	if (!wait || wait->context != context)
-		wait = context == OP_CONTEXT_TASK ? op_sleeper_find(current) : NULL;
-	lock = wait ? READ_ONCE(wait->lock) : NULL;
-	if (!lock)
-		return false;
-	record->flags |= OP_LOCK_TRACED;
-	record->type = wait->type;
-	record->lock = (unsigned long)lock;
-	record->began = wait->since;
-	note_owner(record, lock);
-	return true;
-}
+	for (i = 0; i < ARRAY_SIZE(watch->is_free); i++) {
+		struct entry *entry = candidate(watch, sample->flags & OP_CONTEXT_MASK, i);
 
-static void note_wait(struct op_lock_record *record, const struct op_sample_record *sample,
-		      struct pt_regs *regs)
-{
-	if (note_traced_wait(record, sample->flags & OP_CONTEXT_MASK))
-		return;
-	if (is_in_rwsem_slow_path(sample)) {
-		record->type = OP_LOCK_RWSEM_WRITE;
-		find_rwsem(record, regs);
-	} else if (in_lock_functions(instruction_pointer(regs))) {
-		record->lock = regs_get_kernel_argument(regs, 0);
+		if (!entry || !entry->lock)
+			continue;
+		if (is_in_slow_path(sample, entry)) {
+			record->lock = (u64)entry->lock;
+			record->type = entry->type;
+			record->flags = watch->is_free[i] ? OP_LOCK_FREE : 0;
+			return true;
+		}
+		entry->lock = NULL;
 	}
+	return false;
 }
 
-/* The idle task always has preemption off. Without a count, any kernel code may hold a spinlock. */
-static bool may_hold_spinlock(unsigned int flags)
+void op_lock_tick_end(const struct op_sample_record *sample, u64 since)
 {
-	/* x86 calls NMI handlers under rcu_read_lock(), which on these kernels adds one. */
-	bool nmi_counts = IS_ENABLED(CONFIG_X86) && !IS_ENABLED(CONFIG_PREEMPT_RCU) && in_nmi();
-	bool holds_pacer_lock = flags & OP_SAMPLE_PACER;
+	struct watch *watch = this_cpu_ptr(&watches);
+	struct op_lock_record record = { .event = OP_LOCK_WAITER, .time = watch->time };
+	struct op_lock_wait *wait = watch->wait;
 
-	if (!IS_ENABLED(CONFIG_PREEMPT_COUNT))
-		return (flags & OP_CONTEXT_MASK) != OP_CONTEXT_IDLE;
-	return (preempt_count() & PREEMPT_MASK) >
-		is_idle_task(current) + nmi_counts + holds_pacer_lock;
-}
-
-void op_lock_await_release(struct pt_regs *regs, enum op_context context)
-{
-	const struct op_lock_wait *wait = op_innermost_spin();
-	void *lock = NULL;
-
-	if (wait && wait->context == context)
-		lock = wait->lock;
-	else if (in_lock_functions(instruction_pointer(regs)))
-		lock = (void *)regs_get_kernel_argument(regs, 0);
-	if (lock)
-		WRITE_ONCE(*op_awaited_slot(lock), lock);
-}
-
-void op_lock_tick(const struct op_sample_record *sample, struct pt_regs *regs, u64 since)
-{
-	enum op_context context = sample->flags & OP_CONTEXT_MASK;
-	struct op_spins *spins = this_cpu_ptr(&op_spins);
-	struct op_lock_record record = {
-		.header = OP_RECORD_HEADER(OP_RECORD_LOCK, record),
-		.event = OP_LOCK_TICK,
-		.flags = may_hold_spinlock(sample->flags) ? OP_LOCK_ATOMIC : 0,
-		.since = since,
-		.round = READ_ONCE(op_tick_round),
-		.task = (unsigned long)current,
-		.acquired = (unsigned long)READ_ONCE(spins->acquired),
-		.acquired_at = READ_ONCE(spins->acquired_at),
-	};
-	const struct op_record_header *parts[] = { &record.header, &sample->header, NULL };
-
-	if (context == OP_CONTEXT_IDLE && !record.flags)
+	if (!watch->time || (wait && wait->points_since && wait->has_stack))
 		return;
-	note_wait(&record, sample, regs);
-	if (record.lock)
-		record.home = op_lock_home((void *)(unsigned long)record.lock);
-	op_record_push_here(parts);
+	if (wait) {
+		record = op_lock_wait_record(wait, OP_LOCK_WAITER, watch->time);
+		record.flags = watch->is_free[0] ? OP_LOCK_FREE : 0;
+		wait->has_stack = true;
+		wait->is_ticked |= !wait->points_since;
+	} else if (!find_entry(watch, sample, &record) && entries_are_seen &&
+		   sample->nr_kernel > 1) {
+		return;
+	}
+	record.flags |= OP_LOCK_TICK;
+	record.tick_ns = wait && wait->points_since ? 0 : sample->time - since;
+	if (record.lock) {
+		op_lock_find_home(&record);
+		op_lock_note_contention();
+	}
+	op_lock_write(&record, sample);
 }

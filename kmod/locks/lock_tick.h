@@ -1,22 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a CPU sample shows about locks. */
+/*
+ * What a CPU sample shows about locks. Some waiters pass no tracepoint: the first one of a queued
+ * spinlock, all of them in most guests, an rwlock's readers in interrupts, and an rwsem's spinning
+ * writers. A hook notes which lock such code is after, and a tick finds it still at that.
+ */
 #ifndef OP_LOCK_TICK_H
 #define OP_LOCK_TICK_H
 
-#include <linux/ptrace.h>
-#include <oprofile/records.h>
+#include <oprofile/locks.h>
 
-/* Context: process, under op_session_mutex, while no sampler runs. */
-void op_lock_tick_init(void);
+/* Context of all: NMI, or any other without preemption, unless one says otherwise. */
+
+/* Says whether op_lock_note_entry() will be called. Context: process, while no sampler runs. */
+void op_lock_ticks_start(bool sees_entries);
+struct op_hooked_call {
+	unsigned long function;
+	unsigned long return_address;
+};
+
+/* The caller enters a slow path for @lock. */
+void op_lock_note_entry(void *lock, enum op_lock_type type, struct op_hooked_call call);
+
 /*
- * If the kernel code in @regs is spinning for a lock, asks for a record of that lock's next
- * release. Call it before any slow work, as the holder runs on meanwhile. Context: NMI.
+ * Looks at the lock that the interrupted kernel code may be waiting for. Call it before any slow
+ * work, as the holder runs on meanwhile.
  */
-void op_lock_await_release(struct pt_regs *regs, enum op_context context);
+void op_lock_tick_begin(enum op_context context);
 /*
- * Records what the code in @regs may be waiting for or holding. @sample is its whole sample, which
- * is in the kernel. This CPU's tick before it was at @since. Context: NMI.
+ * Records that wait, if it is one. @sample is the whole sample of the same tick. This CPU's tick
+ * before it was at @since.
  */
-void op_lock_tick(const struct op_sample_record *sample, struct pt_regs *regs, u64 since);
+void op_lock_tick_end(const struct op_sample_record *sample, u64 since);
 
 #endif

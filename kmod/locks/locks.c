@@ -1,82 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The probes run inside any lock's slow path, in any context, and wait for nothing. Most calls only
- * read the clock. A stack is taken for the waits and wakes that are kept, which under heavy
- * contention are about two in a millisecond on each CPU.
- *
- * Whoever wakes a lock's sleeper has just released it. Holders that nobody sleeps for are found
- * with the help of the sampler's ticks; see lock_tick.c.
+ * read the clock. lock_waits.c says which waits get a stack, and lock_holds.h how holders are
+ * found.
  */
+#include <linux/ktime.h>
 #include <trace/events/lock.h>
 
 #include "kmod/base/last_error.h"
 #include "kmod/base/probes.h"
+#include "kmod/base/session_lock.h"
+#include "kmod/base/settings.h"
+#include "kmod/locks/lock_holds.h"
+#include "kmod/locks/lock_home.h"
+#include "kmod/locks/lock_hooks.h"
+#include "kmod/locks/lock_rest.h"
 #include "kmod/locks/lock_tick.h"
-#include "kmod/locks/lock_waiters.h"
+#include "kmod/locks/lock_waits.h"
 #include "kmod/locks/locks.h"
-#include "kmod/sampling/sample.h"
-#include "kmod/stream/record_push.h"
-#include "kmod/unwind/unwind.h"
-#include "kmod/waits/wait_choice.h"
+#include "kmod/stream/cpu_buffer.h"
 
-/* One CPU's. It is used only between enter() and leave(). */
-struct workspace {
-	bool is_busy;
-	struct op_wait_chooser waits;
-	struct op_wait_chooser wakes;
-	union {
-		struct op_sample_record sample;
-		u64 words[OP_RECORD_MAX_WORDS];
-	};
-};
-
-static bool active __read_mostly;
-static struct workspace __percpu *workspaces __read_mostly;
-
-/* Returns NULL if the probes are off, or if this is an NMI that has interrupted one. */
-static __always_inline struct workspace *enter(unsigned long *flags)
-{
-	struct workspace *space;
-
-	local_irq_save(*flags);
-	space = this_cpu_ptr(workspaces);
-	/* Pairs with the release in op_locks_start(), so that we see the tables cleared. */
-	if (unlikely(!smp_load_acquire(&active) || space->is_busy)) {
-		local_irq_restore(*flags);
-		return NULL;
-	}
-	space->is_busy = true;
-	barrier();
-	return space;
-}
-
-static __always_inline void leave(struct workspace *space, unsigned long flags)
-{
-	barrier();
-	space->is_busy = false;
-	local_irq_restore(flags);
-}
-
-static noinline void write_record(struct workspace *space, struct op_lock_record *record, u64 now)
-{
-	const struct op_record_header *parts[] = { &record->header, &space->sample.header, NULL };
-	struct pt_regs regs = {};
-
-	record->header = OP_RECORD_HEADER(OP_RECORD_LOCK, *record);
-	op_fetch_regs(&regs);
-	op_sample_caller(&space->sample, &regs, now);
-	op_record_push_here(parts);
-}
-
-/* Sets *@flags for the record, and returns whether the stretch from @since to @now is kept. */
-static __always_inline bool choose(struct op_wait_chooser *chooser, u64 since, u64 now, u8 *flags)
-{
-	/* The fast clock can differ a little between CPUs while it is being adjusted. */
-	if (now <= since)
-		return false;
-	*flags = op_wait_is_kept_whole(chooser, now - since, now) ? OP_LOCK_WHOLE : 0;
-	return *flags || op_lock_sampled_ns(since, now);
-}
+static bool has_slow_path_hooks __read_mostly;
+static u64 stopped_at;
 
 static enum op_lock_type type_of(unsigned int flags)
 {
@@ -96,206 +41,184 @@ static enum op_lock_type type_of(unsigned int flags)
 	return writes ? OP_LOCK_RWSEM_WRITE : OP_LOCK_RWSEM_READ;
 }
 
-static void begin_spin(void *lock, enum op_lock_type type)
-{
-	struct op_spins *spins = this_cpu_ptr(&op_spins);
-	struct op_lock_wait *outer = op_innermost_spin();
-	enum op_context context = op_current_context();
-
-	/* An rwlock queues its waiters on a spinlock of its own, which is part of the same wait. */
-	if (spins->depth == OP_MAX_SPINS || (outer && outer->context == context))
-		return;
-	spins->waits[spins->depth] = (struct op_lock_wait){
-		.lock = lock, .since = ktime_get_mono_fast_ns(), .type = type, .context = context
-	};
-	/* A tick on this CPU must not see the entry before it is filled in. */
-	barrier();
-	WRITE_ONCE(spins->depth, spins->depth + 1);
-}
-
-static void begin_sleep(void *lock, enum op_lock_type type)
-{
-	struct op_lock_wait *wait = op_sleeper_find(current) ?: op_sleeper_add();
-
-	if (!wait) {
-		op_stat_count(OP_STAT_NO_LOCK_WAITER);
-		return;
-	}
-	/* A mutex begins again each time that its waiter changes between spinning and sleeping. */
-	if (wait->lock == lock)
-		return;
-	WRITE_ONCE(wait->lock, NULL);
-	barrier();
-	WRITE_ONCE(wait->since, ktime_get_mono_fast_ns());
-	WRITE_ONCE(wait->woken, 0);
-	wait->type = type;
-	/* A tick on this CPU must not see the lock with the type of another. */
-	barrier();
-	WRITE_ONCE(wait->lock, lock);
-}
-
 static void on_begin(void *unused, void *lock, unsigned int lock_flags)
 {
-	enum op_lock_type type = type_of(lock_flags);
-	struct workspace *space;
+	struct op_lock_attempt attempt = { lock, type_of(lock_flags), !(lock_flags & LCB_F_SPIN) };
+	struct op_lock_space *space;
 	unsigned long flags;
 
-	space = enter(&flags);
+	/* Linux 6.1 would have a grace period count as such a wait, and later ones miss the
+	 * readers. */
+	if (attempt.type == OP_LOCK_PERCPU_WRITE && has_slow_path_hooks)
+		return;
+	/* Whoever stops the sampling holds this one, so a wait for it would look like a deadlock.
+	 */
+	space = lock != &op_session_mutex ? op_lock_enter(&flags) : NULL;
 	if (!space)
 		return;
-	if (type <= OP_LOCK_RWLOCK_WRITE)
-		begin_spin(lock, type);
-	else
-		begin_sleep(lock, type);
-	leave(space, flags);
-}
-
-/* The waiter now holds the lock, so all that is done here makes the others wait longer. */
-static __always_inline u64 end_wait(struct workspace *space, const struct op_lock_wait *wait)
-{
-	u64 now = ktime_get_mono_fast_ns();
-	u8 flags;
-
-	if (unlikely(choose(&space->waits, wait->since, now, &flags))) {
-		struct op_lock_record record = {
-			.event = OP_LOCK_WAIT,
-			.type = wait->type,
-			.home = op_lock_home(wait->lock),
-			.flags = flags,
-			.lock = (unsigned long)wait->lock,
-			.since = wait->since,
-			.woken = READ_ONCE(wait->woken),
-		};
-
-		write_record(space, &record, now);
-	}
-	return now;
-}
-
-/* The time until the next wake goes to whoever makes it. Returns when the last such time began. */
-static u64 begin_hold(void *lock, u64 now)
-{
-	struct op_last_wake *last = &op_lock_tables->last_wakes[hash_ptr(lock, OP_LOCK_HASH_BITS)];
-	u64 before = READ_ONCE(last->lock) == lock ? READ_ONCE(last->time) : 0;
-
-	WRITE_ONCE(last->lock, lock);
-	WRITE_ONCE(last->time, now);
-	return before;
+	attempt.irqs_were_off = irqs_disabled_flags(flags);
+	op_lock_note_contention();
+	op_lock_write_ended(space);
+	op_lock_wait_begin(space, attempt);
+	op_lock_leave(space, flags);
 }
 
 static void on_end(void *unused, void *lock, int result)
 {
-	struct op_lock_wait *wait, ended;
-	struct workspace *space;
-	struct op_spins *spins;
+	struct op_lock_space *space;
 	unsigned long flags;
-	u64 now;
 
-	space = enter(&flags);
+	space = op_lock_enter(&flags);
+	if (unlikely(!space)) {
+		op_hold_miss((u64)lock);
+		return;
+	}
+	op_lock_wait_end(space, lock, !result);
+	op_lock_leave(space, flags);
+}
+
+/* Context: in @prev, under the run queue's lock, with interrupts off. */
+static void on_switch(void *unused, bool preempt, struct task_struct *prev,
+		      struct task_struct *next, unsigned int prev_state)
+{
+	struct op_lock_wait *leaving = op_sleeper_find(prev), *coming = op_sleeper_find(next);
+	struct op_lock_space *space;
+	unsigned long flags;
+
+	if (!leaving && !coming && !this_cpu_read(op_lock_spaces->ended.header.size))
+		return;
+	space = op_lock_enter(&flags);
 	if (!space)
 		return;
-	spins = this_cpu_ptr(&op_spins);
-	wait = op_innermost_spin();
-	if (wait && wait->lock == lock) {
-		WRITE_ONCE(spins->depth, spins->depth - 1);
-		WRITE_ONCE(spins->acquired_at, end_wait(space, wait));
-		WRITE_ONCE(spins->acquired, lock);
-	} else {
-		wait = op_sleeper_find(current);
-		if (wait && wait->lock == lock) {
-			ended = *wait;
-			op_sleeper_remove(wait);
-			now = end_wait(space, &ended);
-			/* Its way from the wake-up to the lock was waiting, not holding. */
-			if (!result)
-				begin_hold(lock, now);
-		}
-	}
-	leave(space, flags);
+	op_lock_write_ended(space);
+	if (leaving)
+		op_lock_wait_pause(space, leaving, preempt || !prev_state);
+	if (coming)
+		op_lock_wait_resume(space, coming, next);
+	op_lock_leave(space, flags);
 }
 
-/* A signal can wake the sleeper too. The reader tells that from a release by the stack. */
-static __always_inline void note_wake(struct workspace *space, struct op_lock_wait *wait)
+/* One release may wake several waiters, and may have passed a tracepoint before that. */
+static bool is_reported(const struct op_hold_slot *slot, u64 earliest)
 {
-	u64 now = ktime_get_mono_fast_ns(), since = READ_ONCE(wait->since);
-	void *lock = READ_ONCE(wait->lock);
-	u8 flags;
+	u64 released_at = READ_ONCE(slot->released_at);
 
-	if (!lock)
-		return;
-	WRITE_ONCE(wait->woken, now);
-	since = max(since, begin_hold(lock, now));
-	if (unlikely(choose(&space->wakes, since, now, &flags))) {
-		struct op_lock_record record = {
-			.event = OP_LOCK_WAKE,
-			.flags = flags,
-			.lock = (unsigned long)lock,
-			.since = since,
-		};
-
-		write_record(space, &record, now);
-	}
+	return READ_ONCE(slot->releaser) == current && released_at >= READ_ONCE(slot->held_since) &&
+		released_at >= earliest;
 }
 
-/* Context: in the waker, under the task's pi_lock or in the task. */
+/* Takes the stack of a release that has no hook. */
+static void note_release(struct op_release release, u8 record_flags)
+{
+	struct op_lock_record record;
+	struct op_lock_space *space;
+	unsigned long flags;
+
+	space = op_lock_enter(&flags);
+	if (!space) {
+		op_hold_miss(release.key);
+		return;
+	}
+	if (op_hold_end(space, release, &record)) {
+		record.flags |= record_flags;
+		op_lock_write_with_stack(space, &record);
+	}
+	op_lock_leave(space, flags);
+}
+
+/*
+ * A release before the task went to sleep has woken nobody, and so may be unseen. A signal can wake
+ * the task too, which the reader tells by the stack.
+ *
+ * Context: in the waker, under the task's pi_lock or in the task.
+ */
 static void on_waking(void *unused, struct task_struct *task)
 {
 	struct op_lock_wait *wait = op_sleeper_find(task);
-	struct workspace *space;
-	unsigned long flags;
+	struct op_release release = {};
+	struct op_hold_slot *slot;
 
-	space = wait ? enter(&flags) : NULL;
-	if (!space)
+	if (!wait || !READ_ONCE(wait->lock))
 		return;
-	note_wake(space, wait);
-	leave(space, flags);
+	if (op_lock_is_read(wait->type))
+		WRITE_ONCE(wait->granted_at, ktime_get_mono_fast_ns());
+	if (op_holds_are_hooked(wait->type))
+		return;
+	release.key = op_wait_key(wait);
+	release.earliest = READ_ONCE(wait->slept_at) ?: wait->points_since;
+	slot = op_hold_find(release.key);
+	if (!slot || is_reported(slot, release.earliest))
+		return;
+	/* Each of its readers wakes this one, and so does each that fails to become one. */
+	if (wait->type == OP_LOCK_PERCPU_WRITE)
+		release = (struct op_release){ release.key, wait->points_since, true };
+	note_release(release, OP_LOCK_BY_WAKE);
 }
 
-/* Context: in the holder. It pays for a stack at most once for each tick that found a waiter. */
+/* Context: in the holder, mostly just before the release. */
 static void on_release(void *unused, void *lock)
 {
-	void **awaited = op_awaited_slot(lock);
-	struct workspace *space;
-	unsigned long flags;
+	struct op_release release = { op_lock_key((u64)lock, OP_LOCK_SEMAPHORE) };
+	struct op_hold_slot *slot = op_hold_find(release.key);
 
-	space = READ_ONCE(*awaited) == lock ? enter(&flags) : NULL;
-	if (!space)
+	/* A spinlock comes here only with a queue, also one that is inside another lock. */
+	if (!slot || op_spinlock_has_queue(lock)) {
+		release.key = (u64)lock;
+		slot = op_hold_find(release.key);
+	}
+	if (!slot || op_holds_are_hooked(READ_ONCE(slot->type)))
 		return;
-	WRITE_ONCE(*awaited, NULL);
-	write_record(
-		space,
-		&(struct op_lock_record){ .event = OP_LOCK_RELEASE, .lock = (unsigned long)lock },
-		ktime_get_mono_fast_ns());
-	leave(space, flags);
+	release.is_shared = READ_ONCE(slot->type) == OP_LOCK_PERCPU_WRITE;
+	note_release(release, 0);
 }
 
 static struct op_probe probes[] = {
 	{ "contention_begin", on_begin },
 	{ "contention_end", on_end },
+	{ "sched_switch", on_switch },
 	{ "sched_waking", on_waking },
 	{ "contended_release", on_release, .is_optional = true },
 	{},
 };
 
-void op_locks_start(void)
+void op_locks_start(bool ticks_see_irqs_off)
 {
-	if (!op_lock_tables)
+	if (!op_sleepers)
 		return;
 	op_lock_waiters_clear();
-	/* Publishes the cleared tables. Pairs with the acquire in enter(). */
-	smp_store_release(&active, true);
+	op_holds_clear();
+	op_lock_waits_start(!op_settings_want_only_targets(&op_session_settings),
+			    ticks_see_irqs_off);
+	has_slow_path_hooks = op_lock_hooks_start();
+	op_lock_ticks_start(has_slow_path_hooks);
+	/* Publishes all of the above. Pairs with the acquire in op_lock_enter(). */
+	smp_store_release(&op_locks_are_active, true);
 }
 
 void op_locks_stop(void)
 {
-	WRITE_ONCE(active, false);
+	stopped_at = ktime_get_mono_fast_ns();
+	WRITE_ONCE(op_locks_are_active, false);
+}
+
+void op_locks_record_rest(void)
+{
+	int cpu;
+
+	if (!op_sleepers)
+		return;
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(op_lock_spaces, cpu)->resumption);
+	op_lock_record_rest(stopped_at);
+	op_lock_hooks_stop();
 }
 
 unsigned long op_locks_bytes(void)
 {
 	if (!op_settings_want_locks(&op_session_settings))
 		return 0;
-	return sizeof(*op_lock_tables) + num_possible_cpus() * sizeof(struct workspace);
+	return sizeof(*op_sleepers) + num_possible_cpus() * sizeof(struct op_lock_space) +
+		OP_CLOSING_RING_BYTES;
 }
 
 int op_locks_init(void)
@@ -310,13 +233,12 @@ int op_locks_init(void)
 	if (op_settings_use_counters(settings))
 		return op_fail(-EINVAL,
 			       "spinning is timed by ticks, so locks do not go with events");
-	op_lock_tick_init();
-	workspaces = alloc_percpu(struct workspace);
-	if (!workspaces)
+	op_lock_spaces = alloc_percpu(struct op_lock_space);
+	if (!op_lock_spaces)
 		return -ENOMEM;
-	err = op_lock_waiters_init();
+	err = op_closing_ring_allocate() ?: op_lock_waiters_init();
 	if (err)
-		goto undo_workspaces;
+		goto undo_spaces;
 	err = op_probes_attach(probes);
 	if (err)
 		goto undo_waiters;
@@ -324,16 +246,16 @@ int op_locks_init(void)
 
 undo_waiters:
 	op_lock_waiters_deinit();
-undo_workspaces:
-	free_percpu(workspaces);
+undo_spaces:
+	free_percpu(op_lock_spaces);
 	return err;
 }
 
 void op_locks_deinit(void)
 {
-	if (!op_lock_tables)
+	if (!op_sleepers)
 		return;
 	op_probes_detach(probes);
 	op_lock_waiters_deinit();
-	free_percpu(workspaces);
+	free_percpu(op_lock_spaces);
 }

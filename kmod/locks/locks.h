@@ -8,6 +8,8 @@
 #ifndef OP_LOCKS_H
 #define OP_LOCKS_H
 
+#include <linux/types.h>
+
 /* Returns the memory that op_locks_init() takes. */
 unsigned long op_locks_bytes(void);
 /* Allocates the tables and attaches the probes. Returns 0 or an error. */
@@ -15,8 +17,10 @@ int op_locks_init(void);
 /* The probes must have been stopped. */
 void op_locks_deinit(void);
 /* Call this before the sampler starts. */
-void op_locks_start(void);
+void op_locks_start(bool ticks_see_irqs_off);
 /* Probes that are under way finish within an RCU grace period. */
 void op_locks_stop(void);
+/* Call this after that period. It records the waits that were still under way. */
+void op_locks_record_rest(void);
 
 #endif

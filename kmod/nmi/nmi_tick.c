@@ -69,7 +69,6 @@ u32 op_nmi_tick(struct pt_regs *regs, enum op_trigger trigger, u64 now)
 	u32 highest_cost = 0;
 	int cpu;
 
-	WRITE_ONCE(op_tick_round, op_tick_round + 1);
 	/* This comes first, as the others run on until their NMI arrives, while we stand still. */
 	op_nmi_send(&op_nmi_targets);
 	sample_here(regs, trigger, now);

@@ -14,7 +14,6 @@ static struct {
 	atomic64_t ns;
 } classes[OP_NR_RATE_CLASSES];
 static u32 asked_period;
-u64 op_tick_round;
 
 void op_rate_reset(u32 period)
 {

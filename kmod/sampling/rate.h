@@ -18,9 +18,6 @@ struct op_rate_window {
 	u32 ticks;
 };
 
-/* Counts the ticks of nmi-timer, so that the samples of one tick can be told from the next. */
-extern u64 op_tick_round;
-
 /* Empties the histogram. @period is the time between ticks that was asked for. Context: open. */
 void op_rate_reset(u32 period);
 /* Adds @window to the histogram, and begins the next one at @now. Context: NMI. */

@@ -89,9 +89,9 @@ bool op_task_is_target(struct task_struct *task)
 }
 
 /* The reader has to find the path of a new cgroup before that is removed. Context: NMI. */
-static __always_inline u64 current_cgroup(void)
+static __always_inline u64 cgroup_of(struct task_struct *task)
 {
-	u64 id = op_task_cgroup_id(current);
+	u64 id = op_task_cgroup_id(task);
 
 	if (unlikely(id > READ_ONCE(newest_cgroup)) && op_stream_hurry_reader())
 		WRITE_ONCE(newest_cgroup, id);
@@ -154,13 +154,13 @@ static noinline unsigned int add_unknown_frame(struct op_sample_record *record)
 }
 
 /* Context: NMI. */
-static __always_inline void describe_task(struct op_sample_record *record)
+static __always_inline void describe_task(struct op_sample_record *record, struct task_struct *task)
 {
-	record->tid = current->pid;
-	record->tgid = current->tgid;
-	record->cgroup = current_cgroup();
-	BUILD_BUG_ON(sizeof(record->comm) > sizeof(current->comm));
-	memcpy(record->comm, current->comm, sizeof(record->comm));
+	record->tid = task->pid;
+	record->tgid = task->tgid;
+	record->cgroup = cgroup_of(task);
+	BUILD_BUG_ON(sizeof(record->comm) > sizeof(task->comm));
+	memcpy(record->comm, task->comm, sizeof(record->comm));
 }
 
 /* Sets the size of a record that has @room in the ring, and uses @words. Context: NMI. */
@@ -176,9 +176,9 @@ static __always_inline void trim(struct op_ring *ring, struct op_sample_record *
 }
 
 /* Writes the record straight into the ring, in room for the longest stack. Context: NMI. */
-static __always_inline void write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs,
-					 unsigned int counter, unsigned int flags,
-					 enum op_trigger trigger, u64 now)
+static __always_inline const struct op_sample_record *
+write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int counter,
+	     unsigned int flags, enum op_trigger trigger, u64 now)
 {
 	struct op_sample_record *record = op_ring_reserve(&buffer->ring, config.room);
 	unsigned int words;
@@ -187,21 +187,22 @@ static __always_inline void write_sample(struct op_cpu_buffer *buffer, struct pt
 		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
 		if (config.locks && !user_mode(regs))
 			local_inc(&buffer->stats[OP_STAT_WAIT_OVERFLOW]);
-		return;
+		return NULL;
 	}
 	record->counter = counter;
 	record->flags = flags | config.flags;
 	record->time = now;
 	record->cpu = smp_processor_id();
 	record->epoch = op_modules_epoch();
-	describe_task(record);
+	describe_task(record, current);
 	words = capture_frames(record, &buffer->scratch[buffer->nesting - 1], regs, trigger,
 			       config.max_frames);
 	if (unlikely(!words))
 		words = add_unknown_frame(record);
 	trim(&buffer->ring, record, OP_RECORD_HEADER_WORDS + words, config.room);
 	if (unlikely(config.locks) && record->nr_kernel && !(record->flags & OP_SAMPLE_GUEST))
-		op_lock_tick(record, regs, buffer->last_tick + buffer->halted_ns);
+		op_lock_tick_end(record, buffer->last_tick + buffer->halted_ns);
+	return record;
 }
 
 /*
@@ -226,27 +227,30 @@ static __always_inline void leave_level(struct op_cpu_buffer *buffer)
 	WRITE_ONCE(buffer->nesting, buffer->nesting - 1);
 }
 
-/* Context: NMI. */
-static __always_inline void take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs,
-					unsigned int counter, unsigned int flags,
-					enum op_trigger trigger, u64 now)
+/* Returns the sample in its ring, or NULL if it was lost. Context: NMI. */
+static __always_inline const struct op_sample_record *
+take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int counter,
+	    unsigned int flags, enum op_trigger trigger, u64 now)
 {
+	const struct op_sample_record *record;
+
 	local_inc(&buffer->stats[OP_STAT_RECEIVED]);
 	if (unlikely(!op_cpu_buffer_is_ready(buffer))) {
 		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
-		return;
+		return NULL;
 	}
 	if (unlikely(!regs || instruction_pointer(regs) == OP_ESCAPE || !enter_level(buffer))) {
 		local_inc(&buffer->stats[OP_STAT_INVALID]);
-		return;
+		return NULL;
 	}
 	if (unlikely(config.locks) && !user_mode(regs))
-		op_lock_await_release(regs, flags & OP_CONTEXT_MASK);
-	write_sample(buffer, regs, counter, flags, trigger, now);
+		op_lock_tick_begin(flags & OP_CONTEXT_MASK);
+	record = write_sample(buffer, regs, counter, flags, trigger, now);
 	op_ring_commit(&buffer->ring);
 	leave_level(buffer);
 	if (unlikely(op_ring_used(&buffer->ring) >= buffer->drain_level))
 		op_stream_request_drain();
+	return record;
 }
 
 /* Returns the context of the sampled code, and its OP_SAMPLE_* flags. Context: NMI. */
@@ -284,14 +288,16 @@ enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_tr
 {
 	struct op_cpu_buffer *buffer = this_cpu_ptr(&op_cpu_buffers);
 	unsigned int flags = describe_sampled(regs, trigger);
+	const struct op_sample_record *record = NULL;
 
 	local_inc(&buffer->interrupts[counter]);
 	if (is_target(current))
 		flags |= OP_SAMPLE_TARGET;
 	if ((flags & OP_SAMPLE_TARGET) || !config.target_only)
-		take_sample(buffer, regs, counter, flags, trigger, now);
+		record = take_sample(buffer, regs, counter, flags, trigger, now);
 	if (config.stalls && regs)
-		op_stalls_tick(regs, flags, buffer->last_tick, buffer->halted_ns, now);
+		op_stalls_tick(&(struct op_tick){ regs, record, flags }, buffer->last_tick,
+			       buffer->halted_ns, now);
 	buffer->last_tick = now;
 	buffer->halted_ns = 0;
 	return flags & OP_CONTEXT_MASK;
@@ -328,6 +334,12 @@ static void add_stack(struct op_sample_record *record, struct pt_regs *regs,
 	leave_level(buffer);
 }
 
+void op_sample_task(struct op_sample_record *record, struct task_struct *task)
+{
+	record->flags |= is_target(task) ? OP_SAMPLE_TARGET : 0;
+	describe_task(record, task);
+}
+
 void op_sample_sleeper(struct op_sample_record *record, struct pt_regs *regs)
 {
 	add_stack(record, regs, OP_FROM_INTERRUPT);
@@ -338,9 +350,8 @@ void op_sample_caller(struct op_sample_record *record, struct pt_regs *regs, u64
 	enum op_context context = op_current_context();
 
 	op_sample_begin(record, context, now);
-	if (context == OP_CONTEXT_TASK) {
-		record->flags |= is_target(current) ? OP_SAMPLE_TARGET : 0;
-		describe_task(record);
-	}
-	add_stack(record, regs, OP_FROM_PROBE);
+	if (context == OP_CONTEXT_TASK)
+		op_sample_task(record, current);
+	if (regs)
+		add_stack(record, regs, OP_FROM_PROBE);
 }

@@ -37,9 +37,12 @@ enum op_context op_current_context(void);
 bool op_task_is_target(struct task_struct *task);
 /* Makes @record a sample without a task and without frames. Context: any. */
 void op_sample_begin(struct op_sample_record *record, unsigned int flags, u64 now);
+/* Gives @record its task. */
+void op_sample_task(struct op_sample_record *record, struct task_struct *task);
 /* These two need room for OP_RECORD_MAX_WORDS. This adds the stack of the interrupted task. */
 void op_sample_sleeper(struct op_sample_record *record, struct pt_regs *regs);
-/* Describes the caller of a probe. An interrupt gets no task, and no user stack. */
+/* Describes the caller of a probe. An interrupt gets no task, and no user stack. Without @regs,
+ * there is no stack. */
 void op_sample_caller(struct op_sample_record *record, struct pt_regs *regs, u64 now);
 
 #endif

@@ -94,8 +94,8 @@ static enum op_sampler_id wanted_sampler(void)
 }
 
 /*
- * Counters do not tick together, so they cannot show a lock's waiter and holder at one moment. One
- * of them can still be the clock of nmi-timer.
+ * A tick in a wait for a lock stands for the time since the tick before, which cycles tell only
+ * roughly. A counter can still be the clock of nmi-timer.
  */
 static bool avoids_pmu(void)
 {
@@ -167,6 +167,11 @@ void op_sampler_prepare(void)
 {
 	if (chosen->prepare)
 		chosen->prepare();
+}
+
+bool op_sampler_sees_irqs_off(void)
+{
+	return IS_ENABLED(CONFIG_X86) && chosen->id == OP_SAMPLER_NMI_TIMER;
 }
 
 bool op_sampler_is_timer(void)

@@ -48,6 +48,8 @@ bool op_samplers_timer_forced(void);
 int op_sampler_choose(const struct op_settings *settings);
 /* Whether the chosen sampler follows a clock, and so also ticks while a CPU is idle. */
 bool op_sampler_is_timer(void);
+/* Whether its ticks are sure to come also while interrupts are off. */
+bool op_sampler_sees_irqs_off(void);
 /* Does the slow part of a start, which is not timed. op_sampler_start() must follow. */
 void op_sampler_prepare(void);
 /*

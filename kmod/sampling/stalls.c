@@ -5,28 +5,36 @@
  *
  * A tick that finds interrupts off raises an irq_work. Until that has run, they have stayed off.
  *
+ * A softirq's handler is counted as it starts. While that count stands still, it is the same call.
+ *
  * A task that is asked to reschedule, and still has that request at a later tick, has passed no
  * scheduling point. The scheduler asks only if it would pick another task. Where it would not, we
- * ask. The task then goes on running, but the request ends its spinning for a sleeping lock. So we
- * do not ask while locks are followed, nor on a CPU that is to be left alone.
+ * ask, and the task then just goes on running. We do not ask on a CPU that is to be left alone, nor
+ * a task that spins for a sleeping lock, as it would go to sleep.
  */
 #include <linux/cpu.h>
 #include <linux/irq_work.h>
+#include <linux/kernel_stat.h>
+#include <linux/rtmutex.h>
 #include <linux/sched/isolation.h>
 #include <linux/sched/stat.h>
 
-#include "kmod/base/settings.h"
+#include "kmod/base/functions.h"
 #include "kmod/base/task_switches.h"
 #include "kmod/sampling/stalls.h"
 #include "kmod/stream/record_push.h"
 
 /* A task that has been in the kernel for this long is asked to reschedule. */
 #define ASK_AFTER_NS (3 * NSEC_PER_MSEC)
+/* It is asked at once if two ticks find preemption off, and its stack this nearly as deep. */
+#define SAME_PLACE_BYTES 256
 /* A tick that is this many times later than usual means that the CPU itself did not run. */
 #define LATE_FACTOR 4
 /* Cycles also come later when the clock speed drops. */
 #define LATE_FACTOR_OF_CYCLES 8
 #define MIN_WITNESSES 2
+/* A spinner calls helpers, such as the one that asks the hypervisor about a CPU. */
+#define MAX_SPINNING_DEPTH 4
 
 /* The time from one tick of a CPU to its next. */
 struct gap {
@@ -50,9 +58,11 @@ struct watch {
 	struct stretch irqs_off;
 	u64 irqs_on_at; /* set by the irq_work; 0 while that is pending */
 	struct stretch unscheduled;
-	struct task_struct *task; /* only for comparing */
+	struct task_struct *task; /* that the last tick found in the kernel; only for comparing */
 	u32 switches;
-	u64 softirq_ns; /* for how long all ticks have been in a softirq */
+	u32 softirqs; /* see count_softirqs() */
+	unsigned long atomic_sp; /* its stack pointer if it had preemption off, or 0 */
+	u64 unproved_ns; /* for how long the task may have passed no scheduling point */
 	bool is_to_ask; /* cleared by the irq_work */
 	bool was_asked; /* also set by the irq_work */
 };
@@ -60,14 +70,32 @@ struct watch {
 static DEFINE_PER_CPU(struct watch, watches);
 static bool ticks_are_cycles __read_mostly;
 
+/* Where tasks spin for sleeping locks. */
+static struct {
+	const void *neighbour;
+	const char *name;
+	struct op_function code;
+} spinners[] __read_mostly = {
+	{ mutex_is_locked, "mutex_spin_on_owner" },
+	{ mutex_unlock, "__mutex_lock" },
+	{ __init_rwsem, "rwsem_spin_on_owner" },
+	{ __init_rwsem, "rwsem_optimistic_spin" },
+	{ down_write, "rwsem_down_write_slowpath" },
+#ifdef CONFIG_SMP
+	{ in_lock_functions, "osq_lock" },
+#endif
+#ifdef CONFIG_RT_MUTEXES
+	{ rt_mutex_unlock, "rt_mutex_slowlock_block" },
+#endif
+};
+
 /* Context: hardirq. */
 static void on_irqs_on(struct irq_work *work)
 {
 	struct watch *watch = container_of(work, struct watch, work);
 
 	WRITE_ONCE(watch->irqs_on_at, ktime_get_mono_fast_ns());
-	if (xchg(&watch->is_to_ask, false) && current == READ_ONCE(watch->task) &&
-	    (single_task_running() || current->prio < MAX_RT_PRIO)) {
+	if (xchg(&watch->is_to_ask, false) && current == READ_ONCE(watch->task)) {
 		set_tsk_need_resched(current);
 		set_preempt_need_resched();
 		WRITE_ONCE(watch->was_asked, true);
@@ -138,49 +166,104 @@ static void watch_irqs(struct watch *watch, bool are_off, const struct gap *gap)
 	stretch->witnesses++;
 }
 
-/* A request sends softirqs to ksoftirqd, which the kernel does anyway once they take this long. */
-static bool may_ask(const struct watch *watch)
+static bool is_in_spinner(unsigned long address)
 {
-	return (watch->softirq_ns ?: watch->unscheduled.record.ns) >= ASK_AFTER_NS &&
-		!op_settings_want_locks(&op_session_settings) &&
-		housekeeping_cpu(smp_processor_id(), HK_TYPE_TICK);
+	int i;
+
+	for (i = 0; i < ARRAY_SIZE(spinners); i++) {
+		if (address - spinners[i].code.start < spinners[i].code.size)
+			return true;
+	}
+	return false;
 }
 
-static void watch_scheduling(struct watch *watch, bool in_kernel, const struct gap *gap)
+static bool spins_for_sleeping_lock(const struct op_tick *tick)
 {
-	bool is_asked = test_tsk_need_resched(current), was_asked = READ_ONCE(watch->was_asked);
-	struct stretch *stretch = &watch->unscheduled;
-	/* Between two interrupts, the idle task halts without a switch. */
-	bool has_halted = ticks_are_cycles && !was_asked && gap->now - gap->since > 2 * gap->awake;
+	int i;
 
-	if (stretch->is_open &&
-	    (!in_kernel || current != watch->task || op_task_switches(current) != watch->switches ||
-	     (was_asked && !is_asked) || (has_halted && is_idle_task(current))))
-		end(stretch, gap->awake);
-	if (!in_kernel)
-		return;
-	if (!stretch->is_open) {
-		begin(stretch, false, gap->awake, gap->now);
-		WRITE_ONCE(watch->task, current);
-		watch->switches = op_task_switches(current);
-		WRITE_ONCE(watch->is_to_ask, false);
-		WRITE_ONCE(watch->was_asked, is_asked);
-		return;
+	for (i = 1; tick->sample && i < min_t(int, tick->sample->nr_kernel, MAX_SPINNING_DEPTH);
+	     i++) {
+		if (is_in_spinner(tick->sample->frames[i]))
+			return true;
 	}
-	/* A stall with interrupts off is not to be reported twice. */
-	if (was_asked && !(watch->irqs_off.is_open && watch->irqs_off.witnesses >= MIN_WITNESSES))
-		stretch->witnesses++;
-	extend(stretch, gap);
-	if (was_asked)
-		return;
-	/* Up to here, the task may have passed scheduling points at which nothing was due. */
-	stretch->record.uncertainty_ns = stretch->record.ns;
-	if (is_asked) {
-		WRITE_ONCE(watch->was_asked, true);
-	} else if (may_ask(watch)) {
+	return is_in_spinner(instruction_pointer(tick->regs));
+}
+
+/* Whether a request would change nothing but prove a stall, and would come right after this tick.
+ */
+static bool may_ask(const struct op_tick *tick)
+{
+	return (tick->flags & (OP_CONTEXT_MASK | OP_SAMPLE_IRQS_OFF)) == OP_CONTEXT_TASK &&
+		(single_task_running() || current->prio < MAX_RT_PRIO) &&
+		housekeeping_cpu(smp_processor_id(), HK_TYPE_TICK) &&
+		!spins_for_sleeping_lock(tick);
+}
+
+/* Returns a number that tells this call of a softirq's handler from the next, or 0 outside one. */
+static u32 count_softirqs(void)
+{
+	u32 kind, calls = 0;
+
+	if (!in_serving_softirq())
+		return 0;
+	for (kind = 0; kind < NR_SOFTIRQS; kind++)
+		calls += kstat_softirqs_cpu(kind, smp_processor_id());
+	return calls << 1 | 1;
+}
+
+/* Opens a stretch if there is a witness from this tick on, or if one is to be had. */
+static void seek_witness(struct watch *watch, const struct op_tick *tick, const struct gap *gap)
+{
+	unsigned long sp = preempt_count() & PREEMPT_MASK ? kernel_stack_pointer(tick->regs) : 0;
+	bool seems_stuck = sp && abs((long)(sp - watch->atomic_sp)) <= SAME_PLACE_BYTES;
+	struct stretch *stretch = &watch->unscheduled;
+
+	watch->atomic_sp = sp;
+	if (watch->softirqs || READ_ONCE(watch->was_asked)) {
+		begin(stretch, false, gap->awake, gap->now);
+	} else if ((watch->unproved_ns >= ASK_AFTER_NS || seems_stuck) && may_ask(tick)) {
+		begin(stretch, false, 0, gap->now);
+		stretch->record.uncertainty_ns = gap->awake;
 		WRITE_ONCE(watch->is_to_ask, true);
 		irq_work_queue(&watch->work);
+	} else {
+		return;
 	}
+	/* The time before a request is no part of the stall, which may have begun in it. */
+	if (!watch->softirqs || READ_ONCE(watch->was_asked))
+		stretch->record.uncertainty_ns += min_t(u64, watch->unproved_ns, ASK_AFTER_NS);
+}
+
+static void watch_scheduling(struct watch *watch, const struct op_tick *tick, const struct gap *gap)
+{
+	bool is_asked = test_tsk_need_resched(current), was_asked = READ_ONCE(watch->was_asked);
+	bool is_same_turn = current == watch->task &&
+		op_task_switches(current) == watch->switches && (is_asked || !was_asked);
+	u32 softirqs = count_softirqs(), softirqs_before = watch->softirqs;
+	struct stretch *stretch = &watch->unscheduled;
+
+	watch->softirqs = softirqs;
+	WRITE_ONCE(watch->is_to_ask, false);
+	WRITE_ONCE(watch->was_asked, is_asked);
+	if (stretch->is_open && is_same_turn &&
+	    (was_asked || (softirqs && softirqs == softirqs_before))) {
+		/* A stall with interrupts off is not to be reported twice. */
+		if (!watch->irqs_off.is_open || watch->irqs_off.witnesses < MIN_WITNESSES)
+			stretch->witnesses++;
+		extend(stretch, gap);
+		return;
+	}
+	if (stretch->is_open)
+		end(stretch, gap->awake);
+	if (is_same_turn) {
+		watch->unproved_ns += gap->ran;
+	} else {
+		WRITE_ONCE(watch->task, current);
+		watch->switches = op_task_switches(current);
+		watch->unproved_ns = 0;
+		watch->atomic_sp = 0;
+	}
+	seek_witness(watch, tick, gap);
 }
 
 /* Returns how much of @ns the CPU has run. */
@@ -191,30 +274,37 @@ static u64 unless_late(const struct watch *watch, u64 ns)
 	return ns > limit ? watch->usual_gap : ns;
 }
 
-void op_stalls_tick(struct pt_regs *regs, unsigned int flags, u64 since, u64 halted_ns, u64 now)
+void op_stalls_tick(const struct op_tick *tick, u64 since, u64 halted_ns, u64 now)
 {
 	struct watch *watch = this_cpu_ptr(&watches);
 	u64 ns = now > since ? now - since : 0, awake = ns - min(halted_ns, ns);
 	struct gap gap = { now - ns, now, unless_late(watch, ns), unless_late(watch, awake) };
-	bool in_kernel = !user_mode(regs) && !(flags & OP_SAMPLE_GUEST) &&
-		(flags & OP_CONTEXT_MASK) != OP_CONTEXT_IDLE;
+	bool in_kernel = !user_mode(tick->regs) && !(tick->flags & OP_SAMPLE_GUEST) &&
+		(tick->flags & OP_CONTEXT_MASK) != OP_CONTEXT_IDLE;
 	u64 usual = watch->usual_gap;
 
 	/* A timer slows down if samples are costly, and a counter with the clock. */
 	usual += min(awake, LATE_FACTOR * usual) / 8 - usual / 8;
 	watch->usual_gap = min_t(u64, usual, NSEC_PER_SEC);
-	if ((flags & OP_CONTEXT_MASK) == OP_CONTEXT_SOFTIRQ)
-		watch->softirq_ns += gap.awake;
-	else
-		watch->softirq_ns = 0;
-	watch_irqs(watch, flags & OP_SAMPLE_IRQS_OFF, &gap);
-	watch_scheduling(watch, in_kernel, &gap);
+	watch_irqs(watch, tick->flags & OP_SAMPLE_IRQS_OFF, &gap);
+	if (in_kernel) {
+		watch_scheduling(watch, tick, &gap);
+		return;
+	}
+	WRITE_ONCE(watch->task, NULL);
+	if (watch->unscheduled.is_open)
+		end(&watch->unscheduled, gap.awake);
 }
 
 void op_stalls_start(u32 period, bool are_cycles)
 {
-	int cpu;
+	int cpu, i;
 
+	for (i = 0; i < ARRAY_SIZE(spinners); i++) {
+		if (!spinners[i].code.start)
+			spinners[i].code =
+				op_function_near(spinners[i].neighbour, spinners[i].name);
+	}
 	ticks_are_cycles = are_cycles;
 	for_each_possible_cpu(cpu)
 		per_cpu(watches, cpu) = (struct watch){ .work = IRQ_WORK_INIT_HARD(on_irqs_on),

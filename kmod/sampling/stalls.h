@@ -4,15 +4,22 @@
 #define OP_STALLS_H
 
 #include <linux/ptrace.h>
+#include <oprofile/records.h>
+
+struct op_tick {
+	struct pt_regs *regs;
+	const struct op_sample_record *sample; /* or NULL */
+	unsigned int flags; /* those of a sample */
+};
 
 /* @period is that of the ticks. Context of these two: process, while no sampler runs. */
 void op_stalls_start(u32 period, bool are_cycles);
 /* Records the stalls that are still under way. */
 void op_stalls_stop(void);
 /*
- * Call it at each tick. @flags are those of its sample, and this CPU's tick before it was at
+ * Call it at each tick. This CPU's tick before it was at
  * @since. For about @halted_ns of that time, the CPU was halted and could not tick. Context: NMI.
  */
-void op_stalls_tick(struct pt_regs *regs, unsigned int flags, u64 since, u64 halted_ns, u64 now);
+void op_stalls_tick(const struct op_tick *tick, u64 since, u64 halted_ns, u64 now);
 
 #endif

@@ -88,7 +88,7 @@ int op_cpu_buffers_init(const struct cpumask *cpus, unsigned long samples)
 int op_closing_ring_allocate(void)
 {
 	op_closing_ring.mask = OP_CLOSING_RING_WORDS - 1;
-	op_closing_ring.words = vmalloc(OP_CLOSING_RING_BYTES);
+	op_closing_ring.words = op_closing_ring.words ?: vmalloc(OP_CLOSING_RING_BYTES);
 	return op_closing_ring.words ? 0 : -ENOMEM;
 }
 

@@ -54,8 +54,8 @@ struct op_cpu_buffer {
 DECLARE_PER_CPU_ALIGNED(struct op_cpu_buffer, op_cpu_buffers);
 
 /*
- * Takes the burst of records that a stop writes about all threads. Only sessions with waits have
- * it.
+ * Takes the burst of records that a stop writes about all threads. Only sessions with waits or
+ * locks have it.
  */
 extern struct op_ring op_closing_ring;
 #define OP_CLOSING_RING_WORDS (1UL << 19)

@@ -41,7 +41,7 @@ struct pt_regs *op_interrupted_regs_near(unsigned long sp)
  * stack_trace_save_tsk() would leave out functions such as do_nanosleep(), and Linux 6.1 does not
  * export it. A task needs its pi_lock to die, so its stack is not freed while we read it.
  */
-unsigned int op_unwind_sleeping(struct task_struct *task, u64 *frames, unsigned int max)
+static unsigned int unwind_sleeping(struct task_struct *task, u64 *frames, unsigned int max)
 {
 	struct unwind_state state;
 	unsigned int count = 0;
@@ -65,7 +65,7 @@ struct pt_regs *op_interrupted_regs_near(unsigned long sp)
 	return regs && is_near(regs, sp) ? regs : NULL;
 }
 
-unsigned int op_unwind_sleeping(struct task_struct *task, u64 *frames, unsigned int max)
+static unsigned int unwind_sleeping(struct task_struct *task, u64 *frames, unsigned int max)
 {
 #ifdef OP_HAVE_STACK_TRACE_SAVE_TSK
 	return stack_trace_save_tsk(task, (unsigned long *)frames, max, 0);
@@ -74,3 +74,18 @@ unsigned int op_unwind_sleeping(struct task_struct *task, u64 *frames, unsigned 
 #endif
 }
 #endif
+
+void op_unwind_if_unmoved(struct op_sample_record *record, struct task_struct *task, u32 switches)
+{
+	unsigned int count = 0;
+	unsigned long flags;
+
+	raw_spin_lock_irqsave(&task->pi_lock, flags);
+	if (!task->exit_state && op_task_is_unmoved(task, switches))
+		count = unwind_sleeping(task, record->frames, OP_MAX_DEPTH + 1);
+	/* Read the whole stack before we check that a runnable task has not changed it. */
+	smp_rmb();
+	record->nr_kernel = op_task_is_unmoved(task, switches) ? count : 0;
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
+	record->header.size += record->nr_kernel * sizeof(u64);
+}

@@ -28,7 +28,7 @@ struct op_thread {
 	bool is_target;
 	/* A sleep that has ended and is kept. Its record is written when the thread next runs. */
 	u8 slept_as;
-	u16 waker; /* see wait_record.c; or 0 */
+	u16 waker; /* from op_waker_take(), or 0 */
 	struct op_wait_part sleep;
 	struct op_wait_stretch sleeps;
 	struct op_wait_stretch queueings;

@@ -3,21 +3,16 @@
  * Whether a wait is kept is known only when it ends. A task that resumes still has the stack that
  * it slept with, so that is when the stack is taken. An irq_work does it, which runs as soon as the
  * scheduler has dropped its lock and turned interrupts on.
- *
- * The waker's stack is taken at the wake-up, and kept in a small table until then.
  */
 #include <linux/irq_work.h>
 #include <linux/pid_namespace.h>
-#include <linux/vmalloc.h>
 
 #include "kmod/base/compat.h"
 #include "kmod/sampling/sample.h"
 #include "kmod/stream/record_push.h"
 #include "kmod/unwind/unwind_task.h"
 #include "kmod/waits/wait_record.h"
-
-#define NR_WAKERS 1024
-#define WAKER_TRIES 16
+#include "kmod/waits/wakers.h"
 
 struct stack {
 	union {
@@ -26,15 +21,10 @@ struct stack {
 	};
 };
 
-struct waker {
-	int is_taken;
-	struct stack stack;
-};
-
 /* A wait whose record is being put together. */
 struct wait {
 	struct op_wait_record record;
-	struct waker *waker; /* or NULL */
+	u16 waker; /* or 0 */
 	struct stack sleeper;
 };
 
@@ -46,25 +36,7 @@ struct resumption {
 	struct wait wait;
 };
 
-static struct waker *wakers;
 static struct resumption __percpu *resumptions;
-
-void op_wait_note_waker(struct op_thread *thread, struct pt_regs *regs, u64 now)
-{
-	unsigned int first = thread - op_threads->threads, try;
-
-	for (try = 0; try < WAKER_TRIES; try++) {
-		unsigned int number = (hash_32(first, 32) + try) % NR_WAKERS;
-		struct waker *waker = &wakers[number];
-
-		if (READ_ONCE(waker->is_taken) || xchg(&waker->is_taken, true))
-			continue;
-		op_sample_caller(&waker->stack.record, regs, now);
-		thread->waker = number + 1;
-		return;
-	}
-	op_stat_count(OP_STAT_NO_WAKER);
-}
 
 /* Moves the kept sleep and its waker from @thread to @wait, whose stack is left empty. */
 static void begin_wait(struct wait *wait, struct op_thread *thread, struct op_wait_part queued,
@@ -79,7 +51,7 @@ static void begin_wait(struct wait *wait, struct op_thread *thread, struct op_wa
 		.sleep = thread->sleep,
 		.queued = queued,
 	};
-	wait->waker = thread->waker ? &wakers[thread->waker - 1] : NULL;
+	wait->waker = thread->waker;
 	thread->sleep = (struct op_wait_part){};
 	thread->waker = 0;
 	op_sample_begin(sleeper, thread->is_target ? OP_SAMPLE_TARGET : 0, now);
@@ -94,17 +66,15 @@ static void write_wait(struct wait *wait, struct op_ring *ring)
 {
 	const struct op_record_header *parts[] = {
 		&wait->record.header, &wait->sleeper.record.header,
-		wait->waker ? &wait->waker->stack.record.header : NULL, NULL
+		wait->waker ? &op_waker_stack(wait->waker)->header : NULL, NULL
 	};
 
 	if (ring)
 		op_record_push(ring, parts);
 	else
 		op_record_push_here(parts);
-	if (!wait->waker)
-		return;
-	/* Orders our reads before the next use. Pairs with the xchg() in op_wait_note_waker(). */
-	smp_store_release(&wait->waker->is_taken, false);
+	if (wait->waker)
+		op_waker_put(wait->waker);
 }
 
 /* If the interrupt is late and the task has moved on, the wait gets no stack. Context: hardirq. */
@@ -157,31 +127,15 @@ void op_wait_record_exit(const struct op_thread *thread)
 	op_record_push_here(parts);
 }
 
-static bool has_not_run(const struct op_thread *thread, struct task_struct *task)
-{
-	/* Read in the other order, these two could miss a whole turn on a CPU. */
-	return !op_task_on_cpu(task) && op_task_switches(task) == thread->switches;
-}
-
 static void take_sleeping_stack(const struct op_thread *thread, struct op_sample_record *record)
 {
 	struct task_struct *task;
-	unsigned int count = 0;
-	unsigned long flags;
 
 	rcu_read_lock();
 	task = pid_task(find_pid_ns(thread->tid, &init_pid_ns), PIDTYPE_PID);
-	if (task == op_thread_key(thread)) {
-		raw_spin_lock_irqsave(&task->pi_lock, flags);
-		if (!task->exit_state && has_not_run(thread, task))
-			count = op_unwind_sleeping(task, record->frames, OP_MAX_DEPTH + 1);
-		/* Read the whole stack before we check that a runnable task has not changed it. */
-		smp_rmb();
-		record->nr_kernel = has_not_run(thread, task) ? count : 0;
-		raw_spin_unlock_irqrestore(&task->pi_lock, flags);
-	}
+	if (task == op_thread_key(thread))
+		op_unwind_if_unmoved(record, task, thread->switches);
 	rcu_read_unlock();
-	record->header.size += record->nr_kernel * sizeof(u64);
 }
 
 void op_wait_record_last_totals(struct op_thread *thread, u64 end)
@@ -220,16 +174,15 @@ void op_wait_record_unfinished(struct op_thread *thread, u64 end)
 
 unsigned long op_wait_records_bytes(void)
 {
-	return NR_WAKERS * sizeof(*wakers) + num_possible_cpus() * sizeof(struct resumption);
+	return op_wakers_bytes() + num_possible_cpus() * sizeof(struct resumption);
 }
 
 int op_wait_records_init(void)
 {
 	int cpu;
 
-	wakers = vzalloc(NR_WAKERS * sizeof(*wakers));
 	resumptions = alloc_percpu(struct resumption);
-	if (!wakers || !resumptions) {
+	if (op_wakers_init() || !resumptions) {
 		op_wait_records_deinit();
 		return -ENOMEM;
 	}
@@ -240,7 +193,7 @@ int op_wait_records_init(void)
 
 void op_wait_records_deinit(void)
 {
-	vfree(wakers);
+	op_wakers_deinit();
 	free_percpu(resumptions);
 }
 

@@ -13,12 +13,8 @@ void op_wait_records_deinit(void);
 /* Waits for the records that op_wait_record_on_resume() has put off. */
 void op_wait_records_sync(void);
 
-/* Context of these three: the scheduler's probes, with interrupts off. None waits for a lock. */
+/* Context of these two: the scheduler's probes, with interrupts off. None waits for a lock. */
 
-/*
- * Remembers the current task or interrupt as the waker of @thread. @regs are the probe's caller's.
- */
-void op_wait_note_waker(struct op_thread *thread, struct pt_regs *regs, u64 now);
 /* Records the sleep of @thread, if one is kept, and @queued. @next is about to run on this CPU. */
 void op_wait_record_on_resume(struct op_thread *thread, struct task_struct *next,
 			      struct op_wait_part queued, u64 now);

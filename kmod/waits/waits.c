@@ -8,7 +8,6 @@
  * happens to it. The threads that no probe has met are collected at the stop.
  */
 #include <linux/cpu.h>
-#include <linux/perf_event.h>
 #include <linux/random.h>
 #include <linux/sched/signal.h>
 
@@ -19,6 +18,7 @@
 #include "kmod/stream/cpu_buffer.h"
 #include "kmod/waits/wait_record.h"
 #include "kmod/waits/waits.h"
+#include "kmod/waits/wakers.h"
 
 static struct {
 	bool active;
@@ -65,12 +65,31 @@ static noinline struct op_thread *find_or_add_sleeper(struct task_struct *task, 
 	return op_thread_find(task) ?: add_thread(task, sleep_state(READ_ONCE(task->__state)), now);
 }
 
+/* A CPU that goes offline makes its last switch without a tracepoint. Context: under pi_lock. */
+static noinline void mend_missed_switch(struct op_thread *thread, struct task_struct *task)
+{
+	if (!op_task_may_be_picked(task) && !op_task_on_cpu(task) &&
+	    READ_ONCE(thread->state) == OP_STATE_RUNNING)
+		WRITE_ONCE(thread->state, sleep_state(READ_ONCE(task->__state)));
+}
+
+/* A thread that makes an exec takes over its leader's ID. Each ID has the totals of its own time.
+ */
+static noinline void change_identity(struct op_thread *thread)
+{
+	if (is_wanted(thread))
+		op_wait_record_exit(thread);
+	memset(thread->ns, 0, sizeof(thread->ns));
+}
+
 static void switch_out(struct task_struct *prev, unsigned int task_state, u64 now)
 {
 	struct op_thread *thread = op_thread_find(prev) ?: add_thread(prev, OP_STATE_RUNNING, now);
 
 	if (!thread)
 		return;
+	if (unlikely(thread->tid != prev->pid))
+		change_identity(thread);
 	op_thread_account(thread, OP_STATE_RUNNING, now);
 	op_thread_note_identity(thread, prev);
 	if (unlikely(thread->cgroup != op_task_cgroup_id(prev)))
@@ -125,14 +144,6 @@ static void on_switch(void *unused, bool preempt, struct task_struct *prev,
 		switch_in(next, now);
 }
 
-static noinline void note_waker(struct op_thread *thread, u64 now)
-{
-	struct pt_regs regs = {};
-
-	perf_fetch_caller_regs(&regs);
-	op_wait_note_waker(thread, &regs, now);
-}
-
 /* Context: in the waker, which may be an interrupt, under the task's pi_lock or in the task. */
 static void on_waking(void *unused, struct task_struct *task)
 {
@@ -145,6 +156,8 @@ static void on_waking(void *unused, struct task_struct *task)
 		return;
 	now = ktime_get_mono_fast_ns();
 	thread = op_thread_find(task) ?: find_or_add_sleeper(task, now);
+	if (unlikely(thread && READ_ONCE(thread->state) == OP_STATE_RUNNING))
+		mend_missed_switch(thread, task);
 	/* Pairs with the releases of ->state, after which the entry is ours. */
 	state = thread ? smp_load_acquire(&thread->state) : OP_STATE_RUNNING;
 	if (state != OP_STATE_ASLEEP && state != OP_STATE_BLOCKED)
@@ -158,7 +171,7 @@ static void on_waking(void *unused, struct task_struct *task)
 		return;
 	thread->slept_as = state;
 	thread->sleep = (struct op_wait_part){ ns, weight };
-	note_waker(thread, now);
+	thread->waker = op_waker_take(now);
 }
 
 void op_waits_start(void)
@@ -182,13 +195,18 @@ static void add_sleepers(void)
 
 	rcu_read_lock();
 	for_each_process_thread(process, task) {
-		if (op_thread_find(task))
+		struct op_thread *thread = op_thread_find(task);
+
+		if (thread && READ_ONCE(thread->state) != OP_STATE_RUNNING)
 			continue;
 		raw_spin_lock_irqsave(&task->pi_lock, flags);
 		/* A task that is waking or new is about to be queued, and then met by a probe. */
 		if (!task->exit_state && !task_is_running(task) &&
-		    !(READ_ONCE(task->__state) & (TASK_WAKING | TASK_NEW)))
-			find_or_add_sleeper(task, ktime_get_mono_fast_ns());
+		    !(READ_ONCE(task->__state) & (TASK_WAKING | TASK_NEW))) {
+			thread = find_or_add_sleeper(task, ktime_get_mono_fast_ns());
+			if (thread)
+				mend_missed_switch(thread, task);
+		}
 		raw_spin_unlock_irqrestore(&task->pi_lock, flags);
 	}
 	rcu_read_unlock();
@@ -259,6 +277,7 @@ void op_waits_record_rest(void)
 	record_wanted(op_wait_record_last_totals, waits.end);
 	record_wanted(op_wait_record_unfinished, waits.end);
 	op_threads_clear();
+	op_wakers_clear();
 }
 
 static struct op_probe probes[] = {

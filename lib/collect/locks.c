@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/collect/locks.h"
+#include "lib/collect/placeholder.h"
 #include "lib/collect/waits.h"
 
 void op_recording_keep_locks(struct op_recording *recording)
@@ -15,6 +16,18 @@ void op_recording_keep_locks(struct op_recording *recording)
 	events[OP_SAMPLED_SPIN].sees |= OP_SEES_SOME_WAITS;
 	events[OP_HELD_MEANWHILE].name = "lock-holders";
 	events[OP_HELD_MEANWHILE].sees |= OP_SEES_HOLDERS;
+}
+
+static bool stand_in_for(struct op_recording *recording, struct op_image *image,
+			 struct op_actor *holder, u32 *piece)
+{
+	static const char nobody[OP_COMM_SIZE] = OP_FREE_LOCK_NAME;
+
+	holder->comm = nobody;
+	holder->pieces = piece;
+	holder->nr_pieces = op_collector_pieces(&recording->collector,
+						&(struct op_frame){ image, 0 }, 1, piece);
+	return holder->nr_pieces;
 }
 
 bool op_recording_add_lock(struct op_recording *recording, const struct op_lock_sample *lock)
@@ -37,10 +50,13 @@ bool op_recording_add_lock(struct op_recording *recording, const struct op_lock_
 
 	if (lock->holder)
 		holder = op_actor_of_context(lock->holder);
+	else if (lock->stand_in && !stand_in_for(recording, lock->stand_in, &holder, &pieces[1]))
+		return false;
 	holder.flags &= OP_CONTEXT_MASK | OP_SAMPLE_TARGET | OP_SAMPLE_CUT;
 	holder.flags |= lock->holder ? lock->holder_flags : 0;
 	sample.actor.flags &= OP_CONTEXT_MASK | OP_SAMPLE_TARGET | OP_SAMPLE_CUT;
 	sample.actor.flags |= lock->weight != lock->ns ? OP_LOCK_WAIT_SAMPLED : 0;
+	sample.actor.flags |= lock->is_unfinished ? OP_WAIT_UNFINISHED : 0;
 	return op_actor_ensure_stack(recording, &sample.actor, &pieces[0]) &&
 		op_actor_ensure_stack(recording, &holder, &pieces[1]) &&
 		op_collector_note_instance(&recording->collector, &detail, lock->instance) &&

@@ -9,9 +9,9 @@
 #include "lib/collect/recording.h"
 
 enum op_lock_sample_kind {
-	OP_TIMED_WAIT, /* a wait from its beginning to its end. It has no holder. */
+	OP_TIMED_WAIT, /* a wait from its beginning to its end */
 	OP_SAMPLED_SPIN, /* a tick in a wait that no other sample counts */
-	OP_HELD_MEANWHILE, /* a part of the time of the timed waits */
+	OP_HELD_MEANWHILE, /* a part of the time of one of those two. Only this has a holder. */
 };
 
 struct op_lock_sample {
@@ -20,12 +20,14 @@ struct op_lock_sample {
 	const char *name;
 	u64 instance; /* any number that tells locks of one name apart, or 0. It is not stored. */
 	bool slept;
+	bool is_unfinished;
 	u64 ns;
 	u64 weight; /* @ns, or more if it was sampled and stands for other short waits too */
 	u32 cpu;
 	s64 time;
 	struct op_actor waiter;
 	const struct op_actor *holder; /* or NULL */
+	struct op_image *stand_in; /* without a holder: a placeholder for one, or NULL */
 	unsigned int holder_flags; /* OP_HOLDER_* */
 };
 

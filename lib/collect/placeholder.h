@@ -9,6 +9,8 @@
 #define OP_GUEST_NAME "[guest]"
 /* The kernel had stopped the event for taking too many samples between two ticks. */
 #define OP_THROTTLED_NAME "[throttled]"
+/* Nobody held the lock, but its waiter had yet to wake up, get a CPU, or have its turn. */
+#define OP_FREE_LOCK_NAME "[nobody]"
 
 /*
  * The image @name, whose address 0 is the function of that name. Returns NULL without memory.

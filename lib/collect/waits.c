@@ -22,6 +22,11 @@ void op_recording_keep_waits(struct op_recording *recording)
 	events[THREAD_TOTALS].sees = OP_SEES_WAITS | OP_SEES_TOTALS;
 }
 
+bool op_recording_keeps_waits(const struct op_recording *recording)
+{
+	return recording->events[WHOLE_WAITS].name;
+}
+
 bool op_actor_ensure_stack(struct op_recording *recording, struct op_actor *actor, u32 *piece)
 {
 	struct op_frame unknown = {};

@@ -21,6 +21,7 @@ struct op_wait {
 
 /* Gives the run the events of waits. Call it before the recording is prepared. */
 void op_recording_keep_waits(struct op_recording *recording);
+bool op_recording_keeps_waits(const struct op_recording *recording);
 /* Both return false without memory. */
 bool op_recording_add_wait(struct op_recording *recording, const struct op_wait *wait);
 /* Adds the exact time that @thread, which needs no stack, has spent in each state. */

@@ -14,15 +14,16 @@ static const struct op_sample_record *take_part(const struct op_record_header *h
 											 NULL;
 }
 
-static const struct op_sample_record *sample_of_lock(const struct op_lock_record *lock)
+/* Returns false for a record that makes no sense. */
+static bool take_lock(const struct op_lock_record *lock, const struct op_sample_record **sample)
 {
 	size_t at = sizeof(*lock);
-	const struct op_sample_record *sample = take_part(&lock->header, &at);
 
-	if (!sample || lock->event >= OP_NR_LOCK_EVENTS || lock->type >= OP_NR_LOCK_TYPES ||
-	    lock->home >= OP_NR_LOCK_HOMES || (lock->event == OP_LOCK_WAIT && !lock->type))
-		return NULL;
-	return sample;
+	*sample = take_part(&lock->header, &at);
+	return lock->header.size >= sizeof(*lock) && lock->event < OP_NR_LOCK_EVENTS &&
+		lock->type < OP_NR_LOCK_TYPES && lock->home < OP_NR_LOCK_HOMES &&
+		(lock->event != OP_LOCK_WAIT || lock->type) &&
+		(*sample || (lock->event == OP_LOCK_WAIT && lock->header.size == sizeof(*lock)));
 }
 
 static struct op_error *decode_news(const struct op_record_header *header,
@@ -42,8 +43,7 @@ static struct op_error *decode_news(const struct op_record_header *header,
 			break;
 		return handlers->wait ? handlers->wait(context, wait, sleeper, waker) : NULL;
 	case OP_RECORD_LOCK:
-		sample = sample_of_lock((const void *)header);
-		if (!sample)
+		if (!take_lock((const void *)header, &sample))
 			break;
 		return handlers->lock ? handlers->lock(context, (const void *)header, sample) :
 					NULL;

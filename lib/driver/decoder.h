@@ -22,7 +22,8 @@ struct op_decoder_handlers {
 				 const struct op_sample_record *sleeper,
 				 const struct op_sample_record *waker);
 	struct op_error *(*thread)(void *context, const struct op_thread_record *thread);
-	/* Its sample is whole or has no frames, and its enums are in their ranges. */
+	/* Its sample is whole or has no frames, and for a wait may be NULL. Its enums are in their
+	 * ranges. */
 	struct op_error *(*lock)(void *context, const struct op_lock_record *lock,
 				 const struct op_sample_record *sample);
 	struct op_error *(*stall)(void *context, const struct op_stall_record *stall);

@@ -1,309 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A wait is met at some moments, by ticks and by points, and each of those asks who held the lock
+ * then. A wait that was kept only for being met is nothing but those moments.
+ *
+ * A whole wait has its own length. The holds that were kept whole take their part of it exactly.
+ * The rest goes to the moments that lie in it, also to those that find nobody.
+ */
 #include "lib/driver/lock_join.h"
 
-/* A wait that is still under way may need any wake before the horizon. This many are kept. */
-#define MAX_RELEASES 32768
-/* A wait that many holders caused is shared among this many, picked evenly by their time. */
-#define MAX_HOLDERS 8
-/* A longer gap between ticks means that the CPU was offline, or the machine asleep. */
-#define MAX_PERIODS_IN_TICK 100
-/* No later release is looked at for a spinner. */
-#define MAX_HOLD_NS (100 * NSEC_PER_MSEC)
+/* A wait that is still under way may need any hold before the horizon. This many are kept. */
+#define MAX_OLD_HOLDS 65536
+/* As many records are kept of waits that have not ended, or whose end was lost. */
+#define MAX_OLD_WAITERS 65536
+/* These bound the work for a wait, which would otherwise grow with the number of CPUs. */
+#define MAX_EXACT_HOLDS 64
+#define MAX_MOMENTS 64
+/* Readers overlap. So many of the next releases are asked whether their hold had begun at a moment.
+ */
+#define MAX_OVERLAP 8
 
-static u64 time_of(const struct op_lock_item *item)
-{
-	return item->sample->time;
-}
+struct moment {
+	u64 time;
+	u64 weight;
+	bool was_free;
+};
+
+struct stretch {
+	u64 from;
+	u64 to;
+};
+
+struct division {
+	struct op_lock_join *join;
+	const struct op_lock_item *waiter;
+	struct op_lock_item *holds; /* the lock's, from the first that ended in the wait */
+	size_t nr_holds;
+	u64 key;
+	struct stretch
+		exact[2 * MAX_EXACT_HOLDS + 1]; /* what the whole holds and their pauses cover */
+	size_t nr_exact;
+	struct moment moments[MAX_MOMENTS];
+	size_t nr_moments;
+	struct op_lock_share shares[MAX_EXACT_HOLDS + MAX_MOMENTS + 2];
+	size_t nr_shares;
+	u64 free_ns;
+};
 
 bool op_lock_join_add(struct op_lock_join *join, struct op_lock_item item)
 {
-	op_lock_items *list = &join->releases;
-
-	if (item.record.event == OP_LOCK_WAIT)
-		list = &join->waits;
-	else if (item.record.event == OP_LOCK_TICK)
-		list = &join->ticks;
-	if (op_array_push(list, item))
+	if (op_array_push(item.record.event == OP_LOCK_HOLD ? &join->holds : &join->waits, item))
 		return true;
 	free(item.sample);
 	return false;
-}
-
-static void drop_before(op_lock_items *items, u64 time)
-{
-	size_t kept = 0;
-
-	op_array_for_each(item, items) {
-		if (time_of(item) < time || time == UINT64_MAX)
-			free(item->sample);
-		else
-			items->items[kept++] = *item;
-	}
-	items->count = kept;
-}
-
-void op_lock_join_deinit(struct op_lock_join *join)
-{
-	op_lock_items *lists[] = { &join->waits, &join->releases, &join->ticks };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
-		drop_before(lists[i], UINT64_MAX);
-		op_array_clear(lists[i]);
-	}
-}
-
-static int compare_times(const void *left, const void *right, void *context _unused_)
-{
-	return COMPARE(time_of(left), time_of(right));
-}
-
-static int compare_rounds(const void *left, const void *right, void *context)
-{
-	const struct op_lock_item *a = left, *b = right;
-
-	return COMPARE(a->record.round, b->record.round) ?: compare_times(a, b, context);
-}
-
-static int compare_locks(const void *left, const void *right, void *context)
-{
-	const struct op_lock_item *a = left, *b = right;
-
-	return COMPARE(a->record.lock, b->record.lock) ?: compare_times(a, b, context);
-}
-
-/* Returns the index of the first release of @lock from @time on, or of where that would be. */
-static size_t first_release(const struct op_lock_join *join, u64 lock, u64 time)
-{
-	size_t low = 0, high = join->releases.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct op_lock_item *item = &join->releases.items[middle];
-
-		if ((COMPARE(item->record.lock, lock) ?: COMPARE(time_of(item), time)) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-/* If either of the two was sampled, the pair is here only because both cover the same point. */
-static u64 overlap(const struct op_lock_item *wait, const struct op_lock_item *wake)
-{
-	u64 from = MAX(wait->record.since, wake->record.since), to = time_of(wake);
-
-	if (wake->record.event != OP_LOCK_WAKE || to <= from)
-		return 0;
-	return wait->record.flags & wake->record.flags & OP_LOCK_WHOLE ?
-		to - from :
-		op_lock_sampled_ns(from, to);
-}
-
-static struct op_error *blame_wakers(const struct op_lock_join *join,
-				     const struct op_lock_item *wait)
-{
-	size_t first = first_release(join, wait->record.lock, wait->record.since),
-	       end = first_release(join, wait->record.lock, time_of(wait));
-	const struct op_lock_item *wakes = join->releases.items;
-	u64 total = 0, step, done = 0;
-	struct op_error *err = NULL;
-
-	for (size_t i = first; i < end; i++)
-		total += overlap(wait, &wakes[i]);
-	step = end - first > MAX_HOLDERS ? MAX(total / MAX_HOLDERS, 1) : 1;
-	for (size_t i = first; !err && i < end; i++) {
-		struct op_lock_blame blame = { .waiter = wait,
-					       .holder =
-						       wakes[i].is_no_release ? NULL : &wakes[i] };
-		u64 before = (done + step / 2) / step;
-
-		done += overlap(wait, &wakes[i]);
-		blame.ns = ((done + step / 2) / step - before) * step;
-		err = blame.ns ? join->blame(join->context, &blame) : NULL;
-	}
-	return err;
-}
-
-static struct op_error *settle_wait(const struct op_lock_join *join,
-				    const struct op_lock_item *wait)
-{
-	u64 since = wait->record.since, end = time_of(wait);
-	u64 weight =
-		wait->record.flags & OP_LOCK_WHOLE ? end - since : op_lock_sampled_ns(since, end);
-
-	if (end <= since || !weight)
-		return NULL;
-	return join->wait(join->context, wait, weight) ?:
-		wait->record.woken		       ? blame_wakers(join, wait) :
-							 NULL;
-}
-
-/* Whether the CPU of @tick was still spinning for its lock at its last tick before @time. */
-static bool spins_until(const struct op_lock_join *join, const struct op_lock_item *tick, u64 time)
-{
-	const struct op_lock_item *end = join->ticks.items + join->ticks.count, *last = tick;
-
-	for (const struct op_lock_item *later = tick; later < end && time_of(later) <= time;
-	     later++) {
-		if (later->sample->cpu != tick->sample->cpu)
-			continue;
-		if (later->record.type != tick->record.type ||
-		    later->record.lock != tick->record.lock)
-			return false;
-		last = later;
-	}
-	return time - time_of(last) <= 2 * MAX(join->period, time_of(last) - last->record.since);
-}
-
-/* A release on the waiter's own CPU comes after it got the lock. */
-static const struct op_lock_item *next_releaser(const struct op_lock_join *join,
-						const struct op_lock_item *tick)
-{
-	size_t at = first_release(join, tick->record.lock, time_of(tick));
-	const struct op_lock_item *release;
-
-	if (at == join->releases.count)
-		return NULL;
-	release = &join->releases.items[at];
-	if (release->record.lock != tick->record.lock || release->record.event != OP_LOCK_RELEASE ||
-	    release->sample->cpu == tick->sample->cpu ||
-	    time_of(release) - time_of(tick) > MAX_HOLD_NS ||
-	    !spins_until(join, tick, time_of(release)))
-		return NULL;
-	return release;
-}
-
-/* The ticks of all CPUs at one moment. */
-struct round {
-	const struct op_lock_item *first;
-	const struct op_lock_item *end;
-};
-
-static bool may_wait_for_same(const struct op_lock_item *other, const struct op_lock_item *tick)
-{
-	if (!other->record.type)
-		return false;
-	return !other->record.lock || !tick->record.lock || other->record.lock == tick->record.lock;
-}
-
-static const struct op_lock_item *named_owner(struct round round, const struct op_lock_item *tick)
-{
-	for (const struct op_lock_item *other = round.first; other < round.end; other++) {
-		if (other->record.task == tick->record.owner && !may_wait_for_same(other, tick))
-			return other;
-	}
-	return NULL;
-}
-
-static bool may_hold(const struct op_lock_item *other, const struct op_lock_item *tick)
-{
-	return other != tick && (other->record.flags & OP_LOCK_ATOMIC) &&
-		!may_wait_for_same(other, tick);
-}
-
-/* While a waiter is queued, nobody gets a spinlock without passing the tracepoints. */
-static const struct op_lock_item *last_acquirer(struct round round, const struct op_lock_item *tick)
-{
-	const struct op_lock_item *last = NULL;
-
-	for (const struct op_lock_item *other = round.first; other < round.end; other++) {
-		if (other->record.acquired == tick->record.lock &&
-		    other->record.acquired_at >=
-			    (last ? last->record.acquired_at : tick->record.began))
-			last = other;
-	}
-	/* One that has waited for another lock since may have got this one just before that. */
-	for (const struct op_lock_item *other = round.first; last && other < round.end; other++) {
-		if (may_hold(other, tick) && other->record.acquired_at > last->record.acquired_at)
-			return NULL;
-	}
-	return last && may_hold(last, tick) ? last : NULL;
-}
-
-static const struct op_lock_item *only_candidate(struct round round,
-						 const struct op_lock_item *tick)
-{
-	const struct op_lock_item *found = NULL;
-
-	for (const struct op_lock_item *other = round.first; other < round.end; other++) {
-		/* It may be waiting for an inner lock, while it holds this one. */
-		if (other != tick && other->record.type && !other->record.lock)
-			return NULL;
-		if (!may_hold(other, tick))
-			continue;
-		if (found)
-			return NULL;
-		found = other;
-	}
-	return found;
-}
-
-static void find_holder(const struct op_lock_join *join, struct round round,
-			struct op_lock_blame *blame)
-{
-	const struct op_lock_item *tick = blame->waiter;
-	enum op_lock_type type = tick->record.type;
-
-	if (type == OP_LOCK_SPINLOCK && tick->record.lock)
-		blame->holder = next_releaser(join, tick);
-	if (blame->holder || !join->ticks_come_together)
-		return;
-	blame->evidence = tick->record.flags & OP_LOCK_LAST_READER ? OP_BY_INFERENCE : OP_BY_SAMPLE;
-	if (tick->record.owner)
-		blame->holder = named_owner(round, tick);
-	if (type > OP_LOCK_RWLOCK_WRITE || !join->ticks_see_all_tasks)
-		return;
-	if (type == OP_LOCK_SPINLOCK && (tick->record.flags & OP_LOCK_TRACED))
-		blame->holder = last_acquirer(round, tick);
-	if (blame->holder)
-		return;
-	blame->evidence = OP_BY_INFERENCE;
-	blame->holder = only_candidate(round, tick);
-}
-
-static struct op_error *settle_tick(const struct op_lock_join *join, struct round round,
-				    const struct op_lock_item *tick)
-{
-	struct op_lock_blame blame = { .waiter = tick, .ns = time_of(tick) - tick->record.since };
-
-	if (blame.ns > MAX_PERIODS_IN_TICK * join->period)
-		blame.ns = join->period;
-	find_holder(join, round, &blame);
-	return blame.ns ? join->blame(join->context, &blame) : NULL;
-}
-
-/* Returns where the round that starts at @first ends. */
-static const struct op_lock_item *end_of_round(const struct op_lock_join *join,
-					       const struct op_lock_item *first)
-{
-	const struct op_lock_item *end = first + 1;
-
-	while (join->ticks_come_together && end < join->ticks.items + join->ticks.count &&
-	       end->record.round == first->record.round)
-		end++;
-	return end;
-}
-
-/* Sets *@settled to the number of ticks in the rounds that began before @horizon. */
-static struct op_error *settle_rounds(const struct op_lock_join *join, u64 horizon,
-				      bool with_address, size_t *settled)
-{
-	struct op_error *err = NULL;
-
-	for (*settled = 0; !err && *settled < join->ticks.count;) {
-		const struct op_lock_item *first = &join->ticks.items[*settled];
-		struct round round = { first, end_of_round(join, first) };
-
-		if (time_of(first) >= horizon)
-			break;
-		for (const struct op_lock_item *tick = first; !err && tick < round.end; tick++) {
-			if (tick->record.type && !!tick->record.lock == with_address)
-				err = settle_tick(join, round, tick);
-		}
-		*settled += (size_t)(round.end - first);
-	}
-	return err;
 }
 
 static void drop_first(op_lock_items *items, size_t count)
@@ -316,32 +64,366 @@ static void drop_first(op_lock_items *items, size_t count)
 	memmove(items->items, items->items + count, items->count * sizeof(*items->items));
 }
 
-static void forget_old_releases(op_lock_items *releases, u64 horizon)
+void op_lock_join_deinit(struct op_lock_join *join)
+{
+	drop_first(&join->waits, join->waits.count);
+	drop_first(&join->holds, join->holds.count);
+	op_array_clear(&join->waits);
+	op_array_clear(&join->holds);
+}
+
+static int compare_times(const void *left, const void *right, void *context _unused_)
+{
+	const struct op_lock_item *a = left, *b = right;
+
+	return COMPARE(a->record.time, b->record.time);
+}
+
+static int compare_holds(const void *left, const void *right, void *context)
+{
+	const struct op_lock_item *a = left, *b = right;
+
+	return COMPARE(a->record.lock, b->record.lock) ?: compare_times(a, b, context);
+}
+
+static int compare_waits(const struct op_lock_record *a, const struct op_lock_record *b)
+{
+	return COMPARE(a->lock, b->lock)    ?:
+		COMPARE(a->began, b->began) ?:
+					      COMPARE(a->waiter, b->waiter);
+}
+
+/* The records of one wait come together, and its end comes last. */
+static int compare_waiters(const void *left, const void *right, void *context)
+{
+	const struct op_lock_item *a = left, *b = right;
+
+	return compare_waits(&a->record, &b->record)	  ?:
+		COMPARE(a->record.event, b->record.event) ?:
+							    compare_times(a, b, context);
+}
+
+/* Returns the index of the first hold of @lock that ended from @time on, or of where that would be.
+ */
+static size_t first_hold(const struct op_lock_item *holds, size_t count, u64 lock, u64 time)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		const struct op_lock_record *hold = &holds[middle].record;
+
+		if ((COMPARE(hold->lock, lock) ?: COMPARE(hold->time, time)) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static void begin_division(struct division *division, struct op_lock_join *join,
+			   const struct op_lock_item *waiter, u64 from)
+{
+	op_lock_items *holds = &join->holds;
+	u64 lock = op_lock_key(waiter->record.lock, waiter->record.type);
+	size_t first = first_hold(holds->items, holds->count, lock, from);
+
+	division->join = join;
+	division->waiter = waiter;
+	division->key = lock;
+	division->nr_holds =
+		lock ? first_hold(holds->items, holds->count, lock, UINT64_MAX) - first : 0;
+	division->holds = division->nr_holds ? &holds->items[first] : NULL;
+	division->nr_exact = division->nr_moments = division->nr_shares = division->free_ns = 0;
+}
+
+/*
+ * Returns whether no such waiter had met @hold in this slot before. Waits come roughly in order.
+ * Readers have rows of their own in reports.
+ */
+static bool see(struct op_lock_item *hold, enum op_lock_type type, u64 time)
+{
+	struct op_lock_sightings *seen = &hold->seen[op_lock_is_read(type)];
+	u64 slot = (time >> OP_LOCK_SLOT_BITS) + 1;
+	bool is_new = slot < seen->first || slot > seen->last;
+
+	seen->first = seen->first ? MIN(seen->first, slot) : slot;
+	seen->last = MAX(seen->last, slot);
+	return is_new;
+}
+
+/* A lock that is just being handed to a waiter looks held, and the next release is then its own. */
+static bool is_own(const struct op_sample_record *waiter, const struct op_sample_record *holder)
+{
+	enum op_context context = waiter->flags & OP_CONTEXT_MASK;
+
+	if ((holder->flags & OP_CONTEXT_MASK) != context)
+		return false;
+	return context == OP_CONTEXT_TASK ? waiter->tid == holder->tid : waiter->cpu == holder->cpu;
+}
+
+static void add_share(struct division *division, struct op_lock_item *hold, u64 ns,
+		      const struct moment *moment)
+{
+	if (!ns)
+		return;
+	if (is_own(division->waiter->sample, hold->sample)) {
+		division->free_ns += ns;
+		return;
+	}
+	division->shares[division->nr_shares++] =
+		(struct op_lock_share){ .holder = hold,
+					.is_estimated = moment,
+					.is_repeated =
+						!see(hold, division->waiter->record.type,
+						     moment ? moment->time : hold->record.time),
+					.ns = ns };
+}
+
+static size_t first_to_end_from(const struct division *division, u64 time)
+{
+	return first_hold(division->holds, division->nr_holds, division->key, time);
+}
+
+/*
+ * Returns who held the lock at @time, or NULL. Of several readers, it is the last to let go, who
+ * kept a writer out for longest. Without a holder, @was_free says whether it is known that there
+ * was none.
+ */
+static struct op_lock_item *hold_at(const struct division *division, u64 time, bool *was_free)
+{
+	size_t first = first_to_end_from(division, time);
+
+	*was_free = false;
+	for (size_t i = MIN(first + MAX_OVERLAP, division->nr_holds); i-- > first;) {
+		const struct op_lock_record *hold = &division->holds[i].record;
+
+		if (hold->began <= time)
+			return &division->holds[i];
+		*was_free |= hold->free_since && hold->free_since <= time;
+	}
+	return NULL;
+}
+
+/* Returns the length of the stretch, which is 0 if its ends are the wrong way round. */
+static u64 cover(struct division *division, u64 from, u64 to)
+{
+	if (from >= to)
+		return 0;
+	division->exact[division->nr_exact++] = (struct stretch){ from, to };
+	return to - from;
+}
+
+/*
+ * Returns how much of the wait from @from to @to the whole holds and their pauses cover. It goes
+ * back in time, so that here too the last reader comes first.
+ */
+static u64 add_exact_shares(struct division *division, u64 from, u64 to)
+{
+	/* Holds that were under way at the end count too. The waiter may have given up. */
+	size_t count = MIN(first_to_end_from(division, to + 1) + MAX_OVERLAP, division->nr_holds);
+	u64 held = 0, unheld = 0, free_since = to;
+
+	for (size_t i = MIN(count, MAX_EXACT_HOLDS); i--;) {
+		const struct op_lock_record *hold = &division->holds[i].record;
+		u64 start = MIN(MAX(hold->began, from), to), end = MIN(hold->time, to), ns;
+
+		if (!(hold->flags & OP_LOCK_WHOLE))
+			continue;
+		unheld += cover(division, MAX(free_since, end), to);
+		ns = cover(division, start, end);
+		add_share(division, &division->holds[i], ns, NULL);
+		held += ns;
+		to = MIN(start, end);
+		free_since = MAX(MIN(free_since, hold->free_since ?: to), from);
+	}
+	unheld += cover(division, free_since, to);
+	division->free_ns += unheld;
+	return held + unheld;
+}
+
+static bool is_covered(const struct division *division, u64 time)
+{
+	for (size_t i = 0; i < division->nr_exact; i++) {
+		if (division->exact[i].from <= time && time <= division->exact[i].to)
+			return true;
+	}
+	return false;
+}
+
+/* Of too many moments, every so many stand for the others. */
+static void find_moments(struct division *division, const struct op_lock_item *waiters,
+			 const struct op_lock_record *end)
+{
+	u64 first = op_lock_next_point(end->points_since), ticks = 0, points = 0, step;
+
+	while (&waiters[ticks].record != end && (waiters[ticks].record.flags & OP_LOCK_TICK) &&
+	       waiters[ticks].record.tick_ns)
+		ticks++;
+	if (end->points_since && end->points_since < end->time)
+		points = op_lock_next_point(end->time) - first;
+	step = (ticks + points + MAX_MOMENTS - 1) / MAX_MOMENTS;
+	for (u64 i = step / 2; i < ticks + points; i += step) {
+		const struct op_lock_record *tick = i < ticks ? &waiters[i].record : NULL;
+
+		division->moments[division->nr_moments++] = tick ?
+			(struct moment){ tick->time, tick->tick_ns * step,
+					 tick->flags & OP_LOCK_FREE } :
+			(struct moment){ op_lock_point(first + i - ticks),
+					 step << OP_LOCK_SLOT_BITS, false };
+	}
+}
+
+static u64 weight_of_moments(const struct division *division)
+{
+	u64 sum = 0;
+
+	for (size_t i = 0; i < division->nr_moments; i++)
+		sum += division->moments[i].weight;
+	return sum;
+}
+
+/* Leaves the moments before @end that no exact share has accounted for. */
+static void drop_known_moments(struct division *division, u64 end)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < division->nr_moments; i++) {
+		u64 time = division->moments[i].time;
+
+		if (time <= end && !is_covered(division, time))
+			division->moments[kept++] = division->moments[i];
+	}
+	division->nr_moments = kept;
+}
+
+/* Divides @ns among the moments. The lock is known to have been free after @free_since. */
+static void add_estimated_shares(struct division *division, u64 ns, u64 free_since)
+{
+	u64 weight = weight_of_moments(division);
+
+	for (size_t i = 0; weight && i < division->nr_moments; i++) {
+		const struct moment *moment = &division->moments[i];
+		bool was_free;
+		struct op_lock_item *hold = hold_at(division, moment->time, &was_free);
+		u64 part = (u64)((unsigned __int128)ns * moment->weight / weight);
+
+		ns -= part;
+		weight -= moment->weight;
+		if (moment->was_free || moment->time > free_since || (!hold && was_free))
+			division->free_ns += part;
+		else if (hold)
+			add_share(division, hold, part, moment);
+	}
+}
+
+static struct op_error *hand_on(struct division *division, const struct op_joined_wait *wait)
+{
+	u64 unknown = wait->ns - division->free_ns;
+
+	for (size_t i = 0; i < division->nr_shares; i++)
+		unknown -= division->shares[i].ns;
+	if (division->free_ns)
+		division->shares[division->nr_shares++] =
+			(struct op_lock_share){ .was_free = true, .ns = division->free_ns };
+	if (unknown)
+		division->shares[division->nr_shares++] = (struct op_lock_share){ .ns = unknown };
+	return wait->ns ? division->join->take(division->join->context, wait, division->shares,
+					       division->nr_shares) :
+			  NULL;
+}
+
+/* @first is the first record of the wait, and @last its end. */
+static struct op_error *settle_wait(struct op_lock_join *join, const struct op_lock_item *first,
+				    const struct op_lock_item *last)
+{
+	const struct op_lock_record *end = &last->record;
+	struct op_joined_wait wait = { first, end, end->time - end->began };
+	u64 held_until =
+		end->free_since ? MIN(MAX(end->free_since, end->began), end->time) : end->time;
+	struct division division;
+	u64 rest;
+
+	/* The record with its stack has been lost, and counted. */
+	if (!first->sample || end->time <= end->began)
+		return NULL;
+	begin_division(&division, join, first, end->began);
+	find_moments(&division, first, end);
+	if (end->flags & OP_LOCK_WHOLE) {
+		division.free_ns = end->time - held_until;
+		rest = held_until - end->began -
+			add_exact_shares(&division, end->began, held_until);
+		drop_known_moments(&division, held_until);
+	} else {
+		rest = wait.ns = weight_of_moments(&division);
+	}
+	add_estimated_shares(&division, rest, held_until);
+	return hand_on(&division, &wait);
+}
+
+static struct op_error *settle_tick(struct op_lock_join *join, const struct op_lock_item *tick)
+{
+	const struct op_lock_record *record = &tick->record;
+	struct op_joined_wait wait = { tick, NULL, record->tick_ns };
+	struct division division;
+
+	begin_division(&division, join, tick, record->time);
+	division.moments[division.nr_moments++] =
+		(struct moment){ record->time, record->tick_ns, record->flags & OP_LOCK_FREE };
+	add_estimated_shares(&division, wait.ns, UINT64_MAX);
+	return hand_on(&division, &wait);
+}
+
+/* Returns how many records from @first on belong together. A tick without a start is alone. */
+static size_t length_of_group(const op_lock_items *waits, const struct op_lock_item *first)
+{
+	const struct op_lock_item *last = first;
+
+	while (first->record.began && last->record.event != OP_LOCK_WAIT &&
+	       last + 1 < waits->items + waits->count &&
+	       !compare_waits(&first->record, &last[1].record))
+		last++;
+	return last + 1 - first;
+}
+
+static void forget_oldest(op_lock_items *items, size_t limit, u64 horizon)
 {
 	size_t old = 0;
 
-	op_array_for_each(release, releases)
-		old += time_of(release) < horizon;
-	if (old <= MAX_RELEASES)
+	op_array_for_each(item, items)
+		old += item->record.time < horizon;
+	if (old <= limit && horizon != UINT64_MAX)
 		return;
-	op_array_sort(releases, compare_times, NULL);
-	drop_first(releases, old - MAX_RELEASES * 3UL / 4);
+	op_array_sort(items, compare_times, NULL);
+	drop_first(items, horizon == UINT64_MAX ? items->count : old - limit * 3 / 4);
 }
 
 struct op_error *op_lock_join_settle(struct op_lock_join *join, u64 horizon)
 {
+	op_lock_items *waits = &join->waits;
 	struct op_error *err = NULL;
-	size_t settled = 0;
+	size_t kept = 0;
 
-	op_array_sort(&join->releases, compare_locks, NULL);
-	op_array_sort(&join->ticks, join->ticks_come_together ? compare_rounds : compare_times,
-		      NULL);
-	op_array_for_each(wait, &join->waits)
-		err = err ?: time_of(wait) < horizon ? settle_wait(join, wait) : NULL;
-	drop_before(&join->waits, horizon);
-	err = err ?: settle_rounds(join, horizon, true, &settled);
-	err = err ?: settle_rounds(join, horizon, false, &settled);
-	drop_first(&join->ticks, settled);
-	forget_old_releases(&join->releases, horizon);
+	op_array_sort(&join->holds, compare_holds, NULL);
+	op_array_sort(waits, compare_waiters, NULL);
+	for (size_t at = 0, count; at < waits->count; at += count) {
+		struct op_lock_item *first = &waits->items[at], *last;
+		bool has_ended;
+
+		count = length_of_group(waits, first);
+		last = first + count - 1;
+		has_ended = last->record.event == OP_LOCK_WAIT;
+		if (err || last->record.time >= horizon || (!has_ended && first->record.began)) {
+			memmove(&waits->items[kept], first, count * sizeof(*first));
+			kept += count;
+			continue;
+		}
+		err = has_ended ? settle_wait(join, first, last) : settle_tick(join, first);
+		for (; first <= last; first++)
+			free(first->sample);
+	}
+	waits->count = kept;
+	forget_oldest(waits, MAX_OLD_WAITERS, horizon);
+	forget_oldest(&join->holds, MAX_OLD_HOLDS, horizon);
 	return err;
 }

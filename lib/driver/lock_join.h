@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Finds out who held a lock while another waited for it. The two are on different CPUs, whose
- * records come in no order, so the records stay here until their time has surely been read.
+ * Divides each wait for a lock among those who held the lock meanwhile. Waiter and holders are on
+ * different CPUs, whose records come in no order, so the records stay here until their time has
+ * surely been read.
  */
 #ifndef OP_DRIVER_LOCK_JOIN_H
 #define OP_DRIVER_LOCK_JOIN_H
@@ -12,48 +13,53 @@
 #include "lib/base/error.h"
 
 struct op_lock_item {
-	struct op_lock_record record; /* a tick has a type only if its CPU was waiting */
+	struct op_lock_record record;
 	const char *name; /* of the lock; the join does not look at it */
-	bool is_no_release; /* a wake by someone who did not hold the lock */
 	bool starts_at_pc; /* its first frame is no return address */
-	struct op_sample_record *sample;
+	struct op_sample_record *sample; /* NULL only for a wait */
+	/* For a hold, the join keeps here in which slots writers and readers have met it, plus one.
+	 */
+	struct op_lock_sightings {
+		u64 first;
+		u64 last;
+	} seen[2];
 };
 
-enum op_evidence {
-	OP_BY_RELEASE,
-	OP_BY_SAMPLE, /* a tick met the task that the lock names, or the one that got it last */
-	OP_BY_INFERENCE, /* it met only one CPU that could hold a spinlock, or the last reader */
+/* One wait or, if @end is NULL, one tick in a wait whose ends are not known. */
+struct op_joined_wait {
+	const struct op_lock_item *waiter; /* it has the stack */
+	const struct op_lock_record *end;
+	u64 ns; /* its length or, if it stands for others too, their time as well */
 };
 
-struct op_lock_blame {
-	const struct op_lock_item *waiter; /* a wait or a tick */
-	const struct op_lock_item *holder; /* or NULL if that is not known */
-	enum op_evidence evidence;
+/* A part of the time of a wait. */
+struct op_lock_share {
+	const struct op_lock_item *holder; /* or NULL */
+	bool was_free; /* otherwise, without a holder, nothing is known */
+	bool is_estimated; /* it rests on a tick or a point, and not on a hold's own times */
+	bool is_repeated; /* another waiter's share rests on the same observation */
 	u64 ns;
 };
 
 typedef OP_ARRAY(struct op_lock_item) op_lock_items;
 
 struct op_lock_join {
-	/* Set these, and zero the rest. An error from a handler ends the settling. */
-	struct op_error *(*wait)(void *context, const struct op_lock_item *wait, u64 weight);
-	struct op_error *(*blame)(void *context, const struct op_lock_blame *blame);
+	/* Set these, and zero the rest. The shares add up to the wait. An error ends the settling.
+	 */
+	struct op_error *(*take)(void *context, const struct op_joined_wait *wait,
+				 const struct op_lock_share *shares, size_t count);
 	void *context;
-	u64 period; /* of the ticks, in nanoseconds */
-	bool ticks_come_together;
-	bool ticks_see_all_tasks;
 
-	op_lock_items waits;
-	op_lock_items releases; /* and wakes */
-	op_lock_items ticks;
+	op_lock_items waits; /* and their waiters */
+	op_lock_items holds;
 };
 
 void op_lock_join_deinit(struct op_lock_join *join);
 /* Takes over the item's sample, which is from malloc(). Returns false without memory. */
 bool op_lock_join_add(struct op_lock_join *join, struct op_lock_item item);
 /*
- * Hands the waits and the waiting ticks from before @horizon to the handlers. All records up to
- * that time must have been added. Ticks whose lock has no address come last.
+ * Hands on the waits that have ended before @horizon. All records up to that time must have been
+ * added.
  */
 struct op_error *op_lock_join_settle(struct op_lock_join *join, u64 horizon);
 

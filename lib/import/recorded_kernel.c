@@ -167,8 +167,8 @@ static bool name_by_list(struct op_recorded_kernel *kernel, const char *path, bo
 			 bool with_modules)
 {
 	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
-	struct op_kallsyms_file file = { .path = path };
 	struct op_kernel_map *map = kernel->map;
+	struct op_kallsyms_file file = { .path = path, .strings = &map->images->strings };
 	u64 anchor;
 
 	if (!path || !op_kallsyms_file_read_kernel(&file, &symtab))
@@ -181,6 +181,7 @@ static bool name_by_list(struct op_recorded_kernel *kernel, const char *path, bo
 	map->start = kernel->anchor + (file.text_start - anchor);
 	if (with_modules && anchor == kernel->anchor)
 		name_modules_by_list(kernel, path);
+	map->kernel->row.scheduler = file.scheduler;
 	return op_image_set_symtab(map->images, map->kernel, &symtab);
 }
 

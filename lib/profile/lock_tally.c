@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include <math.h>
+
 #include "lib/profile/lock_tally.h"
 #include "lib/profile/lock_time.h"
 #include "lib/profile/names.h"
@@ -18,14 +20,13 @@ static bool find_users(const struct op_profile *profile, struct op_table *users)
 		struct user user = { { lock ? lock->key.name : NULL,
 				       op_frame_site(profile, sample->frame)->function } };
 
-		if (!(sample->flags & OP_LOCK_ROW_SAMPLED_HOLDER) &&
-		    !op_table_get(users, &user.key))
+		if (!(sample->flags & OP_HOLDER_SAMPLED) && !op_table_get(users, &user.key))
 			return false;
 	}
 	return true;
 }
 
-/* A tick meets a holder at its work, which may be many calls below where it took the lock. */
+/* A stack from the middle of a hold may go on far below the function that took the lock. */
 static u32 function_of(const struct op_profile *profile, const struct op_table *users,
 		       const struct op_sample_row *sample)
 {
@@ -47,11 +48,24 @@ static void add_wait(struct op_lock_row *row, const struct op_sample_row *sample
 		row->spin_ns += op_sample_weight(sample);
 		return;
 	}
+	row->unfinished_ns += sample->flags & OP_WAIT_UNFINISHED ? op_sample_weight(sample) : 0;
 	row->count += sample->count;
 	row->longest = MAX(row->longest, longest);
 	row->has_sampled_waits |= !!(sample->flags & OP_LOCK_ROW_SHORT);
 	row->spread[class].count += sample->count;
 	row->spread[class].ns += op_sample_weight(sample);
+}
+
+static void add_evidence(struct op_lock_party *party, const struct op_sample_row *sample)
+{
+	u64 count = sample->flags & OP_HOLDER_REPEATED ? 0 : sample->count;
+
+	party->observations += count;
+	party->inferred_ns += sample->flags & OP_HOLDER_INFERRED ? op_sample_weight(sample) : 0;
+	if (!(sample->flags & OP_HOLDER_ESTIMATED))
+		return;
+	party->estimated_ns += op_sample_weight(sample);
+	party->moments += count;
 }
 
 static bool add(struct op_lock_tally *tally, const struct op_table *users,
@@ -74,16 +88,27 @@ static bool add(struct op_lock_tally *tally, const struct op_table *users,
 	if (!party)
 		return false;
 	party->ns += ns;
-	party->inferred_ns += sample->flags & OP_LOCK_ROW_INFERRED_HOLDER ? ns : 0;
 	party->frame = sample->frame;
 	row = &tally->rows.items[wanted.key.lock];
 	row->lock = lock;
 	if (!wanted.key.is_holder)
 		add_wait(row, sample, profile->session.details.items[sample->detail].longest);
+	else if (op_frame_is_unknown(profile, sample->frame))
+		row->unknown_ns += ns;
 	else if (op_function_image(profile, op_frame_function(profile, sample->frame))->row.kind ==
 		 OP_IMAGE_UNKNOWN)
-		row->unknown_ns += ns;
+		row->free_ns += ns;
+	else
+		add_evidence(party, sample);
 	return true;
+}
+
+/* The number of moments that meet a holder is Poisson's. This is the upper end of its interval. */
+u64 op_lock_party_uncertainty(const struct op_lock_party *party)
+{
+	double moments = (double)MAX(party->moments, 1);
+
+	return (u64)((double)party->estimated_ns * (2 * sqrt(moments) + 2) / moments);
 }
 
 static int compare_parties(const void *left, const void *right, void *context _unused_)

@@ -17,7 +17,11 @@ struct op_lock_party {
 		u32 stack;
 	} key;
 	u64 ns;
+	/* The next four are only for holders. */
 	u64 inferred_ns;
+	u64 observations;
+	u64 estimated_ns; /* the part that ticks and points stand for */
+	u64 moments; /* how many of those */
 	u32 frame; /* of one of its rows */
 };
 
@@ -34,7 +38,10 @@ struct op_lock_row {
 	u64 count;
 	u64 longest;
 	bool has_sampled_waits;
-	u64 unknown_ns; /* of the holders' time */
+	u64 unfinished_ns;
+	/* These two are parts of the holders' time. */
+	u64 unknown_ns;
+	u64 free_ns;
 	struct {
 		u64 count;
 		u64 ns;
@@ -56,6 +63,8 @@ struct op_lock_tally {
 
 /* Deinit must follow in any case. */
 struct op_error *op_lock_tally_fill(struct op_lock_tally *tally);
+/* Returns by how much a holder's time may be off, in 19 of 20 runs. */
+u64 op_lock_party_uncertainty(const struct op_lock_party *party);
 void op_lock_tally_deinit(struct op_lock_tally *tally);
 
 #endif

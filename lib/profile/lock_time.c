@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/*
- * The timed waits give a lock's total, and other rows give a sample of who held it meanwhile. The
- * total is shared out as that sample says. Sleeping and spinning are seen in different ways, so
- * each has its own total and its own sample.
- */
 #include <fnmatch.h>
-#include <math.h>
 
 #include "lib/base/text.h"
 #include "lib/profile/lock_time.h"
@@ -117,14 +111,13 @@ bool op_lock_is_asked_for(const struct op_profile *profile, const struct op_samp
 		op_event_is_of_locks(&profile->session.events.items[sample->event]);
 }
 
-struct pool {
+/* A function that has held a lock. */
+struct holder {
 	struct {
 		const struct op_lock *lock;
-		u32 run;
-		u32 state;
+		u64 function;
 	} key;
-	u64 waited;
-	u64 explained;
+	u64 observations;
 };
 
 /* The events that a run's selected rows get, or OP_NONE. */
@@ -133,14 +126,42 @@ struct sides {
 	u32 holders;
 };
 
-static struct pool *pool_of(const struct op_profile *profile, struct op_table *pools,
-			    const struct op_sample_row *sample)
+static const struct op_detail_row *detail_of(const struct op_profile *profile,
+					     const struct op_sample_row *row)
 {
-	struct pool wanted = { .key = { op_sample_lock(profile, sample),
-					profile->session.events.items[sample->event].run,
-					profile->session.details.items[sample->detail].state } };
+	return &profile->session.details.items[row->detail];
+}
 
-	return op_table_get(pools, &wanted.key);
+static bool has_holder(const struct op_profile *profile, const struct op_sample_row *row)
+{
+	return op_sample_is_of_holder(profile, row) && op_sample_weight(row) &&
+		detail_of(profile, row)->cause_task != OP_NONE &&
+		detail_of(profile, row)->cause_frame != OP_NONE;
+}
+
+static struct holder *holder_of(const struct op_profile *profile, struct op_table *holders,
+				const struct op_sample_row *row)
+{
+	struct holder wanted = {
+		.key = { op_sample_lock(profile, row),
+			 op_frame_site(profile, detail_of(profile, row)->cause_frame)->function }
+	};
+
+	return op_table_get(holders, &wanted.key);
+}
+
+/* A waiter's own row has the unknown holder as its cause. Returns NULL if there is no such row. */
+static const struct op_detail_row *find_unknown_holder(const struct op_profile *profile,
+						       const op_sample_rows *rows)
+{
+	op_array_for_each(row, rows) {
+		const struct op_detail_row *detail = detail_of(profile, row);
+
+		if (detail->cause_task != OP_NONE && detail->cause_frame != OP_NONE &&
+		    op_frame_is_unknown(profile, detail->cause_frame))
+			return detail;
+	}
+	return NULL;
 }
 
 static bool add_waiter(struct op_profile *profile, struct op_sample_row row, u32 event)
@@ -148,25 +169,20 @@ static bool add_waiter(struct op_profile *profile, struct op_sample_row row, u32
 	bool is_spin = profile->session.events.items[row.event].sees & OP_SEES_SOME_WAITS;
 
 	row.event = event;
-	row.flags = (row.flags & OP_CONTEXT_MASK) | (is_spin ? OP_LOCK_ROW_SPIN : 0) |
+	row.flags = (row.flags & (OP_CONTEXT_MASK | OP_WAIT_UNFINISHED)) |
+		(is_spin ? OP_LOCK_ROW_SPIN : 0) |
 		(row.flags & OP_LOCK_WAIT_SAMPLED ? OP_LOCK_ROW_SHORT : 0);
 	return event == OP_NONE || op_array_push(&profile->selection.samples, row);
 }
 
 static bool add_holder(struct op_profile *profile, struct op_sample_row row, u32 event,
-		       double scale)
+		       const struct op_detail_row *holder)
 {
-	const struct op_detail_row *detail = &profile->session.details.items[row.detail];
-
 	row.event = event;
-	row.task = detail->cause_task;
-	row.frame = detail->cause_frame;
-	row.weight = llround((double)op_sample_weight(&row) * scale);
-	row.flags = (detail->cause_flags & OP_CONTEXT_MASK) |
-		(detail->cause_flags & OP_HOLDER_SAMPLED ? OP_LOCK_ROW_SAMPLED_HOLDER : 0) |
-		(detail->cause_flags & OP_HOLDER_INFERRED ? OP_LOCK_ROW_INFERRED_HOLDER : 0);
-	return event == OP_NONE || row.task == OP_NONE || row.frame == OP_NONE || !row.weight ||
-		op_array_push(&profile->selection.samples, row);
+	row.task = holder->cause_task;
+	row.frame = holder->cause_frame;
+	row.flags = holder->cause_flags & ~(OP_SAMPLE_IRQS_OFF | OP_SAMPLE_PACER);
+	return event == OP_NONE || op_array_push(&profile->selection.samples, row);
 }
 
 static void find_sides(const struct op_profile *profile, struct sides *runs)
@@ -187,35 +203,33 @@ static void find_sides(const struct op_profile *profile, struct sides *runs)
 bool op_lock_time_select(struct op_profile *profile, const op_sample_rows *rows)
 {
 	_cleanup_free_ struct sides *runs = calloc(profile->session.runs.count + 1, sizeof(*runs));
-	_cleanup_table_ struct op_table pools = OP_TABLE(struct pool);
-	const struct op_event_row *events = profile->session.events.items;
-	bool whole = true;
+	_cleanup_table_ struct op_table holders = OP_TABLE(struct holder);
+	const struct op_detail_row *unknown = find_unknown_holder(profile, rows);
+	bool whole = runs;
 
-	if (!runs)
+	op_array_for_each(row, rows) {
+		struct holder *holder =
+			has_holder(profile, row) ? holder_of(profile, &holders, row) : NULL;
+
+		whole &= holder || !has_holder(profile, row);
+		if (holder && !(detail_of(profile, row)->cause_flags & OP_HOLDER_REPEATED))
+			holder->observations += row->count;
+	}
+	if (!whole)
 		return false;
 	find_sides(profile, runs);
 	op_array_for_each(row, rows) {
-		struct pool *pool = pool_of(profile, &pools, row);
+		const struct sides *sides = &runs[profile->session.events.items[row->event].run];
+		const struct op_detail_row *holder = detail_of(profile, row);
 
-		if (!pool)
-			return false;
-		if (events[row->event].sees & OP_SEES_HOLDERS)
-			pool->explained += op_sample_weight(row);
-		else if (!(events[row->event].sees & OP_SEES_SOME_WAITS))
-			pool->waited += op_sample_weight(row);
-	}
-	op_array_for_each(row, rows) {
-		const struct pool *pool = pool_of(profile, &pools, row);
-		const struct sides *sides = &runs[events[row->event].run];
-		unsigned int sees = events[row->event].sees;
-		/* A timed wait has the unknown holder, which counts if nothing explains it. */
-		double scale = (sees & OP_SEES_SOME_WAITS) || !pool->explained;
-
-		if (sees & OP_SEES_HOLDERS)
-			scale = (double)pool->waited / (double)MAX(pool->explained, 1);
-		else
+		if (!op_sample_is_of_holder(profile, row))
 			whole = whole && add_waiter(profile, *row, sides->waiters);
-		whole = whole && add_holder(profile, *row, sides->holders, scale);
+		if (!has_holder(profile, row))
+			continue;
+		if (unknown && (holder->cause_flags & OP_HOLDER_ESTIMATED) &&
+		    holder_of(profile, &holders, row)->observations < OP_MIN_OBSERVATIONS)
+			holder = unknown;
+		whole = whole && add_holder(profile, *row, sides->holders, holder);
 	}
 	return whole;
 }

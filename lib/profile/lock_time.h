@@ -8,11 +8,13 @@
 
 #include "lib/profile/profile.h"
 
-/* The flags that these rows have in addition to their context. */
-#define OP_LOCK_ROW_SHORT 0x100 /* short waits that were sampled */
-#define OP_LOCK_ROW_SPIN 0x200 /* ticks in waits whose number and length are not known */
-#define OP_LOCK_ROW_SAMPLED_HOLDER 0x400 /* its stack goes on below the function that holds */
-#define OP_LOCK_ROW_INFERRED_HOLDER 0x800
+/* A waiter's row has these beside its context and OP_WAIT_UNFINISHED. A holder's has OP_HOLDER_*.
+ */
+#define OP_LOCK_ROW_SHORT 0x10000 /* short waits that were sampled */
+#define OP_LOCK_ROW_SPIN 0x20000 /* ticks in waits whose number and length are not known */
+
+/* An estimate that rests on fewer observations than this names nobody. */
+#define OP_MIN_OBSERVATIONS 5
 
 /* Makes profile->locks. Fails if the query asks for locks and the session has none. */
 struct op_error *op_locks_classify(struct op_profile *profile);

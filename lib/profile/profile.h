@@ -315,6 +315,15 @@ static inline struct op_profile_image *op_function_image(const struct op_profile
 	return &profile->images.items[function->symbol.image];
 }
 
+/* Whether nothing at all is known of the frame's code. A placeholder has a name. */
+static inline bool op_frame_is_unknown(const struct op_profile *profile, u32 frame)
+{
+	const struct op_function *function = op_frame_function(profile, frame);
+
+	return op_function_image(profile, function)->row.kind == OP_IMAGE_UNKNOWN &&
+		!function->symbol.name;
+}
+
 static inline u32 op_frame_caller(const struct op_profile *profile, u32 frame)
 {
 	return profile->frames.items[frame].caller;

@@ -8,7 +8,7 @@ static struct op_frame_facts describe(const void *context, u32 frame)
 	const struct op_function *function = op_frame_function(profile, frame);
 
 	return (struct op_frame_facts){ op_frame_caller(profile, frame),
-					op_function_image(profile, function)->row.kind,
+					&op_function_image(profile, function)->row,
 					function->symbol.name,
 					op_frame_site(profile, frame)->function };
 }

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
+#include "lib/profile/common_frame.h"
 #include "lib/profile/stalls.h"
 #include "lib/profile/timeline.h"
 #include "lib/symbols/lock_routines.h"
@@ -91,63 +92,28 @@ static int compare_hits(const void *left, const void *right, void *context _unus
 	return COMPARE(a->stall, b->stall) ?: COMPARE(a->task, b->task);
 }
 
-/* A path of functions from a root, and how many samples of the current stall lie below it. */
-struct path {
-	struct {
-		u32 caller; /* a path, or OP_NONE */
-		u32 function;
-	} key;
-	u32 depth;
-	u32 stall; /* plus one */
-	u32 samples;
-};
-
-/* Counts a sample for the paths of @frame. Returns the number of the longest, or OP_NONE. */
-static u32 count_paths(struct op_profile *profile, struct op_table *paths, u32 frame, u32 stall,
-		       u32 needed, struct path *best)
+static u32 shared_frame(struct op_profile *profile, const struct hit *first, u32 count)
 {
-	u32 caller = op_frame_caller(profile, frame);
-	struct path *path, wanted = { .key.function = op_frame_site(profile, frame)->function };
-
-	wanted.key.caller = caller == OP_NONE ?
-		OP_NONE :
-		count_paths(profile, paths, caller, stall, needed, best);
-	if (wanted.key.caller != OP_NONE)
-		wanted.depth = ((struct path *)op_table_at(paths, wanted.key.caller))->depth;
-	path = op_table_get(paths, &wanted.key);
-	profile->no_memory |= !path;
-	if (!path)
-		return OP_NONE;
-	path->depth = wanted.depth + 1;
-	path->samples = 1 + (path->stall == stall + 1 ? path->samples : 0);
-	path->stall = stall + 1;
-	/* The best one keeps a frame in place of its function. */
-	if (path->samples >= needed && path->depth > best->depth)
-		*best = (struct path){ .key.function = frame, .depth = path->depth };
-	return op_table_number(paths, path);
-}
-
-static u32 shared_frame(struct op_profile *profile, struct op_table *paths, const struct hit *first,
-			u32 count)
-{
-	u32 needed = MAX(count * SHARED_PERCENT / 100, count / 2 + 1), frame;
-	struct path best = { .key.function = first[count / 2].frame };
+	op_weighted_frames frames = {};
+	u32 frame = first->frame;
 
 	for (u32 i = 0; i < count; i++)
-		count_paths(profile, paths, first[i].frame, first->stall, needed, &best);
-	for (frame = best.key.function; op_frame_caller(profile, frame) != OP_NONE;
-	     frame = op_frame_caller(profile, frame)) {
-		if (!(op_lock_roles(op_frame_function(profile, frame)->symbol.name) &
-		      OP_ROLE_DELAYS))
-			break;
-	}
+		profile->no_memory |=
+			!op_array_push(&frames, ((struct op_weighted_frame){ first[i].frame, 1 }));
+	if (frames.count)
+		frame = op_common_frame(profile, &frames,
+					MAX(count * SHARED_PERCENT / 100, count / 2 + 1))
+				.frame;
+	free(frames.items);
+	while (op_frame_caller(profile, frame) != OP_NONE &&
+	       (op_lock_roles(op_frame_function(profile, frame)->symbol.name) & OP_ROLE_DELAYS))
+		frame = op_frame_caller(profile, frame);
 	return frame;
 }
 
 /* Keeps only the stalls that have hits. */
 static void describe(struct op_profile *profile, op_stalls *stalls, const hits *all)
 {
-	_cleanup_table_ struct op_table paths = OP_TABLE(struct path);
 	size_t kept = 0;
 
 	for (size_t first = 0, end; first < all->count; first = end) {
@@ -157,7 +123,7 @@ static void describe(struct op_profile *profile, op_stalls *stalls, const hits *
 		for (end = first; end < all->count && all->items[end].stall == hit->stall;)
 			end++;
 		stall.task = hit[(end - first) / 2].task;
-		stall.frame = shared_frame(profile, &paths, hit, (u32)(end - first));
+		stall.frame = shared_frame(profile, hit, (u32)(end - first));
 		stalls->items[kept++] = stall;
 	}
 	stalls->count = kept;

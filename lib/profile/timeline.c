@@ -169,6 +169,18 @@ bool op_timeline_occurrences(const struct op_profile *profile, const struct op_s
 	return true;
 }
 
+bool op_timeline_part_in_slice(const struct op_profile *profile, const struct op_sample_row *row,
+			       op_occurrences *ret)
+{
+	double total;
+
+	if (!list(profile, row, ret, &total))
+		return false;
+	op_array_for_each(occurrence, ret)
+		occurrence->weight *= (double)op_sample_weight(row) / total;
+	return true;
+}
+
 /* What one row has in one interval. */
 struct share {
 	struct {

@@ -25,6 +25,9 @@ struct op_error *op_timeline_select(struct op_profile *profile);
  */
 bool op_timeline_occurrences(const struct op_profile *profile, const struct op_sample_row *row,
 			     op_occurrences *ret);
+/* The same for a row that has not been cut down to the query's slice. It lists only that part. */
+bool op_timeline_part_in_slice(const struct op_profile *profile, const struct op_sample_row *row,
+			       op_occurrences *ret);
 /* Returns the part of the session's time that the query asks for. */
 struct op_slice op_timeline_slice(const struct op_profile *profile);
 

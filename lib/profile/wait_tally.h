@@ -20,6 +20,7 @@ struct op_wait_row {
 	bool is_estimated;
 	bool awaits_child; /* the child's own rows say why that takes so long */
 	const struct op_sample_row *heaviest;
+	OP_ARRAY(u32) samples; /* indexes into the selection */
 };
 
 struct op_wait_tally {
@@ -36,13 +37,8 @@ struct op_wait_tally {
 
 #define _cleanup_wait_tally_ _cleanup_(op_wait_tally_deinit)
 
-/* Adds up the profile's selection. Deinit must follow either of these, in any case. */
+/* Adds up the profile's selection. Deinit must follow in any case. */
 struct op_error *op_wait_tally_fill(struct op_wait_tally *tally);
-/*
- * Adds up the waits of the thread that ends the most of @row, whatever is selected. Those that the
- * thread of @row ends are left out, as it is not waiting then.
- */
-struct op_error *op_wait_tally_follow(struct op_wait_tally *tally, const struct op_wait_row *row);
 void op_wait_tally_deinit(struct op_wait_tally *tally);
 
 #endif

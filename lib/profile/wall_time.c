@@ -26,6 +26,7 @@ struct thread {
 	bool has_totals;
 	bool has_program;
 	bool in_workload;
+	bool ends_as_ours;
 };
 
 /* The events of one run that count here, or OP_NONE. */
@@ -113,6 +114,7 @@ static bool add_up(struct builder *builder, const struct op_sample_row *sample)
 	thread->has_program |= task->application != OP_NONE;
 	thread->in_workload |= task->is_target && op_event_is_of_waits(event);
 	thread->has_totals |= !!(event->sees & OP_SEES_TOTALS);
+	thread->ends_as_ours |= (event->sees & OP_SEES_TOTALS) && op_is_own_command(task->command);
 	if (event->sees & OP_SEES_TOTALS)
 		thread->total[state] += op_sample_weight(sample);
 	else if (is_sampled(event))
@@ -136,6 +138,15 @@ static bool seems_idle(const struct builder *builder, const struct thread *threa
 	return op_sample_weight(row) / MAX(row->count, 1) >= IDLE_SLEEP_NS &&
 		(detail->cause_task == OP_NONE ||
 		 (detail->cause_flags & OP_CONTEXT_MASK) != OP_CONTEXT_TASK);
+}
+
+/* The command's process is ours until it has made its exec. */
+static bool is_of_workload(const struct op_profile *profile, const struct thread *thread,
+			   const struct op_sample_row *row)
+{
+	return thread->in_workload &&
+		(thread->ends_as_ours ||
+		 !op_is_own_command(profile->session.tasks.items[row->task].command));
 }
 
 static bool add_row(struct builder *builder, const struct op_sample_row *sample)
@@ -165,7 +176,7 @@ static bool add_row(struct builder *builder, const struct op_sample_row *sample)
 		row.flags |= state != OP_STATE_RUNNING ? OP_WALL_ESTIMATED : 0;
 	}
 	row.event = builder->runs[event->run].wall;
-	row.flags |= thread->in_workload ? OP_WALL_IN_WORKLOAD : 0;
+	row.flags |= is_of_workload(profile, thread, &row) ? OP_WALL_IN_WORKLOAD : 0;
 	row.flags |= seems_idle(builder, thread, &row) ? OP_WALL_IDLE : 0;
 	profile->wall.has_workload |= thread->in_workload;
 	return !row.weight || op_array_push(&profile->wall.samples, row);

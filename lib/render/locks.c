@@ -32,20 +32,41 @@ static const char *party_name(struct op_profile *profile, const struct op_lock_p
 	return op_function_label(profile, &profile->functions.items[party->key.function]);
 }
 
+/* The holder to show is the greatest one that is somebody, if it has any share to speak of. */
+static const struct op_lock_party *main_party(const struct op_lock_side *side)
+{
+	op_array_for_each(party, &side->parties) {
+		if ((*party)->observations &&
+		    op_percent((*party)->ns, side->ns) >= MIN_REMARK_PERCENT)
+			return *party;
+	}
+	return side->parties.count ? side->parties.items[0] : NULL;
+}
+
 static bool is_inferred(const struct op_lock_side *side)
 {
-	return side->parties.count &&
-		2 * side->parties.items[0]->inferred_ns > side->parties.items[0]->ns;
+	const struct op_lock_party *party = main_party(side);
+
+	return party && 2 * party->inferred_ns > party->ns;
 }
 
 static const char *side_text(struct op_profile *profile, const struct op_lock_side *side)
 {
-	if (!side->parties.count)
+	const struct op_lock_party *party = main_party(side);
+	char evidence[64] = "";
+	double uncertainty;
+
+	if (!party)
 		return "-";
-	return op_strings_format(&profile->session.strings, "%s (%.0f%%)%s",
-				 party_name(profile, side->parties.items[0]),
-				 op_percent(side->parties.items[0]->ns, side->ns),
-				 is_inferred(side) ? " *" : "");
+	uncertainty = op_percent(op_lock_party_uncertainty(party), side->ns);
+	if (party->observations && uncertainty >= 0.5)
+		snprintf(evidence, sizeof(evidence), " +/-%.0f, seen %" PRIu64 "x", uncertainty,
+			 party->observations);
+	else if (party->observations)
+		snprintf(evidence, sizeof(evidence), ", seen %" PRIu64 "x", party->observations);
+	return op_strings_format(&profile->session.strings, "%s (%.0f%%%s)%s",
+				 party_name(profile, party), op_percent(party->ns, side->ns),
+				 evidence, is_inferred(side) ? " *" : "");
 }
 
 /* With no @row, the title. */
@@ -91,64 +112,62 @@ static void print_figures(const struct op_lock_row *row, FILE *out)
 		row->count ? op_duration_text(longest, row->longest) : "-");
 }
 
-static const char *what_would_show(const struct op_profile *profile, const struct op_lock_row *row)
+/* Prints a remark about @ns, if that is enough of all the waiting. */
+static void remark_on_time(const struct op_lock_tally *tally, u64 ns, const char *remark, FILE *out)
 {
-	const struct op_run *run = op_profile_last_run(profile);
+	char time[OP_AMOUNT_SIZE];
 
-	if (!strcmp(row->lock->key.type, "spinlock"))
-		return "Linux 7.3 shows who releases a queued spinlock, with CONFIG_PARAVIRT_SPINLOCKS on x86";
-	if (strcmp(run->sampler, "nmi-timer") != 0)
-		return "only the sampler nmi-timer of x86 sees whom a spinning task waits for";
-	if (op_starts_with(row->lock->key.type, "rwlock"))
-		return "an rwlock names no holder, so one shows only while few other CPUs are in the kernel";
-	return "tasks spun while the lock was changing hands, or while its holder was on no CPU";
+	if (op_percent(ns, tally->ns) >= MIN_REMARK_PERCENT)
+		fprintf(out, "For %s, %s.\n", op_duration_text(time, ns), remark);
 }
 
 static void print_remarks(const struct op_lock_tally *tally, size_t shown, FILE *out)
 {
-	const struct op_lock_row *most_unknown = NULL;
 	bool has_spins = false, has_sampled = false, has_inferred = false, has_unnamed = false;
-	u64 hidden = 0, spin_ns = 0, unknown_ns = 0;
+	struct op_lock_row sum = {};
 	char time[OP_AMOUNT_SIZE];
+	u64 hidden = 0;
 
 	op_array_for_each(row, &tally->rows) {
 		if (row >= tally->rows.items + shown) {
 			hidden += row->waiters.ns;
 			continue;
 		}
-		spin_ns += row->spin_ns;
-		unknown_ns += row->unknown_ns;
+		sum.spin_ns += row->spin_ns;
+		sum.unknown_ns += row->unknown_ns;
+		sum.free_ns += row->free_ns;
+		sum.unfinished_ns += row->unfinished_ns;
 		has_spins |= is_much_sampled(row);
 		has_sampled |= row->has_sampled_waits;
 		has_unnamed |= op_ends_with(row->lock->key.name, "()");
 		has_inferred |= is_inferred(&row->holders);
-		most_unknown = most_unknown && most_unknown->unknown_ns >= row->unknown_ns ?
-			most_unknown :
-			row;
 	}
 	if (hidden)
 		fprintf(out, "%9s  for %zu more\n", op_duration_text(time, hidden),
 			tally->rows.count - shown);
-	if (most_unknown && op_percent(unknown_ns, tally->ns) < MIN_REMARK_PERCENT)
-		most_unknown = NULL;
-	fputs(has_spins || has_sampled || has_inferred || has_unnamed || most_unknown ? "\n" : "",
-	      out);
+	if (has_spins || has_sampled || has_inferred || has_unnamed ||
+	    op_percent(MAX(MAX(sum.unknown_ns, sum.free_ns), sum.unfinished_ns), tally->ns) >=
+		    MIN_REMARK_PERCENT)
+		fputc('\n', out);
 	if (has_unnamed)
-		fputs("() A lock without a name goes by the function that takes it, so it may be in several rows. x2 means two locks.\n",
+		fputs("() A lock without a name goes by a function that takes it. x2 means two locks.\n",
 		      out);
 	if (has_spins)
 		fprintf(out,
 			"~ %s is estimated from CPU samples, as no tracepoint shows that spinning. It has no count.\n",
-			op_duration_text(time, spin_ns));
+			op_duration_text(time, sum.spin_ns));
 	if (has_sampled)
 		fputs("~ Waits under 1 ms were sampled, so such a count is an estimate.\n", out);
 	if (has_inferred)
-		fputs("* Inferred: no other CPU was in code that could hold the lock, or this was its last reader.\n",
-		      out);
-	if (most_unknown)
-		fprintf(out, "The holders of %s are unknown: %s.\n",
-			op_duration_text(time, unknown_ns),
-			what_would_show(tally->profile, most_unknown));
+		fputs("* An older release only inferred this holder, and may be wrong.\n", out);
+	remark_on_time(tally, sum.unfinished_ns,
+		       "tasks were in waits that had not ended at the stop, as in a deadlock", out);
+	remark_on_time(tally, sum.free_ns,
+		       "nobody held the lock: its waiters had yet to wake up or to get a CPU", out);
+	remark_on_time(
+		tally, sum.unknown_ns,
+		"the holders are unknown: they were seen too seldom, or this kernel's unlocks have no hooks",
+		out);
 }
 
 /* Returns how many rows it has shown. */
@@ -268,6 +287,13 @@ struct op_error *op_render_locks(struct op_profile *profile, const struct op_vie
 	return err;
 }
 
+static json_t *evidence_json(const struct op_lock_party *holder)
+{
+	return json_pack("{sI sI sI}", "observations", (json_int_t)holder->observations,
+			 "uncertainty_ns", (json_int_t)op_lock_party_uncertainty(holder),
+			 "inferred_ns", (json_int_t)holder->inferred_ns);
+}
+
 static json_t *side_json(struct op_profile *profile, const struct op_lock_side *side)
 {
 	json_t *list = json_array();
@@ -278,8 +304,7 @@ static json_t *side_json(struct op_profile *profile, const struct op_lock_side *
 			(json_int_t)(*party)->ns, "stack", op_json_stack(profile, (*party)->frame));
 
 		if ((*party)->key.is_holder)
-			json_object_set_new(entry, "inferred_ns",
-					    json_integer((json_int_t)(*party)->inferred_ns));
+			json_object_update_new(entry, evidence_json(*party));
 		profile->no_memory |= json_array_append_new(list, entry) != 0;
 	}
 	return list;
@@ -297,13 +322,14 @@ static json_t *row_json(struct op_profile *profile, const struct op_lock_row *ro
 							(json_int_t)row->spread[class].count, "ns",
 							(json_int_t)row->spread[class].ns));
 	return json_pack(
-		"{so so sI sI sI sI sI sb so so so}", "lock", op_json_text(row->lock->key.name),
+		"{so so sI sI sI sI sI sI sb so so so}", "lock", op_json_text(row->lock->key.name),
 		"type", op_json_text(row->lock->key.type), "instances",
 		(json_int_t)row->lock->instances, "ns", (json_int_t)row->waiters.ns, "count",
 		(json_int_t)row->count, "max_ns", (json_int_t)row->longest, "sampled_ns",
-		(json_int_t)row->spin_ns, "estimated", row->has_sampled_waits || row->spin_ns,
-		"waiters", side_json(profile, &row->waiters), "holders",
-		side_json(profile, &row->holders), "spread", spread);
+		(json_int_t)row->spin_ns, "unfinished_ns", (json_int_t)row->unfinished_ns,
+		"estimated", row->has_sampled_waits || row->spin_ns, "waiters",
+		side_json(profile, &row->waiters), "holders", side_json(profile, &row->holders),
+		"spread", spread);
 }
 
 struct op_error *op_render_locks_json(struct op_profile *profile, const struct op_view *view)

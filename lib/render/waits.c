@@ -2,6 +2,7 @@
 /* The table of --waits, as text and as JSON. */
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
+#include "lib/profile/wait_chain.h"
 #include "lib/profile/wait_tally.h"
 #include "lib/profile/wall_sample.h"
 #include "lib/render/amount.h"
@@ -12,14 +13,16 @@
 /* Unless a threshold is given, rows below this percentage of the waiting are left out. */
 #define DEFAULT_THRESHOLD 0.5
 #define MAX_WIDTH 36
-/* Each step looks at all waits again. */
+/* The table shows the chains of so many rows, as far as they explain so much of them. */
 #define MAX_FOLLOWED 10
+#define MIN_LINK_PERCENT 20
 
 struct printer {
 	struct op_profile *profile;
 	FILE *out;
 	size_t command_width;
 	size_t place_width;
+	struct op_wait_chains chains;
 };
 
 static const char *place_text(struct op_profile *profile, const struct op_wait_row *row)
@@ -43,29 +46,45 @@ static void print_row(const struct printer *printer, const struct op_wait_row *r
 	fputc('\n', printer->out);
 }
 
-/* The waker's own wait explains a row if it is at least half as long. */
-static struct op_error *print_next_step(const struct printer *printer,
-					const struct op_wait_row *row)
+static const char *link_place(struct op_profile *profile, const struct op_wait_link *link)
 {
-	_cleanup_wait_tally_ struct op_wait_tally tally = { .profile = printer->profile };
-	struct op_error *err = op_wait_tally_follow(&tally, row);
-	const struct op_wait_row *cause;
-	char time[OP_AMOUNT_SIZE];
+	return link->frame == OP_NONE ?
+		OP_UNKNOWN_NAME :
+		op_function_label(profile, op_frame_function(profile, link->frame));
+}
 
-	if (err || !tally.rows.count || tally.rows.items[0]->ns < row->ns / 2)
-		return err;
-	cause = tally.rows.items[0];
-	fprintf(printer->out, "%40s`- ", "");
-	op_print_text(printer->out, cause->key.command);
-	fprintf(printer->out, " was itself %s for %s in ", op_state_names[cause->key.state],
-		op_duration_text(time, cause->ns));
-	op_print_text(printer->out, place_text(printer->profile, cause));
-	if (op_sample_detail(printer->profile, cause->heaviest)->cause_task != OP_NONE) {
-		fputs(", woken by ", printer->out);
-		op_print_text(printer->out, cause->key.waker);
+static struct op_wait_chain chain_of(struct op_wait_chains *chains, const struct op_wait_row *row)
+{
+	struct op_wait_chain chain = {};
+
+	chains->profile->no_memory |=
+		!op_wait_chain_find(chains, row->samples.items, row->samples.count, &chain);
+	return chain;
+}
+
+/* The row itself names an interrupt that is the first link. */
+static void print_chain(struct printer *printer, const struct op_wait_row *row)
+{
+	struct op_wait_chain chain = chain_of(&printer->chains, row);
+	char time[OP_AMOUNT_SIZE];
+	FILE *out = printer->out;
+
+	for (size_t i = 0; i < chain.count && !chain.links[0].is_interrupt &&
+	     op_percent(chain.links[i].ns, row->ns) >= MIN_LINK_PERCENT;
+	     i++) {
+		const struct op_wait_link *link = &chain.links[i];
+
+		fprintf(out, "%9s%*s`- ", op_duration_text(time, link->ns), 31 + 2 * (int)i, "");
+		if (link->is_interrupt) {
+			fprintf(out, "until a %.*s: ", (int)strlen(link->command) - 2,
+				link->command + 1);
+		} else {
+			op_print_text(out, link->command);
+			fprintf(out, " was %s in ", op_state_names[link->state]);
+		}
+		op_print_text(out, link_place(printer->profile, link));
+		fputc('\n', out);
 	}
-	fputc('\n', printer->out);
-	return NULL;
 }
 
 static void print_remarks(const struct op_wait_tally *tally, size_t shown, FILE *out)
@@ -102,7 +121,9 @@ static bool reaches(const struct op_wait_tally *tally, const struct op_wait_row 
 struct op_error *op_waits_print(struct op_profile *profile, const struct op_view *view,
 				size_t limit)
 {
-	struct printer printer = { profile, view->out, strlen("command"), strlen("waits in") };
+	struct printer printer = {
+		profile, view->out, strlen("command"), strlen("waits in"), { .profile = profile }
+	};
 	_cleanup_wait_tally_ struct op_wait_tally tally = { .profile = profile };
 	double threshold = view->has_threshold ? view->threshold : DEFAULT_THRESHOLD;
 	struct op_error *err = op_wait_tally_fill(&tally);
@@ -128,8 +149,9 @@ struct op_error *op_waits_print(struct op_profile *profile, const struct op_view
 	for (size_t i = 0; !err && i < shown; i++) {
 		print_row(&printer, tally.rows.items[i]);
 		if (i < MAX_FOLLOWED && !view->no_header && !tally.rows.items[i]->awaits_child)
-			err = print_next_step(&printer, tally.rows.items[i]);
+			print_chain(&printer, tally.rows.items[i]);
 	}
+	op_wait_chains_deinit(&printer.chains);
 	if (!err && !view->no_header)
 		print_remarks(&tally, shown, view->out);
 	return err;
@@ -199,15 +221,37 @@ static json_t *waker_json(struct op_profile *profile, const struct op_detail_row
 			 "stack", op_json_stack(profile, detail->cause_frame));
 }
 
-static json_t *row_json(struct op_profile *profile, const struct op_wait_row *row)
+static json_t *chain_json(struct op_wait_chains *chains, const struct op_wait_row *row)
 {
-	return json_pack("{sI sI sI ss so so so so sb sb sb}", "ns", (json_int_t)row->ns, "count",
-			 (json_int_t)row->count, "max_ns", (json_int_t)row->longest, "state",
-			 op_state_names[row->key.state], "command", op_json_text(row->key.command),
-			 "symbol", op_json_text(place_text(profile, row)), "stack",
+	struct op_wait_chain chain = chain_of(chains, row);
+	json_t *list = json_array();
+
+	for (const struct op_wait_link *link = chain.links; link < chain.links + chain.count;
+	     link++)
+		chains->profile->no_memory |=
+			json_array_append_new(
+				list,
+				json_pack("{so ss sI so}", "command", op_json_text(link->command),
+					  "state",
+					  link->is_interrupt ? "interrupt" :
+							       op_state_names[link->state],
+					  "ns", (json_int_t)link->ns, "stack",
+					  op_json_stack(chains->profile, link->frame))) != 0;
+	return list;
+}
+
+static json_t *row_json(struct op_wait_chains *chains, const struct op_wait_row *row)
+{
+	struct op_profile *profile = chains->profile;
+
+	return json_pack("{sI sI sI ss so so so so so sb sb sb}", "ns", (json_int_t)row->ns,
+			 "count", (json_int_t)row->count, "max_ns", (json_int_t)row->longest,
+			 "state", op_state_names[row->key.state], "command",
+			 op_json_text(row->key.command), "symbol",
+			 op_json_text(place_text(profile, row)), "stack",
 			 op_json_stack(profile, row->heaviest->frame), "waker",
-			 waker_json(profile, op_sample_detail(profile, row->heaviest)), "estimated",
-			 row->is_estimated, "unfinished",
+			 waker_json(profile, op_sample_detail(profile, row->heaviest)), "chain",
+			 chain_json(chains, row), "estimated", row->is_estimated, "unfinished",
 			 !!(row->heaviest->flags & OP_WALL_UNFINISHED), "idle", row->key.is_idle);
 }
 
@@ -215,6 +259,7 @@ struct op_error *op_render_waits_json(struct op_profile *profile, const struct o
 {
 	_cleanup_wait_tally_ struct op_wait_tally tally = { .profile = profile, .by_stack = true };
 	struct op_error *err = op_wait_tally_fill(&tally);
+	_cleanup_wait_chains_ struct op_wait_chains chains = { .profile = profile };
 	json_t *root, *list;
 
 	if (err)
@@ -223,7 +268,7 @@ struct op_error *op_render_waits_json(struct op_profile *profile, const struct o
 	list = json_array();
 	op_array_for_each(row, &tally.rows)
 		profile->no_memory |= reaches(&tally, *row, view->threshold) &&
-			json_array_append_new(list, row_json(profile, *row));
+			json_array_append_new(list, row_json(&chains, *row));
 	profile->no_memory |= json_object_set_new(root, "rows", list) != 0;
 	return op_json_print(root, view->out);
 }

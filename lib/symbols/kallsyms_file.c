@@ -3,7 +3,31 @@
 #include "lib/symbols/kallsyms_file.h"
 #include "lib/symbols/kernel_alias.h"
 
-bool op_kallsyms_file_next(struct op_kallsyms_file *file)
+static void note_scheduler(struct op_kallsyms_file *file)
+{
+	const char *stem = file->name + strspn(file->name, "_");
+
+	if (!strcmp(stem, "sched_text_start") && file->part == OP_BEFORE_SCHEDULER)
+		file->part = op_text_open(&file->scheduler_so_far) ? OP_IN_SCHEDULER :
+								     OP_AFTER_SCHEDULER;
+	else if (!strcmp(stem, "sched_text_end"))
+		file->part = OP_AFTER_SCHEDULER;
+	else if (file->part == OP_IN_SCHEDULER && !op_function_fits(stem, "pfx_* cfi_*"))
+		fprintf(file->scheduler_so_far.out, "%.*s ", (int)strcspn(stem, "."), stem);
+}
+
+static void close_file(struct op_kallsyms_file *file)
+{
+	_cleanup_free_ char *list = op_text_close(&file->scheduler_so_far);
+
+	if (list && file->part == OP_AFTER_SCHEDULER)
+		file->scheduler = op_strings_add(file->strings, list);
+	file->scheduler_so_far = (struct op_text){};
+	op_fclose_at(&file->file);
+	file->file = NULL;
+}
+
+static bool read_function(struct op_kallsyms_file *file)
 {
 	if (!file->file)
 		file->file = fopen(file->path, "re");
@@ -11,7 +35,7 @@ bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 		char *at, *module;
 
 		file->address = strtoull(file->line, &at, 16);
-		if (!file->address || strlen(at) < 4 || !strchr("tTwW", at[1]))
+		if (strlen(at) < 4 || !strchr("tTwW", at[1]))
 			continue;
 		file->flags = OP_SYMBOL_OPEN_ENDED | (at[1] == 't' ? 0 : OP_SYMBOL_GLOBAL) |
 			(strchr("wW", at[1]) ? OP_SYMBOL_WEAK : 0);
@@ -19,11 +43,28 @@ bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 		module = strchr(at, '[');
 		file->module = module ? strsep(&module, "]") + 1 : "";
 		at[3 + strcspn(file->name, "\t\r\n ")] = '\0';
+		if (file->strings)
+			note_scheduler(file);
 		return true;
 	}
-	op_fclose_at(&file->file);
-	file->file = NULL;
+	close_file(file);
 	return false;
+}
+
+bool op_kallsyms_file_next(struct op_kallsyms_file *file)
+{
+	while (read_function(file)) {
+		if (file->address)
+			return true;
+	}
+	return false;
+}
+
+void op_kallsyms_file_read_scheduler(struct op_kallsyms_file *file)
+{
+	while (file->part != OP_AFTER_SCHEDULER && read_function(file))
+		;
+	close_file(file);
 }
 
 /* Of several names for one address, the kernel prints the first in this file. So do we. */

@@ -37,7 +37,7 @@ static struct op_error *on_lock(void *context, const struct op_lock_record *lock
 {
 	if (lock->type >= OP_NR_LOCK_TYPES || lock->home >= OP_NR_LOCK_HOMES)
 		abort();
-	return on_sample(context, sample);
+	return sample ? on_sample(context, sample) : NULL;
 }
 
 static struct op_error *on_image(void *context _unused_,

@@ -71,6 +71,6 @@ expect_only_shop() {
 	opcontrol --run --off-cpu --cgroup=/shop -- sh -c './in shop/web sleep 1; ./in shopping sleep 1' >/dev/null
 	opreport --waits --format=json --cgroup=/shop/web >waits.json
 	echo 1000000 >truth
-	expect_waited 1 '.symbol == "do_nanosleep"'
+	expect_waited 1 '.symbol == "hrtimer_nanosleep"'
 	refused 'no thread that was asked for' opreport --waits --cgroup=/shopping
 }

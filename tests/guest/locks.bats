@@ -51,7 +51,7 @@ record() {
 @test "a mutex that is spun for" {
 	record hog-mutex victim-mutex
 	expect_victim table_mutex mutex
-	has "$screen" "table_mutex +mutex +victim .[0-9]+%. +hog .[0-9]+%."
+	has "$screen" "table_mutex +mutex +victim .[0-9]+%. +hog .[0-9]+%.*seen [0-9]+x"
 	has "$(opreport --locks=table_mutex)" "waiters, and their callers.*victim.*holders, and their callers.*hog.*waits from.*#"
 }
 
@@ -117,7 +117,7 @@ record() {
 	held() {
 		jq "[.rows[].holders[] | select($1).ns] | add" locks.json
 	}
-	at_least 75 "$(held 'any(.stack[]; test("mmap|munmap|fault"))')" "$(held '.symbol != "[unknown]"')"
+	at_least 75 "$(held 'any(.stack[]; test("mmap|munmap|fault"))')" "$(held '.symbol | startswith("[") | not')"
 	[ "$(time_under mmap_lock rwsem:W holders __vm_munmap)" -gt 0 ]
 	[ "$(time_under mmap_lock rwsem:W waiters vm_mmap_pgoff)" -gt 0 ]
 	# libc has no frame pointers, so only unwind tables lead from it to the thread's function.
@@ -125,6 +125,40 @@ record() {
 		at_least 90 "$(jq "[.rows[].${side}[] | select(.stack | index(\"map_touch_unmap\")).ns] | add" locks.json)" \
 			"$(jq "[.rows[].${side}[] | select(.stack | index(\"mmap\") or index(\"munmap\") or index(\"map_touch_unmap\")).ns] | add" locks.json)"
 	done
+}
+
+@test "a directory's lock is one row, called after its place in the inode" {
+	[ -e /sys/kernel/btf/vmlinux ] || skip "this kernel has no BTF"
+	mkdir /dev/shm/storm
+	opcontrol --run --locks -- sh -c 'cd /dev/shm/storm && exec waiter storm 500'
+	opreport --locks --format=json >locks.json
+	[ "$(jq -c '[.rows[] | select(.type == "rwsem:W" and any(.waiters[].stack[]; . == "do_unlinkat" or . == "path_openat")).lock]' \
+		locks.json)" = '["inode.i_rwsem"]' ]
+}
+
+@test "a deadlock has rows, with the stacks of both sides" {
+	load_optest
+	length=$(! is_slow_kernel && echo 1 || echo 10)
+	opcontrol --run --locks --frequency=100 -- sh -c "
+		for side in 1 2; do
+			sh -c 'echo deadlock 0 >/proc/optest' >/dev/null 2>&1 3>&- & echo \$! >>pids
+		done; sleep $length" >screen
+	# That frees the other one too.
+	kill -KILL "$(head -n 1 pids)"
+	has "$(<screen)" "as in a deadlock"
+	opreport --locks --format=json >locks.json
+	for lock in table_mutex buckets; do
+		[ "$(lock_row $lock mutex '[.unfinished_ns > 0.5e9, (.waiters, .holders | max_by(.ns).symbol)]')" = \
+			'[true,"take_both","take_both"]' ]
+	done
+}
+
+@test "with every CPU busy, few holders are unknown" {
+	opcontrol --run --locks -- taskset -c 0-2 stress-ng --quiet --temp-path /run --timeout 1 --pipeherd 2 --fork 2 --dentry 2
+	read -r unknown all < <(opreport --locks --format=json |
+		jq -r '[.rows[].holders[]] | [(map(select(.symbol == "[unknown]")), .) | map(.ns) | add // 0] | @tsv')
+	echo "# $unknown of $all ns are unknown" >&3
+	! judges_shares || at_least 85 $((all - unknown)) "$all"
 }
 
 @test "a plain run that spins points to --locks, which refuses what it could not follow" {

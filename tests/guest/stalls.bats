@@ -24,11 +24,12 @@ expect_stalls() {
 	judges_shares || return 0
 	jq -e --argjson off "$1" --arg name "$2" --argjson rounds "$(sed -n 2p truth)" \
 		'length == $rounds and all(.irqs_off == $off and .cpu == 1 and .command == "sh" and any(.stack[]; . == $name))' stalls.json
-	jq -e 'all((.duration - 0.04 | fabs) <= 0.002 and (.period - 0.1 | fabs) < 0.005)' stalls.json
+	# Only what follows the first proof counts. A request to reschedule comes up to 3 ms and two ticks late.
+	jq -e 'all(.duration <= 0.0412 and .duration + .uncertainty >= 0.0398 and .duration > 0.035 and (.period - 0.1 | fabs) < 0.005)' stalls.json
 	echo "# ms: $(jq -c 'map(.duration * 1e4 | round / 10)' stalls.json)" >&3
 }
 
-@test "each stall with interrupts off is found, and timed within two periods" {
+@test "each stall with interrupts off is found, and timed" {
 	record stall-irqs 1000
 	expect_stalls true optest_stall_irqs
 	has "$screen" "Stalls: +[0-9]+ over 10 ms"
@@ -57,6 +58,31 @@ expect_stalls() {
 	report --comm=sh
 	at_least 50 "$off" "$(count .)"
 	jq -e 'length == 0' stalls.json
+}
+
+# fight: two tasks spin for one mutex. Prints their microseconds with it, and the context switches.
+fight() {
+	local task
+	for task in 0 1; do
+		taskset -c $task sh -c 'echo fight 500 >/proc/optest; grep ^voluntary /proc/$$/status' &
+	done | awk '{ n += $2 } END { print n }'
+	sed -n 1p /proc/optest
+}
+
+@test "the search for stalls does not send a mutex's spinners to sleep" {
+	judges_shares || skip "this kernel is too slow to tell"
+	load_optest
+	echo 200 >/sys/module/optest/parameters/stall_us
+	opcontrol --start --callgraph=32
+	read -r switches held < <(fight | xargs)
+	opcontrol --shutdown
+	opcontrol --start --callgraph=32 --timeline
+	read -r more_switches still_held < <(fight | xargs)
+	echo 40000 >/sys/module/optest/parameters/stall_us
+	echo "# $switches sleeps and $held us without it; $more_switches and $still_held with it" >&3
+	at_least 98 "$still_held" "$held"
+	# Each start of a program sleeps a few times more or less. The mutex changes hands 2,500 times.
+	[ "$more_switches" -le $((switches + 20)) ]
 }
 
 @test "the time in which a CPU did not run is not blamed on its code" {

@@ -23,7 +23,8 @@ needs_operf() {
 	record chain 20
 	expect_chain 20
 	has "$screen" " 20 +[0-9.]+ m?s +asleep +client +(anon_)?pipe_read +server: (anon_)?pipe_write"
-	has "$screen" "server was itself asleep for [0-9.]+ s in do_nanosleep, woken by hardirq: hrtimer_wakeup"
+	has "$screen" "[0-9.]+ s +.- server was asleep in hrtimer_nanosleep"$'\n'"[0-9. ]+ s +.- until a hardirq: hrtimer_wakeup"
+	[ "$(waits '.command == "opcontrol"' length)" = 0 ]
 	# Other tasks may be wakers, but have no rows of their own.
 	lacks "$screen" "(runnable|asleep|blocked|[0-9] m?s| 0)  +(oprofiled|kworker)"
 	[ "$(waits '.command == "client" and .state == "asleep" and (.symbol | endswith("pipe_read"))' \
@@ -33,7 +34,7 @@ needs_operf() {
 @test "a wake-up from an interrupt is not charged to the task that it stops" {
 	background burn 100 >/dev/null
 	record chain 5
-	naps='.command == "server" and .symbol == "do_nanosleep" and .state == "asleep"'
+	naps='.command == "server" and .symbol == "hrtimer_nanosleep" and .state == "asleep"'
 	[ "$(waits "$naps" 'map(.waker | .context, .command) | unique | join(" ")')" = '"[hardirq] hardirq"' ]
 	[ "$(waits "$naps" 'any(.[].waker.stack[]; test("burn|shares"))')" = false ]
 }
@@ -97,7 +98,44 @@ trace_waits_in_fsync() {
 	expect_waited 1 '.stack | index("ext4_sync_file")'
 	[ "$(waits '.state == "blocked" and (.stack | index("ext4_sync_file"))' \
 		'any(.waker.command | startswith("jbd2"))')" = true ]
-	omits "was itself asleep .* in worker_thread" opreport --waits
+	# The journal's thread waits for the device, whose worker ends the request.
+	has "$(waits '.waker.command // "" | startswith("jbd2")' 'max_by(.ns).chain | map(.command + " " + .state) | join(", ")')" \
+		'^"jbd2[^,]* (running|runnable|blocked, (kworker|ksoftirqd|.softirq))'
+	[ "$(waits '.symbol | test("^(wait_for_co|out_of_line_wait|bit_wait|io_schedule)")' length)" = 0 ]
+}
+
+@test "a chain is of the waits in the chosen time alone" {
+	opcontrol --run --off-cpu -- sh -c 'relay 10 100 naps:20000 && sleep 0.5 && relay 5 100 spins:20000'
+	for period in -0.6:asleep 0.6-:running; do
+		opreport --waits --format=json --time="${period%:*}" >waits.json
+		! judges_shares ||
+			[ "$(waits '.command == "front"' 'max_by(.ns).chain[0].state')" = "\"${period#*:}\"" ]
+	done
+}
+
+@test "a thousand sleepers share their waker's stack, and no other's" {
+	load_optest
+	kernel_load 1 herd 0
+	alone=$(sed -n 1p /proc/optest)
+	opcontrol --run --off-cpu --frequency=10 -- taskset -c 1 sh -c 'echo herd 0 >/proc/optest'
+	watched=$(sed -n 1p /proc/optest)
+	echo "# interrupts were off for $alone us alone, and for $watched us with --off-cpu" >&3
+	opreport --waits --comm=sheep,goat --format=json >waits.json
+	for kind in sheep:optest_wake_sheep goat:optest_wake_goats; do
+		[ "$(waits ".command == \"${kind%:*}\" and (.waker.stack // [] | index(\"${kind#*:}\"))" 'map(.count) | add')" = 500 ]
+	done
+	! judges_shares || at_least 77 "$alone" "$watched"
+}
+
+@test "a thread that makes an exec, and one whose CPU goes offline, have their own totals" {
+	only_with_all
+	opcontrol --run --off-cpu -- sh -c 'echo 0 >/sys/devices/system/cpu/cpu1/online && exec waiter usurp 300'
+	echo 1 >/sys/devices/system/cpu/cpu1/online
+	report --state=running --by=command
+	! judges_shares || [ "$(count ,migration/1,)" -lt 150000000 ]
+	# The leader has slept until the exec, and its heir then once more, under the same ID.
+	opreport --waits --format=json >waits.json
+	! judges_shares || [ "$(waits '.state == "asleep"' 'map(.ns) | add | . > 0.88e9 and . < 0.95e9')" = true ]
 }
 
 @test "each thread's states add up to the run, and tasks that never wake have their stacks" {
@@ -109,7 +147,7 @@ trace_waits_in_fsync() {
 	has "$screen" "woken by"$'\n'" +[0-9.]+ s +1 .* blocked +sh +optest_hang +.still waiting."
 	has "$screen" "idle threads wait for work"
 	lacks "$screen" "asleep +(sleep|kworker|kthreadd)"
-	has "$(opreport --waits --comm=sleep)" "asleep +sleep +(do|hrtimer)_nanosleep"
+	has "$(opreport --waits --comm=sleep)" "asleep +sleep +hrtimer_nanosleep"
 	opreport --waits --format=json >waits.json
 	[ "$(waits '.state == "blocked" and .command == "sh"' '.[0].stack | index("optest_write") >= 0')" = true ]
 	# Threads that live throughout. None has more than the run, and these have all of it.

@@ -6,32 +6,41 @@
 
 #define LOCK 0x1000
 #define OTHER_LOCK 0x2000
-#define PERIOD NSEC_PER_MSEC
-#define NOBODY 0
-#define NR_THREADS 6
+#define MS NSEC_PER_MSEC
+#define US 1000
+
+enum {
+	UNKNOWN,
+	FREE,
+	BRIEF,
+	LONG,
+	FIRST_WAITER
+};
 
 static struct op_lock_join join;
-static u64 waited, blamed[NR_THREADS];
-static enum op_evidence evidence;
+static u64 waited, blamed[FIRST_WAITER], observations[FIRST_WAITER];
 
-static struct op_error *note_wait(void *context _unused_, const struct op_lock_item *wait _unused_,
-				  u64 weight)
+static struct op_error *note(void *context _unused_, const struct op_joined_wait *wait,
+			     const struct op_lock_share *shares, size_t count)
 {
-	waited += weight;
-	return NULL;
-}
+	u64 sum = 0;
 
-static struct op_error *note_blame(void *context _unused_, const struct op_lock_blame *blame)
-{
-	blamed[blame->holder ? blame->holder->sample->tid : NOBODY] += blame->ns;
-	evidence = blame->evidence;
+	for (const struct op_lock_share *share = shares; share < shares + count; share++) {
+		u32 holder = share->holder ? share->holder->sample->tid : share->was_free;
+
+		cr_assert_lt(holder, FIRST_WAITER);
+		blamed[holder] += share->ns;
+		observations[holder] += !share->is_repeated;
+		sum += share->ns;
+	}
+	cr_assert_eq(sum, wait->ns);
+	waited += wait->ns;
 	return NULL;
 }
 
 static void begin(void)
 {
-	join = (struct op_lock_join){ note_wait, note_blame, .period = PERIOD,
-				      .ticks_come_together = true, .ticks_see_all_tasks = true };
+	join = (struct op_lock_join){ .take = note };
 }
 
 static void end(void)
@@ -41,40 +50,48 @@ static void end(void)
 
 TestSuite(lock_join, .init = begin, .fini = end);
 
-/* Each thread has a CPU of its own. */
-static void add(u32 thread, u64 time, struct op_lock_record record)
+static void add(u32 thread, struct op_lock_record record)
 {
 	struct op_sample_record *sample = calloc(1, sizeof(*sample));
 
 	cr_assert_not_null(sample);
-	sample->time = time;
-	sample->tid = sample->cpu = record.task = thread;
+	sample->tid = thread;
+	record.lock = record.lock ?: LOCK;
+	record.waiter = record.began && record.event != OP_LOCK_HOLD ? thread : 0;
 	cr_assert(op_lock_join_add(&join, (struct op_lock_item){ record, .sample = sample }));
 }
 
-static void add_sleep(u32 thread, u64 from, u64 to, u8 flags)
+static void add_wait(u32 thread, u64 from, u64 to, u8 flags)
 {
-	add(thread, to,
+	add(thread,
 	    (struct op_lock_record){ .event = OP_LOCK_WAIT,
 				     .type = OP_LOCK_MUTEX,
 				     .flags = flags,
-				     .lock = LOCK,
-				     .since = from,
-				     .woken = to - 1 });
+				     .time = to,
+				     .began = from,
+				     .points_since = from });
 }
 
-static void add_wake(u32 thread, u64 lock, u64 from, u64 to, u8 flags)
+static void add_hold(u32 thread, u64 free_since, u64 from, u64 to, u8 flags)
 {
-	add(thread, to,
-	    (struct op_lock_record){
-		    .event = OP_LOCK_WAKE, .flags = flags, .lock = lock, .since = from });
+	add(thread,
+	    (struct op_lock_record){ .event = OP_LOCK_HOLD,
+				     .flags = flags,
+				     .time = to,
+				     .began = from,
+				     .free_since = free_since });
 }
 
-static void add_tick(u32 thread, struct op_lock_record record)
+/* @began is 0 for a wait that no tracepoint shows. */
+static void add_tick(u32 thread, u64 began, u64 time, u8 flags)
 {
-	record.event = OP_LOCK_TICK;
-	record.since = 1000 - PERIOD;
-	add(thread, 1000, record);
+	add(thread,
+	    (struct op_lock_record){ .event = OP_LOCK_WAITER,
+				     .type = OP_LOCK_SPINLOCK,
+				     .flags = OP_LOCK_TICK | flags,
+				     .time = time,
+				     .began = began,
+				     .tick_ns = MS });
 }
 
 static void settle(void)
@@ -82,125 +99,104 @@ static void settle(void)
 	cr_assert_null(op_lock_join_settle(&join, UINT64_MAX));
 }
 
-static const struct op_lock_record spinner = { .type = OP_LOCK_SPINLOCK,
-					       .flags = OP_LOCK_ATOMIC,
-					       .lock = LOCK },
-				   in_atomic_code = { .flags = OP_LOCK_ATOMIC };
-
-Test(lock_join, a_sleep_is_shared_among_those_who_held_the_lock_meanwhile)
+static void expect(u64 unknown, u64 free_ns, u64 brief, u64 long_ns)
 {
-	add_sleep(1, 100, 1001, OP_LOCK_WHOLE);
-	cr_assert_null(op_lock_join_settle(&join, 1000));
+	settle();
+	cr_assert_arr_eq(blamed, ((u64[]){ unknown, free_ns, brief, long_ns }), sizeof(blamed));
+}
+
+Test(lock_join, whole_holds_get_their_own_times_and_no_more)
+{
+	add_hold(BRIEF, 0, 1 * MS, 11 * MS, OP_LOCK_WHOLE);
+	add_hold(LONG, 11 * MS, 12 * MS, 17 * MS, OP_LOCK_WHOLE);
+	add(BRIEF,
+	    (struct op_lock_record){ .event = OP_LOCK_HOLD,
+				     .flags = OP_LOCK_WHOLE,
+				     .lock = OTHER_LOCK,
+				     .time = 19 * MS,
+				     .began = 1 });
+	add_wait(FIRST_WAITER, 10 * MS, 20 * MS, OP_LOCK_WHOLE);
+	expect(3 * MS, 1 * MS, 1 * MS, 5 * MS);
+}
+
+Test(lock_join, a_tick_blames_only_a_hold_that_is_proved_at_its_time)
+{
+	add_tick(FIRST_WAITER, 0, 10 * MS, 0);
+	add_hold(BRIEF, 0, 11 * MS, 12 * MS, 0);
+	add_tick(FIRST_WAITER, 0, 20 * MS, 0);
+	add_tick(FIRST_WAITER + 1, 0, 20 * MS, 0);
+	add_tick(FIRST_WAITER, 0, 21 * MS, OP_LOCK_FREE);
+	add_hold(LONG, 0, 20 * MS, 22 * MS, 0);
+	expect(1 * MS, 1 * MS, 0, 2 * MS);
+	cr_assert_eq(observations[LONG], 1);
+}
+
+Test(lock_join, a_waiter_is_not_blamed_for_its_own_wait)
+{
+	add_tick(FIRST_WAITER, 0, 10 * MS, 0);
+	add_hold(FIRST_WAITER, 0, 10 * MS, 11 * MS, 0);
+	expect(0, 1 * MS, 0, 0);
+}
+
+Test(lock_join, a_wait_stays_until_its_end_has_come)
+{
+	add_tick(FIRST_WAITER, 9 * MS, 10 * MS, 0);
+	add_hold(LONG, 0, 10 * MS, 10 * MS + 1, 0);
+	cr_assert_null(op_lock_join_settle(&join, 100 * MS));
 	cr_assert_eq(waited, 0);
-	add_wake(3, LOCK, 400, 1000, OP_LOCK_WHOLE);
-	add_wake(2, LOCK, 50, 400, OP_LOCK_WHOLE);
-	add_wake(4, OTHER_LOCK, 50, 500, OP_LOCK_WHOLE);
-	add_wake(5, LOCK, 1001, 2000, OP_LOCK_WHOLE);
+	add(FIRST_WAITER,
+	    (struct op_lock_record){ .event = OP_LOCK_WAIT,
+				     .flags = OP_LOCK_WHOLE,
+				     .time = 200 * MS,
+				     .began = 9 * MS });
 	settle();
-	cr_assert_eq(waited, 901);
-	cr_assert_arr_eq(blamed, ((u64[NR_THREADS]){ [2] = 300, [3] = 600 }), sizeof(blamed));
+	cr_assert_eq(waited, 191 * MS);
 }
 
-/* Only what covers a point is added, as in the module. */
-Test(lock_join, sampled_waits_and_their_holders_add_up_to_the_truth)
+/*
+ * The lock goes round: 1 part with BRIEF, 6 with LONG and 3 with nobody. All wait all the time, in
+ * waits of random lengths. Only what the module would keep is added.
+ */
+static void play(u32 waiters, u64 longest_wait, u64 part, u64 length)
 {
-	u64 truth[NR_THREADS] = {}, time = NSEC_PER_SEC;
-	unsigned int seed = 15;
+	unsigned int seed = 1;
 
-	for (int i = 0; i < 400000; i++) {
-		u32 holder = 2 + i % 2;
-		u64 length = 2 + (u64)rand_r(&seed) % (holder == 2 ? 90000 : 10000);
-
-		truth[holder] += length;
-		if (op_lock_sampled_ns(time, time + length)) {
-			add_wake(holder, LOCK, time, time + length - 1, 0);
-			add_sleep(1, time, time + length, 0);
+	for (u64 at = MS; at < MS + length; at += 10 * part) {
+		if (op_lock_covers_point(at, at + 4 * part))
+			add_hold(BRIEF, at, at + 3 * part, at + 4 * part, 0);
+		if (6 * part >= OP_LONG_WAIT_NS ||
+		    op_lock_covers_point(at + 4 * part, at + 10 * part))
+			add_hold(LONG, 0, at + 4 * part, at + 10 * part,
+				 6 * part >= OP_LONG_WAIT_NS ? OP_LOCK_WHOLE : 0);
+	}
+	for (u32 thread = FIRST_WAITER; thread < FIRST_WAITER + waiters; thread++) {
+		for (u64 from = MS, to; from < MS + length; from = to) {
+			to = MIN(from + US + rand_r(&seed) % longest_wait, MS + length);
+			if (to - from >= OP_LONG_WAIT_NS)
+				add_wait(thread, from, to, OP_LOCK_WHOLE);
+			else if (op_lock_covers_point(from, to))
+				add_wait(thread, from, to, 0);
 		}
-		time += length + 20000;
 	}
 	settle();
-	cr_assert_float_eq((double)waited / (double)(truth[2] + truth[3]), 1, 0.02);
-	cr_assert_float_eq((double)blamed[2] / (double)truth[2], 1, 0.03);
-	cr_assert_float_eq((double)blamed[3] / (double)truth[3], 1, 0.1);
+	cr_assert_float_eq((double)waited / (double)(waiters * length), 1, 0.03);
+	cr_assert_float_eq((double)blamed[BRIEF] / (double)waited, 0.1, 0.03);
+	cr_assert_float_eq((double)blamed[LONG] / (double)waited, 0.6, 0.04);
+	cr_assert_float_eq((double)blamed[FREE] / (double)waited, 0.3, 0.04);
 }
 
-Test(lock_join, spinners_are_never_blamed_for_each_other)
+Test(lock_join, short_waits_and_holds_come_to_their_truth)
 {
-	add_tick(1, spinner);
-	add_tick(2, spinner);
-	settle();
-	cr_assert_eq(blamed[NOBODY], 2 * PERIOD);
+	play(2, 100 * US, 3 * US, 4000 * MS);
 }
 
-Test(lock_join, the_only_other_cpu_in_atomic_code_holds_a_spinlock)
+Test(lock_join, so_do_long_holds_among_sampled_ones)
 {
-	add_tick(1, spinner);
-	add_tick(2, in_atomic_code);
-	add_tick(3, (struct op_lock_record){});
-	settle();
-	cr_assert_eq(blamed[2], PERIOD);
-	cr_assert_eq(evidence, OP_BY_INFERENCE);
+	play(2, 20 * MS, 200 * US, 4000 * MS);
 }
 
-Test(lock_join, of_two_such_cpus_neither_is_blamed_until_one_releases_the_lock)
+Test(lock_join, so_do_the_waits_of_256_cpus_which_are_not_256_times_the_evidence)
 {
-	for (int releases = 0; releases < 2; releases++) {
-		add_tick(1, spinner);
-		add_tick(2, in_atomic_code);
-		add_tick(3, in_atomic_code);
-		if (releases)
-			add(3, 1500,
-			    (struct op_lock_record){ .event = OP_LOCK_RELEASE, .lock = LOCK });
-		settle();
-	}
-	cr_assert_arr_eq(blamed, ((u64[NR_THREADS]){ [NOBODY] = PERIOD, [3] = PERIOD }),
-			 sizeof(blamed));
-}
-
-Test(lock_join, a_release_long_after_the_spinning_is_of_another_hold)
-{
-	add_tick(1, spinner);
-	add(3, 20 * PERIOD, (struct op_lock_record){ .event = OP_LOCK_RELEASE, .lock = LOCK });
-	settle();
-	cr_assert_eq(blamed[NOBODY], PERIOD);
-}
-
-Test(lock_join, a_flood_of_later_wakes_does_not_push_out_one_that_is_needed)
-{
-	add_wake(2, LOCK, 100, 1000, OP_LOCK_WHOLE);
-	add_sleep(1, 100, 1001, OP_LOCK_WHOLE);
-	for (u64 time = 2000; time < 100000; time++)
-		add_wake(3, OTHER_LOCK, time - 1, time, OP_LOCK_WHOLE);
-	cr_assert_null(op_lock_join_settle(&join, 500));
-	cr_assert_null(op_lock_join_settle(&join, 1500));
-	cr_assert_eq(blamed[2], 900);
-}
-
-Test(lock_join, the_last_to_get_a_spinlock_holds_it_unless_a_later_one_may_be_hidden)
-{
-	struct op_lock_record queued = spinner, first = in_atomic_code, second = in_atomic_code;
-
-	queued.flags |= OP_LOCK_TRACED;
-	queued.began = 100;
-	first.acquired = LOCK;
-	first.acquired_at = 500;
-	second.acquired = OTHER_LOCK;
-	for (second.acquired_at = 400; second.acquired_at <= 600; second.acquired_at += 200) {
-		add_tick(1, queued);
-		add_tick(2, first);
-		add_tick(3, second);
-		settle();
-	}
-	cr_assert_arr_eq(blamed, ((u64[NR_THREADS]){ [NOBODY] = PERIOD, [2] = PERIOD }),
-			 sizeof(blamed));
-}
-
-Test(lock_join, a_mutex_names_its_owner)
-{
-	add_tick(1, (struct op_lock_record){ .type = OP_LOCK_MUTEX, .lock = LOCK, .owner = 3 });
-	add_tick(2, in_atomic_code);
-	add_tick(3, (struct op_lock_record){});
-	settle();
-	cr_assert_eq(blamed[3], PERIOD);
-	cr_assert_eq(evidence, OP_BY_SAMPLE);
+	play(256, 4 * MS, 3 * US, 1000 * MS);
+	cr_assert_leq(observations[LONG], 1000);
 }

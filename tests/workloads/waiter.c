@@ -316,6 +316,41 @@ static void mappers(void)
 	printf("%lld\n", microseconds(CLOCK_MONOTONIC) - start);
 }
 
+static void *nap_and_exec(void *unused __attribute__((unused)))
+{
+	char seconds[24];
+
+	snprintf(seconds, sizeof(seconds), "%f", (double)count / 1000);
+	usleep(count * 1000);
+	execlp("sleep", "sleep", seconds, NULL);
+	exit(EXIT_FAILURE);
+}
+
+static void usurp(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, nap_and_exec, NULL);
+	pause();
+}
+
+static void create_and_unlink(void)
+{
+	char name[24];
+
+	snprintf(name, sizeof(name), "file-%d", getpid());
+	for (long i = 0; i < count; i++) {
+		close(creat(name, 0600));
+		unlink(name);
+	}
+}
+
+static void storm(void)
+{
+	for (int i = 0; i < 6; i++)
+		start("stormer", create_and_unlink);
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -325,7 +360,7 @@ int main(int argc, char **argv)
 		{ "chain", chain },	{ "futex", futex },	{ "fsync", write_and_sync },
 		{ "crowd", crowd },	{ "reap", reap },	{ "short", short_waits },
 		{ "herd", herd },	{ "threads", threads }, { "ping-pong", ping_pong },
-		{ "mappers", mappers },
+		{ "mappers", mappers }, { "usurp", usurp },	{ "storm", storm },
 	};
 
 	count = argc > 2 ? strtol(argv[2], NULL, 10) : 1;

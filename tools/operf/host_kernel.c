@@ -5,6 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/symbols/kallsyms_file.h"
 #include "tools/operf/host_bpf.h"
+#include "lib/collect/waits.h"
 #include "tools/operf/host_kernel.h"
 
 #define KALLSYMS "/proc/kallsyms"
@@ -105,7 +106,10 @@ struct op_error *op_host_kernel_init(struct op_host_kernel *kernel, struct op_ke
 	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {}, bpf = {}, trampolines = {};
 	struct op_kallsyms_file file = { .path = KALLSYMS,
 					 .bpf = &bpf,
-					 .trampolines = &trampolines };
+					 .trampolines = &trampolines,
+					 .strings = op_recording_keeps_waits(recording) ?
+						 &map->images->strings :
+						 NULL };
 
 	*kernel = (struct op_host_kernel){ .map = map };
 	map->kernel = create_image(map, OP_IMAGE_KERNEL, name, "/sys/kernel/notes");
@@ -117,6 +121,7 @@ struct op_error *op_host_kernel_init(struct op_host_kernel *kernel, struct op_ke
 			"the kernel has no function names: kernel.kptr_restrict hides its addresses; be root with that setting below 2, or use opcontrol");
 		return NULL;
 	}
+	map->kernel->row.scheduler = file.scheduler;
 	map->start = file.text_start;
 	map->end = file.text_end;
 	op_host_adopt_generated_code(&map->dynamic, &bpf, &trampolines);

@@ -156,7 +156,7 @@ static void describe_run(struct request *request, struct op_recording *recording
 			row->count = 0;
 			recording->run.frequency = recording->run.frequency ?: OP_DEFAULT_FREQUENCY;
 		}
-		if (!i)
+		if (!i && !op_recording_keeps_waits(recording))
 			op_collector_set_period(&recording->collector,
 						row->unit == OP_UNIT_NANOSECONDS ?
 							row->period :

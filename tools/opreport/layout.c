@@ -43,7 +43,7 @@ static const struct op_layout layouts[] = {
 	TEXT_AND_JSON("--stalls", op_render_stalls, OP_ASK_STALLS, .unless = OP_ASK_TIME,
 		      .follows = ANY_LIST, .traits = OP_REPORT_NEEDS_TIMES),
 	TEXT_AND_JSON("--waits", op_render_waits, OP_ASK_WAITS, .unless = OTHER_ROWS,
-		      .follows = ANY_LIST, .traits = OP_REPORT_MARKS_IDLE),
+		      .follows = ANY_LIST, .traits = OP_REPORT_MARKS_IDLE | OP_REPORT_WANTS_TIMES),
 	TEXT_AND_JSON("--locks", op_render_locks, OP_ASK_LOCKS, .unless = OTHER_ROWS | OP_ASK_HOLDERS,
 		      .follows = ANY_LIST, .lock_sides = BOTH_SIDES),
 

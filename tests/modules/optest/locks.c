@@ -192,6 +192,28 @@ static void be_hog(enum kind kind)
 	work(REST_LOOPS / 4);
 }
 
+static noinline __noclone void take_both(struct mutex *first, struct mutex *second)
+{
+	lockdep_off();
+	mutex_lock(first);
+	msleep(100);
+	if (!mutex_lock_killable(second))
+		mutex_unlock(second);
+	mutex_unlock(first);
+	lockdep_on();
+}
+
+/* Two of these deadlock until one is killed. */
+void optest_deadlock(u64 *times)
+{
+	static atomic_t turns;
+
+	if (atomic_inc_return(&turns) % 2)
+		take_both(&table_mutex, &buckets[0]);
+	else
+		take_both(&buckets[0], &table_mutex);
+}
+
 int optest_lock_load(const char *name, u64 end, u64 *times)
 {
 	bool is_hog = str_has_prefix(name, "hog-");

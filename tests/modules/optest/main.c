@@ -52,6 +52,12 @@ static const struct {
 	{ "hang", optest_hang },
 	{ "stall-irqs", optest_stall_irqs },
 	{ "stall-preempt", optest_stall_preempt },
+	{ "stall-bh", optest_stall_bh },
+	{ "stall-softirq", optest_stall_softirq },
+	{ "stall-hardirq", optest_stall_hardirq },
+	{ "fight", optest_fight },
+	{ "deadlock", optest_deadlock },
+	{ "herd", optest_herd },
 	{ "short-sections", optest_short_sections },
 #ifdef CONFIG_X86
 	{ "lost-cpu", optest_lost_cpu },
@@ -122,6 +128,7 @@ static int __init optest_init(void)
 		optest_locks_exit();
 		return -ENOMEM;
 	}
+	optest_scene_init();
 #ifdef CONFIG_X86
 	optest_nmis_init();
 	proc_create_single("optest_registers", 0400, NULL, optest_show_registers);
@@ -133,6 +140,7 @@ static void __exit optest_exit(void)
 {
 	remove_proc_entry("optest", NULL);
 	optest_locks_exit();
+	optest_scene_exit();
 #ifdef CONFIG_X86
 	remove_proc_entry("optest_registers", NULL);
 	optest_nmis_exit();

@@ -15,12 +15,18 @@ typedef void optest_round(u64 *times);
 optest_round optest_shares, optest_irqs_off, optest_contend, optest_periodic, optest_sections,
 	optest_twins, optest_chain, optest_deep, optest_contexts, optest_mutex, optest_naps;
 optest_round optest_stall_irqs, optest_stall_preempt, optest_short_sections, optest_lost_cpu;
+optest_round optest_stall_bh, optest_stall_softirq, optest_stall_hardirq, optest_fight, optest_herd,
+	optest_deadlock;
 void optest_other_twin(unsigned long loops);
 
 /* Runs rounds of that load until the time @end. Returns 0, or -EINVAL if there is none. */
 int optest_lock_load(const char *name, u64 end, u64 *times);
 int optest_locks_init(void);
 void optest_locks_exit(void);
+void optest_scene_init(void);
+void optest_scene_exit(void);
+/* Spins for so long. */
+void optest_stay(u64 ns);
 
 optest_round optest_second_sender, optest_stray_nmi;
 void optest_nmis_init(void);
