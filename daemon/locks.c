@@ -13,14 +13,6 @@
 /* A record is settled this long after its time. Other CPUs' records are all in by then. */
 #define SETTLING_DELAY_NS (500 * NSEC_PER_MSEC)
 
-static const char *const type_names[OP_NR_LOCK_TYPES] = {
-	[OP_LOCK_SPINLOCK] = "spinlock",      [OP_LOCK_RWLOCK_READ] = "rwlock:R",
-	[OP_LOCK_RWLOCK_WRITE] = "rwlock:W",  [OP_LOCK_MUTEX] = "mutex",
-	[OP_LOCK_RWSEM_READ] = "rwsem:R",     [OP_LOCK_RWSEM_WRITE] = "rwsem:W",
-	[OP_LOCK_PERCPU_READ] = "pcpu-sem:R", [OP_LOCK_PERCPU_WRITE] = "pcpu-sem:W",
-	[OP_LOCK_RT_MUTEX] = "rt_mutex",      [OP_LOCK_SEMAPHORE] = "semaphore",
-};
-
 static struct op_error *add(struct op_buffer_source *source, const struct op_lock_sample *lock)
 {
 	return op_recording_add_lock(source->recording, lock) ? NULL : op_error_no_memory();
@@ -58,7 +50,7 @@ static struct op_error *on_wait(void *context, const struct op_joined_wait *wait
 	struct op_lock_sample lock = {
 		.kind = end ? OP_TIMED_WAIT : OP_SAMPLED_SPIN,
 		.type = op_strings_add(&source->recording->images.strings,
-				       type_names[waiter->record.type]),
+				       op_lock_type_names[waiter->record.type]),
 		.name = op_lock_name(&source->lock_names, waiter),
 		.instance = waiter->record.lock,
 		.slept = end && (end->flags & OP_LOCK_SLEPT),

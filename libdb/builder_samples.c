@@ -105,7 +105,7 @@ static _always_inline_ u32 frame_of(struct op_builder *builder, const u32 *piece
 	while (count--)
 		stack = pieces[count] & OP_LOG_PIECE ? take_step(builder, stack, pieces[count]) :
 						       add_location(builder, stack, pieces[count]);
-	if (stack.depth > OP_MAX_STACK_FRAMES)
+	if (stack.depth > OP_MAX_STORED_FRAMES)
 		builder->damage = "a stack is too deep";
 	return stack.frame;
 }

@@ -12,6 +12,8 @@
 
 /* A stack holds the sampled frame, its callers, and the mark of a cut. */
 #define OP_MAX_STACK_FRAMES (OP_MAX_DEPTH + 2)
+/* Other tools' stacks may be deeper. Reports follow a stack by recursion, which this bounds. */
+#define OP_MAX_STORED_FRAMES 16384
 
 struct op_frame_branch {
 	struct op_frame_row key;

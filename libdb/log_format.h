@@ -83,9 +83,9 @@ enum op_log_part {
  * it has. A detail is followed by the pieces of its cause.
  */
 struct op_log_sample {
-	u8 nr_pieces;
-	u8 parts; /* enum op_log_part */
-	u16 counter;
+	u16 nr_pieces;
+	u16 counter : 12;
+	u16 parts : 4; /* enum op_log_part */
 	u16 cpu;
 	u16 flags;
 	u32 task;

@@ -58,13 +58,13 @@ bool op_db_read_location(struct op_db_reader *reader)
 
 static bool add_frame(struct op_db_reader *reader, struct op_frame_row row)
 {
-	u8 depth = 1;
+	u16 depth = 1;
 
 	if (reader->damage)
 		return true;
 	if (row.caller != OP_NONE)
 		depth += reader->depths.items[row.caller - reader->first[FRAMES]];
-	if (depth > OP_MAX_STACK_FRAMES)
+	if (depth > OP_MAX_STORED_FRAMES)
 		reader->damage = "a stack is too deep";
 	return op_array_push(&reader->depths, depth) &&
 		(reader->coarse ? op_coarse_add_frame(reader->coarse, &row) :

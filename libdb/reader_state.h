@@ -50,7 +50,7 @@ struct op_db_reader {
 	size_t rows[NR_TABLES]; /* read so far */
 	s64 total; /* the sum of all counts so far */
 	s64 total_weight;
-	OP_ARRAY(u8) depths; /* the stack depth of each of this file's frames */
+	OP_ARRAY(u16) depths; /* the stack depth of each of this file's frames */
 	OP_ARRAY(struct op_sample_span) spans; /* of this file's samples */
 	bool spans_are_sorted;
 	u32 next_sample; /* the index that it will get, unless the reading is coarse */

@@ -13,7 +13,8 @@ enum role {
 	LEAVES_INTERRUPT,
 	ENTERS_INTERRUPT,
 	NR_ROLES,
-	LOOKED_UP = NR_ROLES
+	MARKED = NR_ROLES,
+	LOOKED_UP
 };
 
 /*
@@ -24,7 +25,7 @@ static const char *const patterns[NR_ROLES] = {
 	[SWITCHES] = "schedule schedule_tail",
 	[SLEEPS] =
 		"schedule schedule_tail schedule_timeout* schedule_hrtimeout* schedule_preempt_disabled"
-		" io_schedule* preempt_schedule* *cond_resched* *exit_to_user_mode* irqentry_exit*"
+		" wait_for_comp* wait_for_common* rt_mutex_schedule io_schedule* preempt_schedule* *cond_resched* *exit_to_user_mode* irqentry_exit*"
 		" do_notify_resume arm64_preempt_schedule_irq sysvec_* asm_sysvec_*"
 		" asm_common_interrupt el[01]_interrupt el0_irq_handler* el[01][th]_64_irq*"
 		" do_syscall_64 entry_SYSCALL_64* el0_svc el0t_64_sync*",
@@ -47,7 +48,8 @@ static bool has_role(const struct op_stacks *stacks, u32 frame, enum role role)
 	if (!*roles) {
 		for (int i = 0; i < NR_ROLES; i++)
 			*roles |= op_function_fits(facts.name, patterns[i]) << i;
-		*roles |= op_function_fits(facts.name, facts.image->scheduler ?: "") << SLEEPS;
+		if (op_function_fits(facts.name, facts.image->scheduler ?: ""))
+			*roles |= 1 << SLEEPS | 1 << MARKED;
 	}
 	*roles |= 1 << LOOKED_UP;
 	return *roles & 1 << role;
@@ -68,8 +70,11 @@ static u32 leave(const struct op_stacks *stacks, u32 frame, enum role core, enum
 			frame = at;
 		at = caller_of(stacks, at);
 	}
-	while (has_role(stacks, frame, outer) && (at = caller_of(stacks, frame)) != OP_NONE &&
-	       stacks->describe(stacks->context, at).image->kind != OP_IMAGE_CUT)
+	/* A marked function may sleep through a helper that has no mark. */
+	while ((at = caller_of(stacks, frame)) != OP_NONE &&
+	       stacks->describe(stacks->context, at).image->kind != OP_IMAGE_CUT &&
+	       (has_role(stacks, frame, outer) ||
+		(outer == SLEEPS && has_role(stacks, at, MARKED))))
 		frame = at;
 	return frame;
 }

@@ -39,13 +39,14 @@ expect_stacks() {
 # expect_odd_frames SECONDS
 expect_odd_frames() {
 	local root='^odd_frames;_start;__libc_start_main;[^;]*;main;outer'
-	record bash -c "for kind in prologues stubs vdso system_calls realigned signals threads; do
+	record bash -c "for kind in prologues stubs vdso system_calls realigned registers signals threads; do
 		odd_frames \$kind $1; done"
 	expect_stacks ';(tiny|saves_registers) ' "$root;prologues;saves_registers(;tiny)? " --comm=odd_frames
 	expect_stacks 'pthread_testcancel' "$root;stubs;_*pthread_testcancel(@plt)?[ ;]" --comm=odd_frames
 	expect_stacks ';vdso;' "$root;vdso;" --comm=odd_frames
 	expect_stacks 'getppid' "$root;system_calls;getppid" --comm=odd_frames
 	expect_stacks ';use;leaf' "$root;realigned;use;leaf" --comm=odd_frames
+	expect_stacks ';count_down' "$root;registers;by_register;count_down" --comm=odd_frames
 	expect_stacks ';handler;' "$root;signals;interrupted;[^;]*;handler;" --comm=odd_frames
 	expect_stacks ';in_thread;' '^odd_frames;[^;[]*;[^;]*;in_thread;' --comm=odd_frames
 	expect_whole 97 --comm=odd_frames

@@ -8,7 +8,7 @@ SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 .PHONY: workloads test-programs checked-programs
 
 # What guests of any architecture run.
-workloads: $(addprefix $(T)/,burn other libburn.so pin_counters relay waiter walker odd_frames bad_tables)
+workloads: $(addprefix $(T)/,burn dumper other libburn.so pin_counters relay waiter walker odd_frames bad_tables)
 test-programs: workloads $(patsubst tests/workloads/%.c,$(T)/%,$(filter-out %/burn_library.c, \
 	$(wildcard tests/workloads/*.c))) $(T)/ring_model $(T)/burn-32 \
 	$(T)/odd_frames-lld $(T)/odd_frames-mold \

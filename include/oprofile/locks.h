@@ -28,6 +28,32 @@ enum op_lock_type {
 	OP_NR_LOCK_TYPES
 };
 
+/* The flags of the kernel's tracepoint contention_begin. */
+#define OP_CONTENDS_SPIN 0x01
+#define OP_CONTENDS_READ 0x02
+#define OP_CONTENDS_WRITE 0x04
+#define OP_CONTENDS_RT 0x08
+#define OP_CONTENDS_PERCPU 0x10
+#define OP_CONTENDS_MUTEX 0x20
+
+static inline enum op_lock_type op_lock_type_of(unsigned int flags)
+{
+	unsigned int writes = flags & OP_CONTENDS_WRITE;
+
+	if (flags & OP_CONTENDS_MUTEX)
+		return OP_LOCK_MUTEX;
+	if (!(flags & (OP_CONTENDS_READ | OP_CONTENDS_WRITE))) {
+		if (flags & OP_CONTENDS_SPIN)
+			return OP_LOCK_SPINLOCK;
+		return flags & OP_CONTENDS_RT ? OP_LOCK_RT_MUTEX : OP_LOCK_SEMAPHORE;
+	}
+	if (flags & OP_CONTENDS_SPIN)
+		return writes ? OP_LOCK_RWLOCK_WRITE : OP_LOCK_RWLOCK_READ;
+	if (flags & OP_CONTENDS_PERCPU)
+		return writes ? OP_LOCK_PERCPU_WRITE : OP_LOCK_PERCPU_READ;
+	return writes ? OP_LOCK_RWSEM_WRITE : OP_LOCK_RWSEM_READ;
+}
+
 static inline int op_lock_is_read(unsigned int type)
 {
 	return type == OP_LOCK_RWLOCK_READ || type == OP_LOCK_RWSEM_READ ||

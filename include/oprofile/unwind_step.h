@@ -9,6 +9,10 @@
 
 #include <oprofile/unwind_table.h>
 
+/* A stack may go on at a lower address so often. A shorter way back is a circle, or garbage. */
+#define OP_MAX_STACK_SWITCHES 4
+#define OP_MIN_STACK_SWITCH 2048
+
 struct op_unwind_state {
 	/* The caller sets these from the interrupted code, and zeroes the rest. */
 	__u64 registers[OP_UNWIND_NR_REGISTERS];
@@ -20,6 +24,11 @@ struct op_unwind_state {
 
 	bool is_at_call; /* the PC is a return address, and the link register is not known */
 	bool came_by_frame_pointer;
+	__u8 switches; /* of stacks */
+	__u32 changed; /* see struct op_unwind_rule */
+	/* Before a step from OP_UNWIND_FROM_OTHER, the caller sets this from the interrupted code.
+	 */
+	__u64 other;
 };
 
 enum op_unwind_outcome {
@@ -54,6 +63,14 @@ static __always_inline bool op_unwind_read(const struct op_unwind_state *state,
 	return !(address & (state->word_size - 1)) && read_word(context, address, ret);
 }
 
+/* Whether a frame pointer may lead to @address. Go and coroutines call across stacks. */
+static __always_inline bool op_unwind_may_go_to(struct op_unwind_state *state, __u64 address)
+{
+	return address >= state->sp ||
+		(state->is_at_call && state->sp - address >= OP_MIN_STACK_SWITCH &&
+		 address >= OP_MIN_STACK_SWITCH && state->switches++ < OP_MAX_STACK_SWITCHES);
+}
+
 static __always_inline enum op_unwind_outcome
 op_unwind_by_frame_pointer(struct op_unwind_state *state, op_stack_reader *read_word, void *context)
 {
@@ -63,13 +80,15 @@ op_unwind_by_frame_pointer(struct op_unwind_state *state, op_stack_reader *read_
 	/* Only in a chain of frame pointers does a zero mean the end. Elsewhere it may be data. */
 	if (!record && state->came_by_frame_pointer)
 		return OP_UNWIND_AT_ROOT;
-	if (record < state->sp || !op_unwind_read(state, read_word, context, record, fp) ||
+	if (!op_unwind_may_go_to(state, record) ||
+	    !op_unwind_read(state, read_word, context, record, fp) ||
 	    !op_unwind_read(state, read_word, context, record + state->word_size, pc))
 		return OP_UNWIND_LOST;
 	*pc &= state->code_mask;
 	state->sp = record + 2ULL * state->word_size;
 	state->is_at_call = true;
 	state->came_by_frame_pointer = true;
+	state->changed = ~0U;
 	return OP_UNWIND_STEPPED;
 }
 
@@ -99,6 +118,9 @@ static __always_inline bool op_unwind_restore(struct op_unwind_state *state,
 		    i == OP_UNWIND_PC)
 			return false;
 	}
+	for (i = OP_UNWIND_FP; rule->lost && i < OP_UNWIND_NR_REGISTERS; i++)
+		state->registers[i] = rule->lost & 1U << i ? 0 : state->registers[i];
+	state->changed |= rule->changed;
 	return true;
 }
 
@@ -114,13 +136,19 @@ static __always_inline enum op_unwind_outcome op_unwind_by_rule(struct op_unwind
 		base = state->registers[OP_UNWIND_FP];
 	else if (rule->base == OP_UNWIND_FROM_SPARE)
 		base = state->registers[OP_UNWIND_SPARE];
+	else if (rule->base == OP_UNWIND_FROM_OTHER && (state->changed & 1U << rule->other))
+		return OP_UNWIND_LOST;
+	else if (rule->base == OP_UNWIND_FROM_OTHER)
+		base = state->other;
 	frame = base + rule->offset;
 	if ((rule->flags & OP_UNWIND_INDIRECT) &&
 	    !op_unwind_read(state, read_word, context, frame, &frame))
 		return OP_UNWIND_LOST;
 	frame += rule->addend;
-	/* A function that has made a call has a frame. Only a signal leads to another stack. */
-	if (!is_signal && (frame < state->sp || (frame == state->sp && state->is_at_call)))
+	/* A function that has made a call has a frame. A signal may lead to any other stack. */
+	if (!is_signal && (frame < state->sp || (frame == state->sp && state->is_at_call)) &&
+	    (frame == state->sp || rule->base != OP_UNWIND_FROM_FP ||
+	     !op_unwind_may_go_to(state, frame)))
 		return OP_UNWIND_LOST;
 	if (!op_unwind_restore(state, rule, base, frame, read_word, context))
 		return OP_UNWIND_LOST;
@@ -140,10 +168,18 @@ static inline bool op_unwind_recover_sp(struct op_unwind_state *state,
 {
 	__u64 sp = state->registers[OP_UNWIND_FP] - rule->distances[OP_UNWIND_FP] - rule->offset;
 
-	if (!(rule->saved_near_frame & 1U << OP_UNWIND_FP) || sp < state->sp)
+	if (!(rule->saved_near_frame & 1U << OP_UNWIND_FP) || !op_unwind_may_go_to(state, sp))
 		return false;
 	state->sp = sp;
 	return true;
+}
+
+static inline enum op_unwind_base op_unwind_base_of(const struct op_unwind_rule *rule,
+						    bool is_at_call)
+{
+	return !rule || (is_at_call && (rule->flags & OP_UNWIND_NOT_AT_CALLS)) ?
+		OP_UNWIND_NO_ENTRY :
+		rule->base;
 }
 
 /**
@@ -164,7 +200,7 @@ static __always_inline enum op_unwind_outcome op_unwind_step(struct op_unwind_st
 							     op_stack_reader *read_word,
 							     void *context)
 {
-	enum op_unwind_base base = rule ? rule->base : OP_UNWIND_NO_ENTRY;
+	enum op_unwind_base base = op_unwind_base_of(rule, state->is_at_call);
 	bool lacks_sp = state->came_by_frame_pointer && state->frame_records_float;
 
 	if (base == OP_UNWIND_ROOT)

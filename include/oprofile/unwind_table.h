@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
  * An unwind table says, for each instruction of one file, how to find its caller. It is made from
- * the file's .eh_frame. The module and the tools both use this file and unwind_step.h.
+ * the file's .eh_frame and .debug_frame. The module and the tools both use this file and
+ * unwind_step.h.
  *
  * A frame's address is the stack pointer that its caller had at the call.
  */
@@ -35,11 +36,14 @@ enum op_unwind_base {
 	OP_UNWIND_FROM_SP,
 	OP_UNWIND_FROM_FP,
 	OP_UNWIND_FROM_SPARE,
+	OP_UNWIND_FROM_OTHER, /* any other register, as long as no callee has changed it */
 	OP_UNWIND_NR_BASES
 };
 
 #define OP_UNWIND_INDIRECT 1 /* the frame's address is stored at base + offset */
 #define OP_UNWIND_SIGNAL 2 /* the caller did not call, but was interrupted */
+#define OP_UNWIND_NOT_AT_CALLS 4 /* at a call, the frame pointer is to be followed instead */
+#define OP_UNWIND_NR_OTHERS 32
 
 /*
  * The frame's address is base + @offset, or the word there, plus @addend. A register whose bit is
@@ -52,10 +56,11 @@ struct op_unwind_rule {
 	__u8 saved_near_frame;
 	__u8 saved_near_base;
 	__s16 addend;
-	__u16 reserved;
+	__u8 other; /* DWARF's number for the base */
+	__u8 lost; /* the registers that are saved where no rule can say */
 	__s32 offset;
 	__s32 distances[OP_UNWIND_NR_REGISTERS];
-	__u32 padding;
+	__u32 changed; /* all that the function has saved, by DWARF's numbers */
 };
 
 /*
@@ -95,7 +100,8 @@ static inline bool op_unwind_table_is_sound(const struct op_unwind_table *table,
 	    table->nr_rules > OP_MAX_UNWIND_RULES)
 		return false;
 	for (i = 0; i < table->nr_rules; i++) {
-		if (table->rules[i].base >= OP_UNWIND_NR_BASES)
+		if (table->rules[i].base >= OP_UNWIND_NR_BASES ||
+		    table->rules[i].other >= OP_UNWIND_NR_OTHERS)
 			return false;
 	}
 	offsets = op_unwind_row_offsets(table);

@@ -23,27 +23,14 @@
 static bool has_slow_path_hooks __read_mostly;
 static u64 stopped_at;
 
-static enum op_lock_type type_of(unsigned int flags)
-{
-	bool writes = flags & LCB_F_WRITE;
-
-	if (flags & LCB_F_MUTEX)
-		return OP_LOCK_MUTEX;
-	if (!(flags & (LCB_F_READ | LCB_F_WRITE))) {
-		if (flags & LCB_F_SPIN)
-			return OP_LOCK_SPINLOCK;
-		return flags & LCB_F_RT ? OP_LOCK_RT_MUTEX : OP_LOCK_SEMAPHORE;
-	}
-	if (flags & LCB_F_SPIN)
-		return writes ? OP_LOCK_RWLOCK_WRITE : OP_LOCK_RWLOCK_READ;
-	if (flags & LCB_F_PERCPU)
-		return writes ? OP_LOCK_PERCPU_WRITE : OP_LOCK_PERCPU_READ;
-	return writes ? OP_LOCK_RWSEM_WRITE : OP_LOCK_RWSEM_READ;
-}
+static_assert(OP_CONTENDS_SPIN == LCB_F_SPIN && OP_CONTENDS_READ == LCB_F_READ &&
+	      OP_CONTENDS_WRITE == LCB_F_WRITE && OP_CONTENDS_RT == LCB_F_RT &&
+	      OP_CONTENDS_PERCPU == LCB_F_PERCPU && OP_CONTENDS_MUTEX == LCB_F_MUTEX);
 
 static void on_begin(void *unused, void *lock, unsigned int lock_flags)
 {
-	struct op_lock_attempt attempt = { lock, type_of(lock_flags), !(lock_flags & LCB_F_SPIN) };
+	struct op_lock_attempt attempt = { lock, op_lock_type_of(lock_flags),
+					   !(lock_flags & LCB_F_SPIN) };
 	struct op_lock_space *space;
 	unsigned long flags;
 

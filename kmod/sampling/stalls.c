@@ -76,11 +76,13 @@ static struct {
 	const char *name;
 	struct op_function code;
 } spinners[] __read_mostly = {
+#ifndef CONFIG_PREEMPT_RT
 	{ mutex_is_locked, "mutex_spin_on_owner" },
 	{ mutex_unlock, "__mutex_lock" },
 	{ __init_rwsem, "rwsem_spin_on_owner" },
 	{ __init_rwsem, "rwsem_optimistic_spin" },
 	{ down_write, "rwsem_down_write_slowpath" },
+#endif
 #ifdef CONFIG_SMP
 	{ in_lock_functions, "osq_lock" },
 #endif
@@ -221,9 +223,9 @@ static void seek_witness(struct watch *watch, const struct op_tick *tick, const 
 	watch->atomic_sp = sp;
 	if (watch->softirqs || READ_ONCE(watch->was_asked)) {
 		begin(stretch, false, gap->awake, gap->now);
-	} else if ((watch->unproved_ns >= ASK_AFTER_NS || seems_stuck) && may_ask(tick)) {
+	} else if ((watch->unproved_ns >= ASK_AFTER_NS + gap->awake || seems_stuck) &&
+		   may_ask(tick)) {
 		begin(stretch, false, 0, gap->now);
-		stretch->record.uncertainty_ns = gap->awake;
 		WRITE_ONCE(watch->is_to_ask, true);
 		irq_work_queue(&watch->work);
 	} else {
@@ -231,7 +233,8 @@ static void seek_witness(struct watch *watch, const struct op_tick *tick, const 
 	}
 	/* The time before a request is no part of the stall, which may have begun in it. */
 	if (!watch->softirqs || READ_ONCE(watch->was_asked))
-		stretch->record.uncertainty_ns += min_t(u64, watch->unproved_ns, ASK_AFTER_NS);
+		stretch->record.uncertainty_ns +=
+			min(watch->unproved_ns, ASK_AFTER_NS + 3 * gap->awake);
 }
 
 static void watch_scheduling(struct watch *watch, const struct op_tick *tick, const struct gap *gap)
@@ -260,7 +263,7 @@ static void watch_scheduling(struct watch *watch, const struct op_tick *tick, co
 	} else {
 		WRITE_ONCE(watch->task, current);
 		watch->switches = op_task_switches(current);
-		watch->unproved_ns = 0;
+		watch->unproved_ns = gap->awake;
 		watch->atomic_sp = 0;
 	}
 	seek_witness(watch, tick, gap);

@@ -7,6 +7,7 @@
  */
 #include <linux/sched/task_stack.h>
 #include <linux/stacktrace.h>
+#include <linux/uaccess.h>
 #include <asm/irq_regs.h>
 
 #include "kmod/stream/cpu_buffer.h"
@@ -81,6 +82,16 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 
 #else /* CONFIG_ARM64 */
 
+/* The unwinder does not say which of its addresses is that of an interrupted instruction. */
+static bool follows_call(unsigned long address)
+{
+	const u32 bl = 0x94000000, bl_mask = 0xfc000000, blr = 0xd63f0000, blr_mask = 0xfefff000;
+	u32 before;
+
+	return copy_from_kernel_nofault(&before, (u32 *)address - 1, sizeof(before)) ||
+		(before & bl_mask) == bl || (before & blr_mask) == blr;
+}
+
 /* arm64 exports only stack_trace_save(), which starts here. So we skip our own frames. */
 static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt_regs *regs,
 				      unsigned int max_frames, bool only_interrupt)
@@ -89,7 +100,7 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 	const unsigned int room = OP_RECORD_MAX_WORDS - OP_RECORD_HEADER_WORDS - 1;
 	unsigned long *trace = (unsigned long *)&record->frames[1];
 	unsigned int total = stack_trace_save(trace, room, 0);
-	unsigned int first = 0, count;
+	unsigned int first = 0, count, i;
 
 	while (first < total && trace[first] != regs->pc)
 		first++;
@@ -102,7 +113,8 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 			total = count;
 	}
 	count = min(total - first, max_frames - 1);
-	memmove(trace, trace + first, count * sizeof(*trace));
+	for (i = 0; i < count; i++)
+		trace[i] = trace[first + i] + !follows_call(trace[first + i]);
 	record->nr_kernel += count;
 	if (first + count < total || total == room) {
 		op_record_cut(record);

@@ -33,6 +33,16 @@ static bool user_stack_is_reachable(unsigned long frame)
 #define user_link_register(regs) ((regs)->di)
 #define USER_CODE_MASK (~0UL)
 
+static unsigned long user_register(struct pt_regs *regs, unsigned int dwarf_number)
+{
+	const unsigned long values[] = { regs->ax,  regs->dx,  regs->cx,  regs->bx,
+					 regs->si,  regs->di,  regs->bp,  regs->sp,
+					 regs->r8,  regs->r9,  regs->r10, regs->r11,
+					 regs->r12, regs->r13, regs->r14, regs->r15 };
+
+	return values[dwarf_number % ARRAY_SIZE(values)];
+}
+
 #else /* CONFIG_ARM64 */
 
 static bool user_stack_is_reachable(unsigned long frame)
@@ -44,6 +54,7 @@ static bool user_stack_is_reachable(unsigned long frame)
 #define user_frame_pointer(regs) (compat_user_mode(regs) ? 0 : (regs)->regs[29])
 #define user_regs_are_32bit(regs) compat_user_mode(regs)
 #define user_spare_register(regs) 0
+#define user_register(regs, dwarf_number) pt_regs_read_reg(regs, dwarf_number)
 #define user_link_register(regs) ((regs)->regs[30])
 /* Pointer authentication signs the bits above the address. */
 #define USER_CODE_MASK (TASK_SIZE_64 - 1)
@@ -215,6 +226,7 @@ static noinline u64 *add_callers_by_frame_pointers(struct op_sample_record *reco
 
 struct table_walk {
 	struct op_unwind_state state;
+	struct pt_regs *regs;
 	bool has_faulted;
 };
 
@@ -249,7 +261,23 @@ fault:
 	return false;
 }
 
-/* Until a file has its table, frame pointers may skip callers unnoticed, so the stack is cut. */
+/*
+ * Until a file has its table, frame pointers could skip callers, so the stack ends there. No 32-bit
+ * file has one.
+ */
+static __always_inline enum op_unwind_outcome step(struct table_walk *walk,
+						   const struct op_mapping *mapping,
+						   const struct op_unwind_table *table,
+						   const struct op_unwind_rule *rule)
+{
+	if (unlikely(!table) && mapping->slot && walk->state.word_size == sizeof(u64))
+		return OP_UNWIND_LOST;
+	if (unlikely(rule && rule->base == OP_UNWIND_FROM_OTHER))
+		walk->state.other = user_register(walk->regs, rule->other);
+	return op_unwind_step(&walk->state, rule, read_stack, walk);
+}
+
+/* Without a table, nothing says that a stack is whole. */
 static const struct op_unwind_table *table_at(struct op_sample_record *record,
 					      const struct op_mapping *mapping)
 {
@@ -275,7 +303,7 @@ static enum op_unwind_outcome walk_by_tables(struct op_sample_record *record,
 		op_unwind_table_find(table, state->registers[OP_UNWIND_PC] + mapping->bias);
 	enum op_unwind_outcome outcome;
 
-	while ((outcome = op_unwind_step(state, rule, read_stack, walk)) == OP_UNWIND_STEPPED) {
+	while ((outcome = step(walk, mapping, table, rule)) == OP_UNWIND_STEPPED) {
 		unsigned long address = op_unwind_address(state);
 
 		if (out->next == out->full)
@@ -309,6 +337,7 @@ static noinline u64 *add_callers_by_tables(struct op_sample_record *record, stru
 				     [OP_UNWIND_FP] = user_frame_pointer(regs),
 				     [OP_UNWIND_SPARE] = user_spare_register(regs),
 				     [OP_UNWIND_LINK] = user_link_register(regs) },
+		.regs = regs,
 		.state.sp = user_stack_pointer(regs),
 		.state.code_mask = USER_CODE_MASK,
 		.state.word_size = user_regs_are_32bit(regs) ? sizeof(u32) : sizeof(u64),

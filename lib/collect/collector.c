@@ -180,9 +180,14 @@ void op_collector_add_detail(struct op_collector *collector, const struct op_sam
 bool op_collector_add(struct op_collector *collector, const struct op_sample *sample)
 {
 	struct op_bytes *samples = &collector->records[OP_LOG_SAMPLES];
+	size_t room = sizeof(struct op_log_sample) + sizeof(s64) +
+		(sample->actor.nr_pieces + 1) * sizeof(u32);
+	struct op_log_sample *head;
 	u32 *pieces;
-	struct op_log_sample *head = op_collector_begin_sample(collector, sample->time, &pieces);
 
+	head = op_bytes_reserve(samples, room) ?
+		op_collector_begin_sample(collector, sample->time, &pieces) :
+		NULL;
 	if (!head)
 		return false;
 	*head = (struct op_log_sample){

@@ -140,7 +140,7 @@ static _always_inline_ void op_collector_end_sample(struct op_collector *collect
 	if (head->flags & OP_SAMPLE_CUT)
 		end = op_collector_add_cut(collector, end);
 	samples->count = (u8 *)end - samples->items;
-	head->nr_pieces = (u8)(end - pieces);
+	head->nr_pieces = (u16)(end - pieces);
 }
 
 /* This must follow the second step if the sample's head says that it has a detail. */

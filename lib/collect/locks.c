@@ -3,6 +3,14 @@
 #include "lib/collect/placeholder.h"
 #include "lib/collect/waits.h"
 
+const char *const op_lock_type_names[OP_NR_LOCK_TYPES] = {
+	[OP_LOCK_SPINLOCK] = "spinlock",      [OP_LOCK_RWLOCK_READ] = "rwlock:R",
+	[OP_LOCK_RWLOCK_WRITE] = "rwlock:W",  [OP_LOCK_MUTEX] = "mutex",
+	[OP_LOCK_RWSEM_READ] = "rwsem:R",     [OP_LOCK_RWSEM_WRITE] = "rwsem:W",
+	[OP_LOCK_PERCPU_READ] = "pcpu-sem:R", [OP_LOCK_PERCPU_WRITE] = "pcpu-sem:W",
+	[OP_LOCK_RT_MUTEX] = "rt_mutex",      [OP_LOCK_SEMAPHORE] = "semaphore",
+};
+
 void op_recording_keep_locks(struct op_recording *recording)
 {
 	const struct op_event_row event = { .unit = OP_UNIT_NANOSECONDS,

@@ -6,7 +6,11 @@
 #ifndef OP_COLLECT_LOCKS_H
 #define OP_COLLECT_LOCKS_H
 
+#include <oprofile/locks.h>
+
 #include "lib/collect/recording.h"
+
+extern const char *const op_lock_type_names[OP_NR_LOCK_TYPES];
 
 enum op_lock_sample_kind {
 	OP_TIMED_WAIT, /* a wait from its beginning to its end */

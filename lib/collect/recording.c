@@ -85,10 +85,14 @@ void op_recording_encode(struct op_recording *recording, const struct op_event_r
 static void leave_out_unused(struct op_event_row *events, size_t nr_events)
 {
 	bool has_one = false;
+	size_t last = 0;
 
+	for (size_t i = 0; i < nr_events; i++)
+		last = events[i].name && !op_event_is_of_waits(&events[i]) ? i : last;
 	for (size_t i = 0; i < nr_events; i++) {
 		has_one |= events[i].interrupts != 0;
-		if (!events[i].interrupts && (has_one || i + 1 < nr_events))
+		if (!events[i].interrupts && !op_event_is_of_waits(&events[i]) &&
+		    (has_one || i != last))
 			events[i].name = NULL;
 	}
 }

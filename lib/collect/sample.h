@@ -18,7 +18,7 @@ struct op_actor {
 	u32 flags; /* enum op_context and OP_SAMPLE_* */
 	u32 tid;
 	u32 tgid;
-	u32 nr_pieces; /* of up to OP_MAX_DEPTH + 1 frames; only a cause may have none */
+	u32 nr_pieces; /* only a cause may have none, and it has up to OP_MAX_DEPTH + 1 frames */
 	const u32 *pieces; /* from op_collector_piece(), innermost first */
 	const char *comm; /* OP_COMM_SIZE bytes, padded with zeros */
 	struct op_image *application; /* or NULL */

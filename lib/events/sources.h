@@ -42,6 +42,8 @@ size_t op_sysfs_kinds_of_core(const char *root);
 bool op_tracepoint_find(struct op_event *event, const char *name);
 /* Finds the offset of @field in the raw data of a tracepoint. Returns whether it has that field. */
 bool op_tracepoint_field(const char *name, const char *field, u32 *ret);
+/* The same, from the text of its file "format". */
+bool op_tracepoint_format_field(const char *format, const char *field, u32 *ret);
 /* Whether tracefs is mounted, and we may read it. */
 bool op_tracepoints_visible(void);
 void op_tracepoints_visit(op_event_visitor *visit, void *context);

@@ -42,21 +42,29 @@ bool op_tracepoint_find(struct op_event *event, const char *name)
 	return true;
 }
 
+bool op_tracepoint_format_field(const char *format, const char *field, u32 *ret)
+{
+	const char *found;
+	char wanted[64];
+
+	snprintf(wanted, sizeof(wanted), " %s;\toffset:", field);
+	found = strstr(format, wanted);
+	if (found)
+		*ret = strtoul(found + strlen(wanted), NULL, 10);
+	return found;
+}
+
 bool op_tracepoint_field(const char *name, const char *field, u32 *ret)
 {
-	const char *dir = events_dir(), *colon = strchr(name, ':'), *found;
-	char path[PATH_MAX], format[4096] = "", wanted[64];
+	const char *dir = events_dir(), *colon = strchr(name, ':');
+	char path[PATH_MAX], format[4096] = "";
 
 	if (!dir || !colon)
 		return false;
 	snprintf(path, sizeof(path), "%s/%.*s/%s/format", dir, (int)(colon - name), name,
 		 colon + 1);
-	snprintf(wanted, sizeof(wanted), " %s;\toffset:", field);
 	op_read_file(path, format, sizeof(format));
-	found = strstr(format, wanted);
-	if (found)
-		*ret = strtoul(found + strlen(wanted), NULL, 10);
-	return found;
+	return op_tracepoint_format_field(format, field, ret);
 }
 
 void op_tracepoints_visit(op_event_visitor *visit, void *context)

@@ -42,7 +42,7 @@ bool op_import_can_read(const char *path)
 	struct stat status;
 
 	if (!strcmp(path, OP_STANDARD_INPUT) || op_import_is_pipe(path) ||
-	    op_import_is_perf_data(path))
+	    op_import_is_perf_data(path) || op_input_is_packed(path))
 		return true;
 	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
 		op_error_destroy(op_input_open(&input, path));
@@ -63,8 +63,9 @@ static struct op_error *refuse(const struct op_input *input, const char *path)
 				     shown),
 			"have perf turn it into folded stacks: perf script report stackcollapse");
 	if (op_input_starts_with(input, OP_SESSION_MAGIC))
-		return op_error_hint(op_error_new("a session cannot come through a pipe"),
-				     "name its file");
+		return op_error_hint(
+			op_error_new("a session cannot come through a pipe, nor be compressed"),
+			"name its plain file");
 	return op_error_hint(
 		op_error_new("%s is neither perf.data nor folded stacks", shown),
 		"let the command of 'perf record -o -' print nothing to standard output");

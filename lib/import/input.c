@@ -3,9 +3,14 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "lib/base/file.h"
+#include "lib/base/packed_file.h"
 #include "lib/import/input.h"
 
 #define MAX_SPOOL_GIB 64
+/* No recording shrinks so much. A small file may unpack to this many bytes all the same. */
+#define MAX_PACKING_RATIO 1000
+#define ALWAYS_UNPACKED (64 << 20)
 
 static const char *spool_folder(void)
 {
@@ -26,6 +31,12 @@ struct op_error *op_spool_add(struct op_spool *spool, const char *path, const vo
 	if (spool->size >> 30 >= MAX_SPOOL_GIB)
 		return op_error_hint(op_error_new("%s holds more than %d GiB", path, MAX_SPOOL_GIB),
 				     "save it to a file that is not compressed, and name that");
+	if (spool->packed_size &&
+	    spool->size > MAX(spool->packed_size * MAX_PACKING_RATIO, ALWAYS_UNPACKED))
+		return op_error_hint(
+			op_error_new("%s unpacks to more than %d times its size", path,
+				     MAX_PACKING_RATIO),
+			"if it is sound, unpack it yourself, or record without compression");
 	if (!spool->file)
 		spool->file =
 			fdopen(open(spool_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), "w");
@@ -73,6 +84,41 @@ static struct op_error *fill_spool(struct op_spool *spool, int fd, const char *p
 	return err;
 }
 
+struct unpacking {
+	struct op_spool spool;
+	const char *path;
+};
+
+static struct op_error *take_block(void *context, const void *bytes, size_t size)
+{
+	struct unpacking *unpacking = context;
+
+	return op_spool_add(&unpacking->spool, unpacking->path, bytes, size);
+}
+
+static struct op_error *map_plain(int fd, const char *path, struct op_input *ret)
+{
+	struct unpacking unpacking = { .path = path };
+	struct op_error *err;
+	struct stat status;
+
+	if (!op_file_is_packed(fd) || fstat(fd, &status) < 0)
+		return map(fd, path, ret);
+	unpacking.spool.packed_size = status.st_size;
+	err = op_file_unpack(fd, path, take_block, &unpacking) ?:
+		op_spool_map(&unpacking.spool, path, ret);
+	ret->modified_ns = op_nanoseconds(status.st_mtim);
+	op_spool_deinit(&unpacking.spool);
+	return err;
+}
+
+bool op_input_is_packed(const char *path)
+{
+	_cleanup_close_ int fd = op_open_regular(path);
+
+	return fd >= 0 && op_file_is_packed(fd);
+}
+
 struct op_error *op_input_open(struct op_input *input, const char *path)
 {
 	bool is_standard = !strcmp(path, OP_STANDARD_INPUT);
@@ -85,16 +131,20 @@ struct op_error *op_input_open(struct op_input *input, const char *path)
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return op_error_os(errno, "cannot read %s", path);
 	if (S_ISREG(status.st_mode))
-		return map(fd, path, input);
+		return map_plain(fd, path, input);
 	if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
 		return op_error_hint(op_error_new("%s is neither a file nor a pipe",
 						  is_standard ? "standard input" : path),
 				     "use it like this: perf record -o - COMMAND | %s -",
 				     program_invocation_short_name);
-	err = fill_spool(&spool, fd, path) ?: op_spool_map(&spool, path, input);
-	if (!err && is_standard && spool.file)
+	err = fill_spool(&spool, fd, path);
+	if (err || !spool.file)
+		return err;
+	if (fflush(spool.file) != 0)
+		return cannot_spool(path);
+	if (is_standard)
 		dup2(fileno(spool.file), STDIN_FILENO);
-	return err;
+	return map_plain(fileno(spool.file), path, input);
 }
 
 void op_input_close(struct op_input *input)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A whole file in memory. What comes through a pipe goes to a temporary file first. */
+/* A whole file in memory. What comes through a pipe, or is compressed, goes to a temporary file
+ * first. */
 #ifndef OP_IMPORT_INPUT_H
 #define OP_IMPORT_INPUT_H
 
@@ -20,10 +21,13 @@ struct op_input {
 struct op_spool {
 	FILE *file;
 	u64 size;
+	u64 packed_size; /* of what its bytes are unpacked from, or 0 */
 };
 
 /* Standard input becomes the temporary file, so that it can be opened again, also by a child. */
 struct op_error *op_input_open(struct op_input *input, const char *path);
+/* Whether @path is a compressed file. */
+bool op_input_is_packed(const char *path);
 void op_input_close(struct op_input *input);
 
 /* Appends to @spool what has been read from @path. */

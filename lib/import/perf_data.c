@@ -6,7 +6,8 @@
 #include "lib/base/text.h"
 #include "lib/import/formats.h"
 #include "lib/import/perf_events.h"
-#include "lib/import/perf_records.h"
+#include "lib/import/perf_off_cpu.h"
+#include "lib/import/perf_waits.h"
 #include "lib/import/recorded_files.h"
 #include "lib/import/recorded_kernel.h"
 #include "lib/perf/translator.h"
@@ -14,6 +15,7 @@
 /* What perf asks for on these two, which tells them apart even if the header is lost. */
 #define X86_REGISTERS (1ULL << 7 | 1ULL << 8)
 #define ARM64_REGISTERS (1ULL << 31 | 1ULL << 32)
+#define ARM64_LINK_REGISTER (1ULL << 30)
 /* Such samples were not lost, but turned down by a filter of the user's. */
 #define LOST_TO_FILTER (1U << 15)
 
@@ -25,7 +27,9 @@ struct reader {
 	struct op_recorded_files files;
 	struct op_recorded_kernel kernel;
 	struct op_perf_translator translator;
-	struct op_event_row *rows; /* for each event of the header */
+	struct op_perf_waits waits;
+	struct op_event_row *rows; /* by counter */
+	size_t nr_rows;
 	u64 lost_by_count; /* as perf read it from the events at the end */
 };
 
@@ -65,6 +69,10 @@ static const struct op_perf_registers *choose_registers(const struct op_perf_hea
 	op_array_for_each(event, &header->events) {
 		u64 mask = event->attr.sample_regs_user;
 
+		if ((event->attr.sample_type & PERF_SAMPLE_REGS_USER) &&
+		    (event->attr.sample_type & PERF_SAMPLE_CALLCHAIN) &&
+		    (mask & ARM64_LINK_REGISTER) && op_list_has("aarch64,arm64", header->machine))
+			return &op_perf_arm64_registers;
 		if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
 			continue;
 		if ((mask & ARM64_REGISTERS) == ARM64_REGISTERS &&
@@ -83,14 +91,18 @@ static struct op_error *describe_events(struct reader *reader)
 	const struct op_perf_header *header = &reader->header;
 	size_t id_offset = op_perf_sample_id_offset(header->events.items->attr.sample_type);
 
-	reader->rows = calloc(header->events.count, sizeof(*reader->rows));
+	reader->nr_rows =
+		MAX(op_counter_of_event((u32)header->events.count), OP_MAX_RECORDED_EVENTS);
+	reader->rows = calloc(reader->nr_rows, sizeof(*reader->rows));
 	if (!reader->rows)
 		return op_error_no_memory();
 	translator->misses_execs = true;
 	for (u32 i = 0; i < header->events.count; i++) {
 		const struct op_recorded_event *event = &header->events.items[i];
-		struct op_perf_event described = { .attr = event->attr,
-						   .row = &reader->rows[i],
+		struct op_perf_event described = { .attr = event->role == OP_ROLE_OFF_CPU ?
+							   op_off_cpu_plain_attr(event->attr) :
+							   event->attr,
+						   .row = &reader->rows[op_counter_of_event(i)],
 						   .records_per_sample = 1 };
 
 		if (header->events.count > 1 &&
@@ -98,7 +110,7 @@ static struct op_error *describe_events(struct reader *reader)
 			return op_perf_damaged(header,
 					       "the samples of its events cannot be told apart");
 		if (!op_perf_event_describe(header, event, described.row) ||
-		    !op_perf_translator_set_event(translator, i, &described))
+		    !op_perf_translator_set_event(translator, op_counter_of_event(i), &described))
 			return op_error_no_memory();
 		if (translator->drops_chains)
 			described.row->sees &= ~(OP_SEES_STACKS | OP_SEES_ROOTS);
@@ -108,7 +120,8 @@ static struct op_error *describe_events(struct reader *reader)
 	for (u32 i = 0; i < header->ids.count; i++) {
 		const struct op_recorded_id *id = op_table_at(&header->ids, i);
 
-		if (!op_perf_translator_add_id(translator, id->key, id->event, 0))
+		if (!op_perf_translator_add_id(translator, id->key, op_counter_of_event(id->event),
+					       0))
 			return op_error_no_memory();
 	}
 	/* The only event has all the samples, whatever their IDs. */
@@ -149,6 +162,8 @@ static struct op_error *look_ahead(struct reader *reader)
 		else if ((record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) &&
 			 (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
 			whole &= op_recorded_kernel_add(&reader->kernel, record);
+		else if (record->type == PERF_RECORD_MMAP2)
+			whole &= op_recorded_files_look_ahead(&reader->files, record, change->time);
 	}
 	return whole ? op_recorded_kernel_finish(&reader->kernel) : op_error_no_memory();
 }
@@ -231,8 +246,9 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 	err = describe_events(reader) ?: look_ahead(reader);
 	if (err)
 		return err;
-	if (!op_perf_records_replay(&reader->records, &translator->handlers, translator) ||
-	    translator->no_memory)
+	reader->waits.records = &reader->records;
+	reader->waits.translator = translator;
+	if (!op_perf_waits_replay(&reader->waits) || translator->no_memory)
 		return op_error_no_memory();
 	if (recording->unwritten_losses[OP_LOSS_MALFORMED])
 		return op_perf_damaged(&reader->header,
@@ -242,6 +258,9 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 		op_perf_translator_lose(translator, reader->lost_by_count - translator->lost);
 	note_what_is_missing(reader);
 	op_recorded_files_name_jits(&reader->files);
+	op_processes_name_late_code(&translator->code.processes);
+	for (u32 i = OP_MAX_COUNTERS; i < OP_MAX_RECORDED_EVENTS; i++)
+		reader->rows[i] = recording->events[i];
 	return NULL;
 }
 
@@ -254,6 +273,7 @@ struct op_error *op_perf_data_read(const struct op_import *import, const char *f
 	if (!reader)
 		return op_error_no_memory();
 	reader->records.header = &reader->header;
+	reader->records.follows_roles = !import->is_flat;
 	err = op_perf_header_read(&reader->header, input, import->path, &reader->recording.images.strings) ?:
 		op_perf_records_find(&reader->records, file);
 	if (err)
@@ -265,11 +285,13 @@ struct op_error *op_perf_data_read(const struct op_import *import, const char *f
 						     .search = import->search,
 						     .file = file,
 						     .ended_ns = input->modified_ns,
+						     .first_time = reader->records.first_time,
+						     .last_time = reader->records.last_time,
 						     .wants_names = import->wants_names };
 	compare_with_this_machine(&reader->provenance);
 	reader->recording.run.path = import->path;
 	err = translate(reader, import);
 	return err ?:
-		     op_recording_build(&reader->recording, reader->rows, reader->header.events.count,
+		     op_recording_build(&reader->recording, reader->rows, reader->nr_rows,
 					import->session);
 }

@@ -59,8 +59,8 @@ bool op_perf_event_describe(const struct op_perf_header *header,
 		.unit = is_clock(attr) ? OP_UNIT_NANOSECONDS :
 			is_cycles      ? OP_UNIT_CYCLES :
 					 OP_UNIT_EVENTS,
-		.is_weighted =
-			may_vary || event->periods_vary || op_perf_event_reads_counters(attr),
+		.is_weighted = may_vary || event->periods_vary || event->role == OP_ROLE_OFF_CPU ||
+			op_perf_event_reads_counters(attr),
 		.period = 1,
 	};
 	if (!ret->is_weighted)
@@ -75,7 +75,8 @@ u64 op_perf_fields_of_any(const struct op_perf_header *header)
 	u64 fields = 0;
 
 	op_array_for_each(event, &header->events)
-		fields |= event->samples ? event->attr.sample_type : 0;
+		fields |=
+			event->samples || event->attr.context_switch ? event->attr.sample_type : 0;
 	return fields;
 }
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
+#include "lib/events/sources.h"
 #include "lib/import/perf_header.h"
+#include "lib/perf/record.h"
 #include "lib/symbols/elf_file.h"
 #include "libdb/log_format.h"
 
@@ -13,8 +15,11 @@
 #define UPDATE_OF_NAME 2
 /* A command line is only there to be shown. */
 #define MAX_ARGUMENTS 1000
+/* Waits and locks need some counters too. */
+#define MAX_EVENTS (OP_LOG_MAX_COUNTERS - 96)
 
 enum feature {
+	FEATURE_TRACING_DATA = 1,
 	FEATURE_BUILD_IDS = 2,
 	FEATURE_HOST = 3,
 	FEATURE_RELEASE = 4,
@@ -22,6 +27,7 @@ enum feature {
 	FEATURE_CPU_MODEL = 8,
 	FEATURE_COMMAND = 11,
 	FEATURE_EVENTS = 12,
+	FEATURE_GROUPS = 17,
 	FEATURE_DIRECTORY = 24,
 };
 
@@ -31,6 +37,7 @@ enum own_record {
 	RECORD_BUILD_ID = 67,
 	RECORD_EVENT_UPDATE = 78,
 	RECORD_FEATURE = 80,
+	RECORD_MORE_IDS = OP_SIMPLEPERF_FIRST_RECORD + 5,
 };
 
 struct known_build {
@@ -92,10 +99,10 @@ static struct op_error *add_event(struct op_perf_header *header, struct op_curso
 
 	if (op_cursor_left(&attr) < PERF_ATTR_SIZE_VER0 || ids.has_overrun)
 		return op_perf_damaged(header, "the description of an event is incomplete");
-	if (header->events.count == OP_LOG_MAX_COUNTERS)
-		return op_error_hint(op_error_new("%s has more than %d events", header->path,
-						  OP_LOG_MAX_COUNTERS),
-				     "record fewer at once");
+	if (header->events.count == MAX_EVENTS)
+		return op_error_hint(
+			op_error_new("%s has more than %d events", header->path, MAX_EVENTS),
+			"record fewer at once");
 	event = op_array_add(&header->events);
 	if (!event)
 		return op_error_no_memory();
@@ -213,6 +220,12 @@ static void take_feature(struct op_perf_header *header, u64 feature, struct op_c
 	case FEATURE_EVENTS:
 		name_events(header, body);
 		break;
+	case FEATURE_TRACING_DATA:
+		header->tracing_data = body;
+		break;
+	case FEATURE_GROUPS:
+		header->groups = body;
+		break;
 	case FEATURE_DIRECTORY:
 		header->is_of_directory = true;
 		break;
@@ -225,6 +238,93 @@ static void name_by_config(struct op_perf_header *header, u64 config, struct op_
 		if (!event->name && event->attr.config == config)
 			event->name = text_in(header, name);
 	}
+}
+
+/* simpleperf lists the events that it has opened later as pairs of an index and an ID. */
+static void add_more_ids(struct op_perf_header *header, struct op_cursor pairs)
+{
+	while (op_cursor_left(&pairs) >= 2 * sizeof(u64)) {
+		u64 event = op_cursor_number(&pairs, sizeof(u64)),
+		    key = op_cursor_number(&pairs, sizeof(u64));
+		struct op_recorded_id *id =
+			event < header->events.count ? op_table_get(&header->ids, &key) : NULL;
+
+		if (id)
+			id->event = (u32)event;
+	}
+}
+
+/* If one event of a group logs counters with its branches, the samples of all have room for them.
+ */
+static void share_branch_counters(struct op_perf_header *header, struct op_cursor groups)
+{
+	for (u64 left = op_cursor_number(&groups, sizeof(u32)); left && !groups.has_overrun;
+	     left--) {
+		u64 first, end, counters = 0;
+
+		op_cursor_take(&groups, op_cursor_number(&groups, sizeof(u32)));
+		first = op_cursor_number(&groups, sizeof(u32));
+		end = first + op_cursor_number(&groups, sizeof(u32));
+		for (u64 i = first; i < MIN(end, header->events.count); i++)
+			counters |= header->events.items[i].attr.branch_sample_type &
+				OP_PERF_BRANCH_COUNTERS;
+		for (u64 i = first; i < MIN(end, header->events.count); i++)
+			header->events.items[i].attr.branch_sample_type |= counters;
+	}
+}
+
+static enum op_event_role role_of(const struct op_recorded_event *event)
+{
+	static const char *const names[OP_NR_EVENT_ROLES] = { "",
+							      "offcpu-time",
+							      "",
+							      "sched:sched_switch",
+							      "sched:sched_waking",
+							      "sched:sched_wakeup",
+							      "lock:contention_begin",
+							      "lock:contention_end" };
+	const struct perf_event_attr *attr = &event->attr;
+	const u64 needed = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	bool has_all = !attr->freq && attr->sample_period == 1;
+
+	if ((attr->sample_type & needed) != needed)
+		return OP_ROLE_NONE;
+	for (int role = 0; event->name && role < OP_NR_EVENT_ROLES; role++) {
+		if (!names[role][0] || !op_starts_with(event->name, names[role]) ||
+		    !strchr(":/", event->name[strlen(names[role])]))
+			continue;
+		return role == OP_ROLE_OFF_CPU ||
+				(has_all && (attr->sample_type & PERF_SAMPLE_RAW)) ?
+			role :
+			OP_ROLE_NONE;
+	}
+	return has_all && attr->type == PERF_TYPE_SOFTWARE &&
+			attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ?
+		OP_ROLE_LEAVING :
+		OP_ROLE_NONE;
+}
+
+void op_perf_header_finish(struct op_perf_header *header)
+{
+	share_branch_counters(header, header->groups);
+	op_array_for_each(event, &header->events)
+		event->role = role_of(event);
+}
+
+u32 op_perf_header_field(const struct op_perf_header *header, const char *name, const char *field)
+{
+	struct op_cursor rest = header->tracing_data;
+	char heading[64], format[4096];
+	u32 offset = 0;
+
+	snprintf(heading, sizeof(heading), "name: %s\n", name);
+	rest.at = rest.at ? memmem(rest.at, op_cursor_left(&rest), heading, strlen(heading)) : NULL;
+	if (!rest.at)
+		return 0;
+	snprintf(format, sizeof(format), "%.*s", (int)MIN(op_cursor_left(&rest), sizeof(format)),
+		 rest.at);
+	op_tracepoint_format_field(format, field, &offset);
+	return offset;
 }
 
 struct op_error *op_perf_header_take(struct op_perf_header *header, struct perf_event_header record,
@@ -249,6 +349,9 @@ struct op_error *op_perf_header_take(struct op_perf_header *header, struct perf_
 		event = op_perf_header_event(header, op_cursor_number(&rest, sizeof(u64)));
 		if (event && first == UPDATE_OF_NAME)
 			event->name = text_in(header, rest);
+		break;
+	case RECORD_MORE_IDS:
+		add_more_ids(header, rest);
 		break;
 	case RECORD_FEATURE:
 		take_feature(header, first, rest);

@@ -15,10 +15,26 @@
 #define OP_PERF_MAGIC "PERFILE2"
 /* The records that perf itself adds start at this type. */
 #define OP_PERF_FIRST_OWN_RECORD 64
+/* Those of Android's simpleperf start here. */
+#define OP_SIMPLEPERF_FIRST_RECORD 32769
+
+/* What an event's samples tell beyond where they were taken. */
+enum op_event_role {
+	OP_ROLE_NONE,
+	OP_ROLE_OFF_CPU, /* each is a wait, or the sum of some */
+	OP_ROLE_LEAVING, /* the stack of a thread that is about to be switched out */
+	OP_ROLE_SWITCH,
+	OP_ROLE_WAKING,
+	OP_ROLE_WAKEUP, /* it may be taken on another CPU than the waker's */
+	OP_ROLE_CONTENTION_BEGIN,
+	OP_ROLE_CONTENTION_END,
+	OP_NR_EVENT_ROLES
+};
 
 struct op_recorded_event {
 	struct perf_event_attr attr;
 	const char *name; /* or NULL */
+	enum op_event_role role; /* known once the first sample has been found */
 	/* These are of its samples. */
 	u64 samples;
 	u64 first_period;
@@ -43,6 +59,8 @@ struct op_perf_header {
 	const char *machine;
 	const char *cpu_model;
 	const char *command;
+	struct op_cursor tracing_data; /* it has the formats of the tracepoints */
+	struct op_cursor groups;
 	struct op_cursor records;
 	bool is_of_directory; /* more records are in the files data.N beside it */
 	bool is_cut; /* the end of the file is missing */
@@ -62,6 +80,10 @@ struct op_error *op_perf_header_take(struct op_perf_header *header, struct perf_
 				     struct op_cursor body);
 /* Returns the build ID that was recorded for the file or pseudo-file @path, or an empty one. */
 const char *op_perf_header_build_id(const struct op_perf_header *header, const char *path);
+/* Completes the events, once all of the header has been taken in. */
+void op_perf_header_finish(struct op_perf_header *header);
+/* Returns where the raw data of the tracepoint @name, such as sched_switch, has @field; or 0. */
+u32 op_perf_header_field(const struct op_perf_header *header, const char *name, const char *field);
 /* Returns the event that has @id, or NULL. */
 struct op_recorded_event *op_perf_header_event(const struct op_perf_header *header, u64 id);
 /* Returns the error which says that the file is damaged, and @how. */

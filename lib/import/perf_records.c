@@ -3,11 +3,13 @@
 
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
+#include "lib/import/perf_off_cpu.h"
 #include "lib/import/perf_records.h"
 #include "lib/perf/record.h"
 
 /* No version of perf comes near this type, and most garbage is beyond it. */
 #define MAX_RECORD_TYPE 1023
+#define MAX_SIMPLEPERF_TYPE (OP_SIMPLEPERF_FIRST_RECORD + 63)
 #define MAX_TIME (1ULL << 62)
 #define PROGRESS_STEP 65536
 #define PREFETCH_LEAD 4
@@ -23,12 +25,48 @@ enum own_record {
 struct unpacker {
 	ZSTD_DStream *stream;
 	struct op_spool spool;
+	/* For looking at each header as it comes, which a block may cut in two. */
+	struct perf_event_header head;
+	size_t head_size;
+	size_t body_left;
 };
 
 static void unpacker_deinit(struct unpacker *unpacker)
 {
 	ZSTD_freeDStream(unpacker->stream);
 	op_spool_deinit(&unpacker->spool);
+}
+
+/* Returns 0 for a header that makes no sense. simpleperf's own records have more bits of size. */
+static _always_inline_ size_t size_of_record(struct perf_event_header head)
+{
+	size_t size = head.size;
+
+	if (head.type > MAX_RECORD_TYPE)
+		size = head.type >= OP_SIMPLEPERF_FIRST_RECORD && head.type <= MAX_SIMPLEPERF_TYPE ?
+			(size_t)head.misc << 16 | size :
+			0;
+	return size < sizeof(head) ? 0 : size;
+}
+
+static bool looks_sound(struct unpacker *unpacker, struct op_cursor block)
+{
+	while (op_cursor_left(&block)) {
+		size_t body = MIN(unpacker->body_left, op_cursor_left(&block));
+		size_t more = MIN(sizeof(unpacker->head) - unpacker->head_size,
+				  op_cursor_left(&block) - body);
+
+		memcpy((u8 *)&unpacker->head + unpacker->head_size, block.at + body, more);
+		block.at += body + more;
+		unpacker->body_left -= body;
+		unpacker->head_size = (unpacker->head_size + more) % sizeof(unpacker->head);
+		if (!more || unpacker->head_size)
+			continue;
+		if (!size_of_record(unpacker->head))
+			return false;
+		unpacker->body_left = size_of_record(unpacker->head) - sizeof(unpacker->head);
+	}
+	return true;
 }
 
 static struct op_error *unpack(const struct op_perf_header *header, struct unpacker *unpacker,
@@ -46,6 +84,9 @@ static struct op_error *unpack(const struct op_perf_header *header, struct unpac
 		out.pos = 0;
 		if (ZSTD_isError(ZSTD_decompressStream(unpacker->stream, &out, &in)))
 			return op_perf_damaged(header, "a compressed record cannot be unpacked");
+		if (!looks_sound(unpacker,
+				 (struct op_cursor){ .at = block, .end = block + out.pos }))
+			return op_perf_damaged(header, "a record has no known form");
 		err = op_spool_add(&unpacker->spool, header->path, block, out.pos);
 	}
 	return err;
@@ -66,6 +107,12 @@ static u64 word_before_end(struct op_cursor record, size_t distance)
 	return distance && distance < size ? word_of(record, size - distance) : 0;
 }
 
+static _always_inline_ void note_time(struct op_perf_records *records, u64 time)
+{
+	records->first_time = records->last_time ? MIN(records->first_time, time) : time;
+	records->last_time = MAX(records->last_time, time);
+}
+
 static struct op_error *add_sample(struct op_perf_records *records, struct op_cursor record,
 				   struct op_found_record found)
 {
@@ -83,29 +130,42 @@ static struct op_error *add_sample(struct op_perf_records *records, struct op_cu
 	type = event->attr.sample_type;
 	found.time =
 		type & PERF_SAMPLE_TIME ? word_of(record, op_perf_sample_time_offset(type)) : 0;
-	if (found.time >= MAX_TIME)
+	if (found.time >= MAX_TIME && found.time < OP_OFF_CPU_SUMS_TIME)
 		return op_perf_damaged(header, "the time of a sample makes no sense");
 	period = type & PERF_SAMPLE_PERIOD ? word_of(record, op_perf_sample_period_offset(type)) :
 					     event->attr.sample_period;
 	event->first_period = event->samples++ ? event->first_period : period;
 	event->periods_vary |= period != event->first_period;
-	records->first_time =
-		records->samples.count ? MIN(records->first_time, found.time) : found.time;
-	records->last_time = MAX(records->last_time, found.time);
+	if (found.time < MAX_TIME)
+		note_time(records, found.time);
+	if (event->role && (records->follows_roles || event->role == OP_ROLE_OFF_CPU))
+		return op_array_push(&records->changes, found) ? NULL : op_error_no_memory();
 	return op_array_push(&records->samples, found) ? NULL : op_error_no_memory();
 }
 
+static bool is_switch(u32 type)
+{
+	return type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 /* The changes that perf makes up have no ID, and the form of the first event's. */
-static struct op_error *add_change(struct op_perf_records *records, struct op_cursor record,
-				   struct op_found_record found)
+static struct op_error *add_change(struct op_perf_records *records, u32 type,
+				   struct op_cursor record, struct op_found_record found)
 {
 	const struct op_recorded_event *event = records->header->events.items;
 	u64 id = word_before_end(record, op_perf_change_id_offset(event->attr.sample_type));
 
 	event = op_perf_header_event(records->header, id) ?: event;
 	if (event->attr.sample_id_all && (event->attr.sample_type & PERF_SAMPLE_TIME))
-		found.time = word_before_end(record,
-					     op_perf_change_time_offset(event->attr.sample_type));
+		found.time = type == PERF_RECORD_KSYMBOL ?
+			word_of(record,
+				op_perf_ksymbol_time_offset(record, event->attr.sample_type)) :
+			word_before_end(record,
+					op_perf_change_time_offset(event->attr.sample_type));
+	if (is_switch(type) && found.time && found.time < MAX_TIME) {
+		records->has_switches = true;
+		note_time(records, found.time);
+	}
 	return op_array_push(&records->changes, found) ? NULL : op_error_no_memory();
 }
 
@@ -120,12 +180,16 @@ static struct op_error *add_record(struct op_perf_records *records, u32 type,
 		return op_error_hint(
 			op_error_new("%s has over 4 billion records", records->header->path),
 			"record for a shorter time");
+	/* In a pipe, the header comes as records, and all before the first sample. */
+	if (type == PERF_RECORD_SAMPLE && !records->has_samples) {
+		records->has_samples = true;
+		op_perf_header_finish(records->header);
+	}
 	if (type == PERF_RECORD_SAMPLE)
 		return add_sample(records, record, found);
-	/* There may be millions of these, and nothing is made of them. */
-	if (type == PERF_RECORD_SWITCH || type == PERF_RECORD_SWITCH_CPU_WIDE)
-		return NULL;
-	return add_change(records, record, found);
+	return is_switch(type) && !records->follows_roles ?
+		NULL :
+		add_change(records, type, record, found);
 }
 
 /* Two of these are followed by data that their size leaves out, which is taken from @rest. */
@@ -138,7 +202,7 @@ static struct op_error *take_own_record(struct op_perf_records *records,
 	switch (head.type) {
 	case RECORD_TRACING_DATA:
 		size = op_cursor_number(&body, sizeof(u32));
-		op_cursor_take(rest, size + -size % sizeof(u64));
+		records->header->tracing_data = op_cursor_take(rest, size + -size % sizeof(u64));
 		return NULL;
 	case RECORD_AUXTRACE:
 		records->has_trace = true;
@@ -151,6 +215,7 @@ static struct op_error *take_own_record(struct op_perf_records *records,
 		if (!unpacker || body.has_overrun)
 			return op_perf_damaged(records->header,
 					       "a compressed record makes no sense");
+		unpacker->spool.packed_size += op_cursor_left(&body) + 1;
 		return unpack(records->header, unpacker, body);
 	default:
 		return op_perf_header_take(records->header, head, body);
@@ -188,13 +253,13 @@ static struct op_error *scan(struct op_perf_records *records, struct op_cursor r
 		prefetch_ahead(&rest);
 		if (op_cursor_left(&rest) >= sizeof(head))
 			memcpy(&head, rest.at, sizeof(head));
-		if (head.size < sizeof(head) || head.type > MAX_RECORD_TYPE) {
+		if (!size_of_record(head)) {
 			if (!header->may_be_cut || !is_all_zeros(rest))
 				return op_perf_damaged(header, "a record has no known form");
 			rest.has_overrun = true;
 			break;
 		}
-		record = op_cursor_take(&rest, head.size);
+		record = op_cursor_take(&rest, size_of_record(head));
 		if (record.has_overrun)
 			break;
 		if (head.type < OP_PERF_FIRST_OWN_RECORD) {

@@ -17,15 +17,19 @@ struct op_found_record {
 	u32 next; /* the first sample before a change, or the next one after a sample */
 };
 
-/* Set @header, and zero the rest. */
+/* Set the first two, and zero the rest. */
 struct op_perf_records {
 	struct op_perf_header *header;
+	bool follows_roles; /* switches are kept, and so are the samples of events with a role, in
+			       order */
 	OP_ARRAY(struct op_found_record) samples;
 	OP_ARRAY(struct op_found_record) changes;
 	OP_ARRAY(struct op_input) inputs; /* that the records lie in, beside the header's */
-	u64 first_time; /* these two are of the samples */
+	u64 first_time; /* these two are of the samples, and of the switches that are kept */
 	u64 last_time;
 	u64 strays; /* samples of no known event */
+	bool has_samples;
+	bool has_switches;
 	bool has_trace; /* such as that of Intel PT */
 	u64 aligned[(UINT16_MAX + 1) / sizeof(u64)];
 };
@@ -38,7 +42,8 @@ const struct perf_event_header *op_perf_records_get(struct op_perf_records *reco
 						    const struct op_found_record *found);
 /*
  * Hands over the changes in the order of their times, and each sample between the two changes that
- * surround it. Call it once. It returns false without memory.
+ * surround it. A sample that is kept in order comes as a change. Call it once. It returns false
+ * without memory.
  */
 bool op_perf_records_replay(struct op_perf_records *records,
 			    const struct op_perf_handlers *handlers, void *context);

@@ -13,6 +13,8 @@ struct op_provenance {
 	const struct op_search *search;
 	const char *file; /* the path of the file with the header */
 	s64 ended_ns; /* since 1970, as far as the file's time tells */
+	u64 first_time; /* these two are by the clock of the records */
+	u64 last_time;
 	bool wants_names;
 	/* Its name and its kernel's release are this machine's. Neither is set without a name. */
 	bool is_this_machine;

@@ -9,6 +9,7 @@
 #include "lib/import/recorded_files.h"
 #include "lib/sandbox/unwind_job.h"
 #include "lib/symbols/functions.h"
+#include "lib/symbols/jit_dump.h"
 #include "lib/symbols/jit_map.h"
 #include "lib/symbols/unwind_table.h"
 
@@ -19,9 +20,24 @@ struct known_file {
 	struct {
 		const char *path;
 		const char *build_id;
-		u64 inode; /* 0 where the build ID is known */
+		u64 inode; /* these three are 0 where the build ID is known */
+		u32 generation;
+		u32 is_outdated;
 	} key;
 	struct op_image *image;
+};
+
+/* perf reads its list of build IDs at the end, from whatever files have the paths by then. */
+struct last_version {
+	const char *key; /* the path */
+	/* Of the last mapping. */
+	u64 time;
+	u64 inode;
+	u32 generation;
+	/* Of the file that has the path on the recording machine, if that is this one. */
+	bool is_looked_at;
+	bool is_listed_build;
+	struct stat status;
 };
 
 /* A debuginfod server is asked only for a file that is nowhere on this machine. */
@@ -94,6 +110,14 @@ static void prepare_to_read(const struct op_recorded_files *files, struct op_ima
 		make_unwind_table(files->provenance, image);
 }
 
+/* Returns a time since 1970 by which the mapping had been made. */
+static s64 mapped_by(const struct op_provenance *provenance, const struct op_mapping *mapping)
+{
+	u64 time = MIN(MAX(mapping->time, provenance->first_time), provenance->last_time);
+
+	return provenance->ended_ns - (s64)(provenance->last_time - time);
+}
+
 /* A filesystem may give a new file the number of an old one, but then has another generation. */
 static bool is_mapped_file(const struct op_provenance *provenance, const struct op_mapping *mapping,
 			   int fd, const struct stat *status)
@@ -130,19 +154,81 @@ static bool identify_by_file(const struct op_provenance *provenance,
 }
 
 static struct op_image *create_image(const struct op_recorded_files *files,
-				     const struct op_mapping *mapping, const char *build_id)
+				     const struct op_mapping *mapping, const char *build_id,
+				     bool is_outdated)
 {
 	struct op_images *images = &files->provenance->recording->images;
 	struct op_image *image = op_image_create(images, OP_IMAGE_FILE, mapping->path);
 
 	if (!image || !op_image_identify(images, image, build_id, mapping->path))
 		return NULL;
-	if (build_id[0] || identify_by_file(files->provenance, mapping, image))
+	if (is_outdated)
+		image->problem =
+			"the file that ran had been deleted or replaced before the recording ended; record with --buildid-mmap, and give that build's folder as --image-path";
+	else if (build_id[0] || identify_by_file(files->provenance, mapping, image))
 		prepare_to_read(files, image);
 	else
 		image->problem =
 			"the recording has no build ID for it, and nothing shows that this machine has the file that ran; record with --buildid-mmap, or give the recorded machine's files as --root";
 	return image;
+}
+
+bool op_recorded_files_look_ahead(struct op_recorded_files *files,
+				  const struct perf_event_header *record, u64 time)
+{
+	struct op_build_id build_id;
+	struct op_mapping mapping;
+	struct last_version *last;
+	const char *path;
+
+	op_perf_parse_mapping(record, &build_id, &mapping);
+	if (!mapping.inode)
+		return true;
+	path = op_strings_add(&files->provenance->recording->images.strings, mapping.path);
+	last = path ? op_table_get(&files->last_versions, &path) : NULL;
+	if (last && time >= last->time)
+		*last = (struct last_version){ .key = path,
+					       .time = time,
+					       .inode = mapping.inode,
+					       .generation = mapping.generation };
+	return last;
+}
+
+static void look_at(const struct op_provenance *provenance, struct last_version *last,
+		    const char *listed)
+{
+	_cleanup_elf_ struct op_elf file = {};
+
+	last->is_looked_at = true;
+	last->is_listed_build = !provenance->is_other_machine && op_elf_open(&file, last->key) &&
+		fstat(file.fd, &last->status) == 0 &&
+		(!listed[0] || !strcmp(file.build_id.hex, listed));
+}
+
+/* Whether the recording, or the file that has the path now, shows that another file ran. */
+static bool is_outdated(struct op_recorded_files *files, const struct op_mapping *mapping,
+			const char *listed)
+{
+	const struct op_provenance *provenance = files->provenance;
+	struct last_version *last = op_table_get(&files->last_versions, &mapping->path);
+
+	if (mapping->is_deleted || !last)
+		return true;
+	if (op_is_injected_code(mapping->path))
+		return false;
+	if (mapping->inode &&
+	    (mapping->inode != last->inode ||
+	     (mapping->generation && last->generation && mapping->generation != last->generation)))
+		return true;
+	if (!last->is_looked_at)
+		look_at(provenance, last, listed);
+	if (!last->is_listed_build || op_nanoseconds(last->status.st_ctim) > provenance->ended_ns)
+		return false;
+	if (mapping->inode && last->status.st_dev == mapping->device &&
+	    last->status.st_ino != mapping->inode)
+		return true;
+	return op_nanoseconds(last->status.st_mtim) > mapped_by(provenance, mapping) &&
+		op_nanoseconds(last->status.st_mtim) <= provenance->ended_ns;
 }
 
 static struct op_image *file_image(struct op_machine *machine, const struct op_mapping *mapping,
@@ -152,13 +238,16 @@ static struct op_image *file_image(struct op_machine *machine, const struct op_m
 	const char *build_id = mapping->build_id[0] ?
 		mapping->build_id :
 		op_perf_header_build_id(files->provenance->header, mapping->path);
+	bool outdated = !mapping->build_id[0] && is_outdated(files, mapping, build_id);
 	struct known_file *known,
-		wanted = { .key = { mapping->path, build_id[0] ? build_id : NULL,
-				    build_id[0] ? 0 : mapping->inode } };
+		wanted = { .key = { .path = mapping->path, .build_id = build_id } };
 
+	if (outdated || !build_id[0])
+		wanted = (struct known_file){ .key = { mapping->path, NULL, mapping->inode,
+						       mapping->generation, outdated } };
 	known = op_table_get(&files->images, &wanted.key);
 	if (known && !known->image)
-		known->image = create_image(files, mapping, build_id);
+		known->image = create_image(files, mapping, outdated ? "" : build_id, outdated);
 	return known ? known->image : NULL;
 }
 
@@ -206,20 +295,44 @@ static struct op_image *vdso_image(struct op_machine *machine, const struct op_m
 	return files->vdsos[is_32bit];
 }
 
+/* A dump grows until its process ends, so only its inode shows that it is the recorded one. */
+static const char *jit_dump_path(struct op_machine *machine, const struct op_mapping *mapping)
+{
+	const struct op_provenance *provenance = ((struct op_recorded_files *)machine)->provenance;
+	struct stat status;
+
+	if (provenance->search->root)
+		return op_strings_format(&provenance->recording->images.strings, "%s%s",
+					 provenance->search->root, mapping->path);
+	if (provenance->is_other_machine || stat(mapping->path, &status) < 0)
+		return NULL;
+	return (mapping->inode ? status.st_ino == mapping->inode : provenance->is_this_boot) ?
+		mapping->path :
+		NULL;
+}
+
 void op_recorded_files_init(struct op_recorded_files *files, const struct op_provenance *provenance,
 			    bool unwinds)
 {
+	const struct perf_event_attr *attr = &provenance->header->events.items->attr;
+
 	*files = (struct op_recorded_files){
-		.machine = { .file_image = file_image, .vdso_image = vdso_image },
+		.machine = { .file_image = file_image,
+			     .vdso_image = vdso_image,
+			     .jit_dump_path = jit_dump_path,
+			     .has_monotonic_times =
+				     attr->use_clockid && attr->clockid == CLOCK_MONOTONIC },
 		.provenance = provenance,
 		.unwinds = unwinds,
 		.images = OP_TABLE(struct known_file),
+		.last_versions = OP_TABLE(struct last_version),
 	};
 }
 
 void op_recorded_files_deinit(struct op_recorded_files *files)
 {
 	op_table_clear(&files->images);
+	op_table_clear(&files->last_versions);
 }
 
 /* This is an op_image_namer, like read_names(). */
@@ -249,7 +362,7 @@ void op_recorded_files_name_jits(const struct op_recorded_files *files)
 	const struct op_provenance *provenance = files->provenance;
 
 	op_array_for_each(image, &provenance->recording->images.all) {
-		if ((*image)->row.kind != OP_IMAGE_ANONYMOUS ||
+		if ((*image)->row.kind != OP_IMAGE_ANONYMOUS || (*image)->namer ||
 		    !(provenance->is_this_boot || provenance->search->root))
 			continue;
 		(*image)->namer = read_jit_map;

@@ -10,6 +10,7 @@ struct op_import {
 	const char *path; /* of a file, a pipe or perf's folder; or OP_STANDARD_INPUT */
 	const struct op_search *search;
 	bool wants_names;
+	bool chooses_events; /* so it may be given some that it would not expect */
 	bool is_flat; /* callers, threads and CPUs may be left out, which spares most of the work */
 	struct op_session *session; /* gets one more run, as from op_db_read() */
 };

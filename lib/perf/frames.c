@@ -156,17 +156,9 @@ static void add_frames(struct op_perf_frames *sample, struct op_perf_code *code,
 	sample->depth += count;
 }
 
-/* Returns whether more than @count addresses of @user are in executable memory. */
-static bool leads_beyond(struct op_perf_code *code, struct chain_part user, u32 count)
+static bool starts_in_code(struct op_perf_code *code, struct chain_part user)
 {
-	for (u32 i = 0; i <= count; i++) {
-		if (i >= user.count ||
-		    !resolve(&code->cutter, user.meaning,
-			     user.addresses[i] - (i || !(user.meaning & OP_MEANING_PC)))
-			     .image)
-			return false;
-	}
-	return true;
+	return user.count && resolve(&code->cutter, user.meaning, user.addresses[0]).image;
 }
 
 /*
@@ -181,17 +173,16 @@ static _noinline_ bool add_copy(struct op_perf_frames *sample, struct op_perf_co
 				      .processes = &code->processes,
 				      .process = sample->process,
 				      .frames = frames,
-				      .room = OP_MAX_DEPTH + 1 + has_pc - sample->depth };
+				      .room = OP_MAX_DEPTH + 1 + has_pc - sample->depth,
+				      .chain = user.addresses,
+				      .chain_length = user.count };
 
 	/* During an exec, the registers are those of a program whose mappings have gone. */
-	if (!sample->lacks_user_chain && !leads_beyond(code, user, 0))
+	if (!sample->lacks_user_chain && !starts_in_code(code, user))
 		return false;
 	op_stack_walk_run(&walk, &sample->copy);
 	sample->awaited = walk.awaited;
 	sample->is_cut = !walk.is_whole;
-	/* Frame pointers may have led further than the copy reaches. */
-	if (!walk.is_whole && !walk.awaited && leads_beyond(code, user, walk.count))
-		return false;
 	if (!walk.awaited && walk.count > has_pc)
 		add_frames(sample, code, frames + has_pc, walk.count - has_pc);
 	return true;
@@ -204,6 +195,22 @@ static _always_inline_ void drop_first(struct chain_part *part)
 	part->addresses++;
 	part->count--;
 	part->meaning &= ~OP_MEANING_PC;
+}
+
+/* On arm64, perf records the link register, as the chain skips the caller of a leaf. */
+static _noinline_ void add_leaf(struct op_perf_frames *sample, struct op_perf_code *code,
+				struct chain_part *user, bool has_pc)
+{
+	const struct op_stack_walk walk = { .registers = code->registers,
+					    .processes = &code->processes,
+					    .process = sample->process };
+	u64 caller = user->count ? op_stack_walk_link(&walk, &sample->copy, user->addresses[0]) : 0;
+
+	if (user->count && !has_pc)
+		add_part(sample, code, (struct chain_part){ user->addresses, 1, user->meaning });
+	drop_first(user);
+	if (caller)
+		add_part(sample, code, (struct chain_part){ &caller, 1, user->meaning });
 }
 
 static _noinline_ void add_stand_in(struct op_perf_frames *sample, struct op_perf_code *code,
@@ -234,9 +241,13 @@ static _always_inline_ void add_chain(struct op_perf_frames *sample, struct op_p
 		drop_first(&kernel);
 	if (!has_user_pc)
 		add_part(sample, code, kernel);
-	if (sample->copy.abi && code->registers && add_copy(sample, code, user, has_user_pc))
+	if (sample->copy.abi && code->registers && sample->copy.bytes &&
+	    add_copy(sample, code, user, has_user_pc))
 		return;
-	if (has_user_pc)
+	if (sample->copy.abi && code->registers && !sample->copy.bytes &&
+	    code->registers->frame_records_float)
+		add_leaf(sample, code, &user, has_user_pc);
+	else if (has_user_pc)
 		drop_first(&user);
 	add_part(sample, code, user);
 	sample->is_cut |= sample->depth >= OP_MAX_DEPTH;
@@ -246,7 +257,7 @@ void op_perf_frames_find(struct op_perf_frames *sample, struct op_perf_code *cod
 			 u32 *pieces)
 {
 	const struct op_perf_sample *raw = &sample->raw;
-	u64 version = sample->process ? sample->process->version : 0;
+	u64 version = op_process_version(sample->process, raw->time);
 	struct chain_part user = { .meaning = version << OP_MEANING_SHIFT | OP_MEANING_PC };
 	struct chain_part kernel = { .meaning = code->kernel_version << OP_MEANING_SHIFT |
 					     OP_MEANING_KERNEL | OP_MEANING_PC };

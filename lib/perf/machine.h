@@ -16,6 +16,9 @@ struct op_mapping {
 	u64 device;
 	u32 generation;
 	u32 tid; /* if not 0, the thread that shows it in /proc, as the first one may have ended */
+	u32 pid; /* of the process that has made it */
+	u64 time; /* of that; 0 if it was there at the start */
+	bool is_deleted;
 	bool is_shared;
 	bool is_program; /* known to be; otherwise, the first file of a process is taken for that */
 	struct op_image *image; /* of its file, once it has a sample */
@@ -30,6 +33,9 @@ struct op_machine {
 				       u32 pid);
 	struct op_image *(*vdso_image)(struct op_machine *machine, const struct op_mapping *mapping,
 				       u32 pid);
+	/* Returns the path at which the jitdump of @mapping may be read, or NULL. Optional. */
+	const char *(*jit_dump_path)(struct op_machine *machine, const struct op_mapping *mapping);
+	bool has_monotonic_times; /* as a jitdump has */
 	bool is_this_one; /* so the paths of its cgroups can be looked up */
 };
 

@@ -27,7 +27,11 @@ void op_processes_init(struct op_processes *all, struct op_images *images,
 void op_processes_deinit(struct op_processes *all)
 {
 	for (u32 i = 0; i < all->processes.count; i++)
-		free(((struct op_process *)op_table_at(&all->processes, i))->mappings.items);
+		op_mapping_set_put(
+			((struct op_process *)op_table_at(&all->processes, i))->mappings);
+	op_array_for_each(jit, &all->jits)
+		op_jit_code_destroy(*jit);
+	free(all->jits.items);
 	op_table_clear(&all->processes);
 	op_table_clear(&all->threads);
 }
@@ -50,7 +54,9 @@ void op_processes_name(struct op_processes *all, u32 pid, u32 tid, const char *c
 		       strnlen(comm, OP_COMM_SIZE - 1));
 	}
 	if (process) {
-		process->mappings.count = 0;
+		op_mapping_set_put(process->mappings);
+		process->mappings = NULL;
+		process->jit = NULL;
 		process->version = 0;
 		process->program = (struct op_mapping){};
 	}
@@ -64,6 +70,13 @@ const char *op_processes_comm(struct op_processes *all, u32 tid)
 	if (thread)
 		thread->is_unused = false;
 	return !tid ? idle : thread ? thread->comm : unknown;
+}
+
+u32 op_processes_pid_of(struct op_processes *all, u32 tid)
+{
+	const struct thread *thread = op_table_find(&all->threads, &(u64){ tid });
+
+	return thread ? thread->pid : tid;
 }
 
 void op_processes_set_cgroup(struct op_processes *all, u32 tid, const char *path)
@@ -96,13 +109,10 @@ void op_processes_fork(struct op_processes *all, u32 pid, u32 tid, u32 parent_pi
 		child->is_target = parent && parent->is_target;
 	if (!child || !parent)
 		return;
-	child->version = parent->version;
+	/* The parent's version also stands for its generated code, which is not the child's. */
+	child->version = parent->jit ? all->changes : parent->version;
 	child->program = parent->program;
-	child->program.tid = 0;
-	op_array_for_each(mapping, &parent->mappings) {
-		if (op_array_push(&child->mappings, *mapping))
-			child->mappings.items[child->mappings.count - 1].tid = 0;
-	}
+	child->mappings = op_mapping_set_share(parent->mappings);
 }
 
 static bool keeps_thread(void *entry, void *all)
@@ -124,7 +134,7 @@ static bool keeps_process(void *entry, void *unused _unused_)
 	struct op_process *process = entry;
 
 	if (process->may_have_ended)
-		free(process->mappings.items);
+		op_mapping_set_put(process->mappings);
 	return !process->may_have_ended;
 }
 
@@ -165,34 +175,56 @@ static const char *path_without_mark(struct op_strings *strings, const char *pat
 	return op_strings_format(strings, "%.*s", (int)(strlen(path) - strlen(DELETED)), path);
 }
 
+/* A JIT maps its dump only so that profilers learn of it. */
+static void note_jit_dump(struct op_processes *all, struct op_process *process,
+			  const struct op_mapping *mapping)
+{
+	const char *path = all->machine->jit_dump_path ?
+		all->machine->jit_dump_path(all->machine, mapping) :
+		NULL;
+	struct op_jit_code *jit =
+		path ? op_jit_code_create(all->images, all->machine, mapping->pid, path) : NULL;
+
+	if (jit && op_array_push(&all->jits, jit))
+		process->jit = jit;
+	else
+		op_jit_code_destroy(jit);
+}
+
+void op_processes_name_late_code(struct op_processes *all)
+{
+	op_array_for_each(jit, &all->jits)
+		op_jit_code_finish(*jit);
+}
+
 void op_processes_map(struct op_processes *all, u32 pid, struct op_mapping mapping)
 {
 	struct op_strings *strings = &all->images->strings;
 	struct op_process *process = process_of(all, pid);
-	size_t kept = 0;
 
+	mapping.pid = pid;
+	mapping.is_deleted = op_ends_with(mapping.path, DELETED);
 	mapping.path = path_without_mark(strings, mapping.path);
 	mapping.build_id = op_strings_add(strings, mapping.build_id);
 	all->changes++;
 	if (!process || !mapping.path || !mapping.build_id)
 		return;
 	process->version = all->changes;
-	op_array_for_each(old, &process->mappings) {
-		if (old->start < mapping.start || old->end > mapping.end)
-			process->mappings.items[kept++] = *old;
-	}
-	process->mappings.count = kept;
-	op_array_push(&process->mappings, mapping);
+	op_mapping_set_add(&process->mappings, mapping);
+	if (!process->jit && op_is_jit_dump(mapping.path))
+		note_jit_dump(all, process, &mapping);
 	/* The program is the first thing that an exec maps. */
 	if (mapping.is_program || (!process->program.path && mapping.path[0] == '/'))
 		process->program = mapping;
 }
 
-/* No loader shares its mappings. JITs do, and name their code by address. */
+/* No loader shares its mappings. JITs do, and name their code by address, unless perf gave it
+ * files. */
 static bool has_file(const struct op_mapping *mapping)
 {
 	return mapping->path[0] == '/' && mapping->path[1] != '/' &&
-		(!mapping->is_shared || mapping->build_id[0]) &&
+		(!mapping->is_shared || mapping->build_id[0] ||
+		 op_is_injected_code(mapping->path)) &&
 		strcmp(mapping->path, "/dev/zero") != 0 &&
 		strcmp(mapping->path, "/anon_hugepage") != 0;
 }
@@ -207,7 +239,10 @@ struct op_process *op_processes_find(struct op_processes *all, u32 pid)
 
 static struct op_image *file_image(struct op_processes *all, struct op_mapping *mapping, u32 pid)
 {
-	mapping->image = mapping->image ?: all->machine->file_image(all->machine, mapping, pid);
+	struct op_mapping seen = *mapping;
+
+	seen.tid = mapping->pid == pid ? mapping->tid : 0;
+	mapping->image = mapping->image ?: all->machine->file_image(all->machine, &seen, pid);
 	return mapping->image;
 }
 
@@ -220,14 +255,23 @@ struct op_image *op_processes_application(struct op_processes *all, struct op_pr
 	return file_image(all, &process->program, (u32)process->key);
 }
 
-struct op_frame op_processes_frame(struct op_processes *all, struct op_mapping *mapping, u32 pid,
-				   u64 address)
+struct op_frame op_processes_resolve(struct op_processes *all, struct op_process *process,
+				     u64 address)
 {
-	if (has_file(mapping))
-		return (struct op_frame){ file_image(all, mapping, pid),
+	struct op_mapping *mapping =
+		process ? op_mapping_set_find(process->mappings, address) : NULL;
+	u32 pid = process ? (u32)process->key : 0;
+	struct op_frame frame;
+
+	if (!mapping)
+		return (struct op_frame){};
+	if (mapping->image || has_file(mapping))
+		return (struct op_frame){ mapping->image ?: file_image(all, mapping, pid),
 					  address - mapping->start + mapping->offset };
-	if (strcmp(mapping->path, "[vdso]") != 0)
-		return (struct op_frame){ op_image_anonymous(all->images, pid), address };
-	return (struct op_frame){ all->machine->vdso_image(all->machine, mapping, pid),
-				  address - mapping->start };
+	if (!strcmp(mapping->path, "[vdso]"))
+		return (struct op_frame){ all->machine->vdso_image(all->machine, mapping, pid),
+					  address - mapping->start };
+	if (process->jit && op_jit_code_find(process->jit, address, &frame))
+		return frame;
+	return (struct op_frame){ op_image_anonymous(all->images, pid), address };
 }

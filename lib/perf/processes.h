@@ -4,11 +4,13 @@
 #define OP_PERF_PROCESSES_H
 
 #include "lib/collect/sample.h"
-#include "lib/perf/machine.h"
+#include "lib/perf/jit_code.h"
+#include "lib/perf/mapping_set.h"
 
 struct op_process {
 	u64 key; /* its ID */
-	OP_ARRAY(struct op_mapping) mappings; /* a later one hides an earlier one */
+	struct op_mapping_set *mappings;
+	struct op_jit_code *jit; /* or NULL */
 	struct op_mapping program;
 	u64 version; /* of the mappings. Processes with the same one have the same mappings. */
 	bool is_target; /* its children inherit this */
@@ -21,6 +23,7 @@ struct op_processes {
 	struct op_machine *machine;
 	struct op_table processes;
 	struct op_table threads;
+	OP_ARRAY(struct op_jit_code *) jits; /* these outlast their processes */
 	u64 changes; /* counts the calls that change a process or a thread */
 	u32 nr_exits; /* since the last sweep */
 	u64 last_sweep;
@@ -43,6 +46,8 @@ void op_processes_exit(struct op_processes *all, u32 tid, u64 time);
  * valid until the next of the four calls above.
  */
 const char *op_processes_comm(struct op_processes *all, u32 tid);
+/* Returns the process of a thread, or else @tid. */
+u32 op_processes_pid_of(struct op_processes *all, u32 tid);
 /* These two keep the cgroup in which a thread was last seen, or NULL. @path must last. */
 void op_processes_set_cgroup(struct op_processes *all, u32 tid, const char *path);
 const char *op_processes_cgroup(struct op_processes *all, u32 tid);
@@ -53,28 +58,21 @@ const char *op_processes_cgroup(struct op_processes *all, u32 tid);
 struct op_process *op_processes_find(struct op_processes *all, u32 pid);
 /* Returns the image of the process's program, or NULL if there is none. */
 struct op_image *op_processes_application(struct op_processes *all, struct op_process *process);
-/* The slow path of op_processes_resolve(), for a @mapping that has no image of its own yet. */
-struct op_frame op_processes_frame(struct op_processes *all, struct op_mapping *mapping, u32 pid,
-				   u64 address);
-
 /*
  * Returns the location of @address. Its image is NULL if no executable memory is known there, or
  * without memory.
  */
-static inline struct op_frame op_processes_resolve(struct op_processes *all,
-						   struct op_process *process, u64 address)
-{
-	for (size_t i = process ? process->mappings.count : 0; i--;) {
-		struct op_mapping *mapping = &process->mappings.items[i];
+struct op_frame op_processes_resolve(struct op_processes *all, struct op_process *process,
+				     u64 address);
+/* Names the generated code that has had no name at its sample. Call it after the last one. */
+void op_processes_name_late_code(struct op_processes *all);
 
-		if (address < mapping->start || address >= mapping->end)
-			continue;
-		if (!mapping->image)
-			return op_processes_frame(all, mapping, (u32)process->key, address);
-		return (struct op_frame){ mapping->image,
-					  address - mapping->start + mapping->offset };
-	}
-	return (struct op_frame){};
+/* Prepares for a sample at @time. Returns a number that changes with what addresses mean. */
+static inline u64 op_process_version(struct op_process *process, u64 time)
+{
+	if (!process)
+		return 0;
+	return process->version + (process->jit ? op_jit_code_seek(process->jit, time) << 32 : 0);
 }
 
 #endif

@@ -75,6 +75,16 @@ size_t op_perf_change_time_offset(u64 sample_type)
 	return size_of_fields(sample_type & FROM_TIME_IN_TRAILER);
 }
 
+size_t op_perf_ksymbol_time_offset(struct op_cursor record, u64 sample_type)
+{
+	size_t length;
+
+	op_cursor_take(&record, sizeof(struct ksymbol_record));
+	length = strnlen((const char *)record.at, op_cursor_left(&record));
+	return sizeof(struct ksymbol_record) + (length / sizeof(u64) + 1) * sizeof(u64) +
+		size_of_fields(sample_type & PERF_SAMPLE_TID);
+}
+
 static inline u64 take_if(struct words *words, bool is_there)
 {
 	return is_there && words->at++ < words->count ? words->items[words->at - 1] : 0;
@@ -181,6 +191,15 @@ static u64 take_registers(struct words *words, bool are_there, u64 mask, size_t 
 
 	*first = words->at;
 	words->at += abi ? __builtin_popcountll(mask) : 0;
+	if (abi & OP_PERF_REGS_ABI_SIMD) {
+		u64 sizes[4];
+
+		/* The count and the length of the vectors, and then of the predicates. */
+		for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+			sizes[i] = take_if(words, true);
+		for (size_t i = 0; i < ARRAY_SIZE(sizes); i += 2)
+			words->at += MIN(sizes[i], words->count) * MIN(sizes[i + 1], words->count);
+	}
 	return abi;
 }
 
@@ -213,9 +232,8 @@ bool op_perf_parse_rest(const struct perf_event_header *record, const struct per
 	}
 	if (words.at > words.count || room % sizeof(u64) || stack->size > room)
 		return false;
-	stack->abi = type & PERF_SAMPLE_STACK_USER ? stack->abi : PERF_SAMPLE_REGS_ABI_NONE;
 	stack->registers = words.items + registers;
-	stack->bytes = (const u8 *)(words.items + bytes);
+	stack->bytes = type & PERF_SAMPLE_STACK_USER ? (const u8 *)(words.items + bytes) : NULL;
 	return true;
 }
 

@@ -5,6 +5,7 @@
 
 #include <linux/perf_event.h>
 
+#include "lib/base/cursor.h"
 #include "lib/collect/dynamic_code.h"
 #include "lib/perf/machine.h"
 
@@ -12,9 +13,10 @@
 #define OP_PERF_RECORD_CALLCHAIN_DEFERRED 22
 #define OP_PERF_CONTEXT_USER_DEFERRED ((u64)-640)
 #define OP_PERF_BRANCH_COUNTERS (1U << 19)
+#define OP_PERF_REGS_ABI_SIMD 4
 
 /* The fields that op_perf_parse_rest() is needed for. */
-#define OP_PERF_LATE_FIELDS (PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP)
+#define OP_PERF_LATE_FIELDS (PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CGROUP)
 
 /* A field that the event's sample_type leaves out is zero. */
 struct op_perf_sample {
@@ -51,7 +53,7 @@ struct op_perf_user_stack {
 	u64 abi; /* PERF_SAMPLE_REGS_ABI_NONE if there is no user code */
 	u64 mask; /* of the registers that it has */
 	const u64 *registers; /* these two point into the record */
-	const u8 *bytes;
+	const u8 *bytes; /* NULL if the event has no copies */
 	u64 size;
 };
 
@@ -119,6 +121,12 @@ size_t op_perf_sample_period_offset(u64 sample_type);
 size_t op_perf_sample_time_offset(u64 sample_type);
 size_t op_perf_change_time_offset(u64 sample_type);
 
+/*
+ * Returns where a PERF_RECORD_KSYMBOL has its time, if it has one. Some kernels make such a record
+ * larger than its contents, so this counts from its start.
+ */
+size_t op_perf_ksymbol_time_offset(struct op_cursor record, u64 sample_type);
+
 struct op_perf_layout op_perf_layout_of(const struct perf_event_attr *attr);
 /* The slow path of the next function, for samples with values or raw data. */
 bool op_perf_parse_variable_fields(const struct perf_event_header *record,
@@ -152,6 +160,16 @@ static _always_inline_ bool op_perf_parse_sample(const struct perf_event_header 
 	ret->chain_length = layout->chain_length ? words[layout->chain_length] : 0;
 	ret->chain = words + layout->fixed_words;
 	return ret->chain_length <= count - layout->fixed_words;
+}
+
+/* Returns a field of the raw data of up to 8 bytes, or 0 if it is not there. */
+static inline u64 op_perf_raw_field(const struct op_perf_sample *sample, u32 offset, u32 size)
+{
+	u64 value = 0;
+
+	if (sample->raw_size >= size && offset <= sample->raw_size - size)
+		memcpy(&value, sample->raw + offset, size);
+	return value;
 }
 
 /* Goes on after that, up to the cgroup. Returns false if the record is too short. */

@@ -3,8 +3,11 @@
 #include <sys/mman.h>
 
 #include "lib/base/file.h"
+#include "lib/perf/record.h"
 #include "lib/perf/ring.h"
 
+/* Up to the end of the longest name. */
+#define MAX_KSYMBOL_BYTES 544
 /* With the ring's control page, this is what kernel.perf_event_mlock_kb allows by default. */
 #define DEFAULT_RING_BYTES (512 << 10)
 /* The setting is often raised to "unlimited", and a ring's memory is all allocated at once. */
@@ -87,6 +90,25 @@ static inline const struct perf_event_header *take_record(struct op_perf_ring *r
 	return spare;
 }
 
+/* The records of all our rings have their task before their time. */
+static u64 time_of_change(const struct op_perf_ring *ring, size_t time_from_end)
+{
+	const struct perf_event_header *record = header_at(ring, ring->change);
+	u64 copy[MAX_KSYMBOL_BYTES / sizeof(u64)];
+	size_t size = MIN(record->size, sizeof(copy));
+
+	if (record->type != PERF_RECORD_KSYMBOL)
+		return word_at(ring, ring->change + record->size - time_from_end);
+	for (size_t i = 0; i < size / sizeof(u64); i++)
+		copy[i] = word_at(ring, ring->change + i * sizeof(u64));
+	return word_at(
+		ring,
+		ring->change +
+			op_perf_ksymbol_time_offset(
+				(struct op_cursor){ .at = (u8 *)copy, .end = (u8 *)copy + size },
+				PERF_SAMPLE_TID));
+}
+
 /*
  * Returns the ring that has the earliest change from before *@time, and sets *@time to the time of
  * that change. Returns NULL if there is none.
@@ -100,8 +122,7 @@ static struct op_perf_ring *first_to_change(op_perf_rings *rings, size_t time_fr
 
 		if (ring->change >= ring->head)
 			continue;
-		its_time = word_at(
-			ring, ring->change + header_at(ring, ring->change)->size - time_from_end);
+		its_time = time_of_change(ring, time_from_end);
 		if (its_time < *time) {
 			*time = its_time;
 			first = ring;

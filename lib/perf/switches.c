@@ -17,6 +17,7 @@ struct thread {
 	OP_ARRAY(struct op_frame) stack;
 	u32 flags;
 	bool blocks;
+	bool has_left; /* its CPU, and has not been seen to come back */
 	/*
 	 * When the kernel began to take that stack. Its record of the switch comes later, by as
 	 * long as the stack took, and the scheduler no longer counts that time as the thread's.
@@ -84,7 +85,7 @@ static struct thread *thread_of(struct op_switches *all, const struct op_sightin
 	return thread;
 }
 
-static struct op_actor actor_of(struct op_switches *all, const struct op_sighting *seen)
+struct op_actor op_switches_actor(struct op_switches *all, const struct op_sighting *seen)
 {
 	struct op_process *process = op_processes_find(all->processes, seen->pid);
 
@@ -128,7 +129,7 @@ static void leave_state(struct op_switches *all, struct thread *thread, u64 time
 	sleeper.nr_pieces = op_collector_pieces(&all->recording->collector, thread->stack.items,
 						(u32)thread->stack.count, pieces);
 	all->no_memory |= thread->stack.count && !sleeper.nr_pieces;
-	wait.sleeper = actor_of(all, &sleeper);
+	wait.sleeper = op_switches_actor(all, &sleeper);
 	all->no_memory |= !op_recording_add_wait(all->recording, &wait);
 }
 
@@ -159,7 +160,12 @@ void op_switches_out(struct op_switches *all, const struct op_sighting *seen, bo
 
 	if (!thread)
 		return;
-	/* If it seemed to wait, it was running at the start, or a record was lost. */
+	if (thread->has_left) {
+		all->unseen_returns++;
+		thread->since = thread->leaving_since ?: seen->time;
+	}
+	thread->has_left = true;
+	/* If it seemed to wait until now, it was running at the start. */
 	thread->state = OP_STATE_RUNNING;
 	leave_state(all, thread, thread->leaving_since ?: seen->time, (struct op_wait){});
 	thread->leaving_since = 0;
@@ -175,12 +181,12 @@ bool op_switches_awaits_waker(const struct op_switches *all, u32 tid)
 	return thread && thread->life == FOLLOWED && thread->state >= OP_STATE_ASLEEP;
 }
 
-void op_switches_wake(struct op_switches *all, u32 tid, const struct op_sighting *seen)
+void op_switches_wake(struct op_switches *all, u32 tid, u64 time, const struct op_sighting *seen)
 {
 	struct thread *thread = op_table_find(&all->threads, &(u64){ tid });
-	struct op_actor waker = actor_of(all, seen);
+	struct op_actor waker = seen ? op_switches_actor(all, seen) : (struct op_actor){};
 
-	leave_state(all, thread, seen->time, (struct op_wait){ .waker = &waker });
+	leave_state(all, thread, time, (struct op_wait){ .waker = seen ? &waker : NULL });
 	thread->state = OP_STATE_RUNNABLE;
 }
 
@@ -194,7 +200,7 @@ void op_switches_in(struct op_switches *all, const struct op_sighting *seen)
 	thread->state = OP_STATE_RUNNING;
 	thread->stack.count = 0;
 	thread->flags = 0;
-	thread->blocks = false;
+	thread->blocks = thread->has_left = false;
 	thread->leaving_since = 0;
 }
 
@@ -208,7 +214,7 @@ static void end_thread(struct op_switches *all, struct thread *thread, u64 time)
 	thread->flags = 0;
 	thread->life = EXITED;
 	sighting = sighting_of(all, thread);
-	actor = actor_of(all, &sighting);
+	actor = op_switches_actor(all, &sighting);
 	all->no_memory |= !op_recording_add_thread(all->recording, &actor, thread->ns);
 }
 
@@ -218,6 +224,10 @@ void op_switches_exit(struct op_switches *all, const struct op_sighting *seen)
 
 	if (!thread || thread->life != FOLLOWED)
 		return;
+	if (thread->has_left) {
+		all->unseen_returns++;
+		thread->since = seen->time;
+	}
 	thread->state = OP_STATE_RUNNING;
 	end_thread(all, thread, seen->time);
 }

@@ -7,7 +7,6 @@
 #define TRACE_FLAGS_OFFSET 2
 #define TRACE_FLAG_HARDIRQ 0x08
 #define TRACE_FLAG_SOFTIRQ 0x10
-#define STATE_UNINTERRUPTIBLE 2
 
 #define MAX_BACKLOG_BYTES (64 << 20)
 
@@ -180,16 +179,6 @@ static _noinline_ void add_for_group(struct op_perf_translator *translator,
 	}
 }
 
-/* Returns 0 for a field that is not there. */
-static u32 raw_field(const struct op_perf_sample *raw, u32 offset)
-{
-	u32 value = 0;
-
-	if (raw->raw_size >= sizeof(value) && offset <= raw->raw_size - sizeof(value))
-		memcpy(&value, raw->raw + offset, sizeof(value));
-	return value;
-}
-
 static struct op_sighting sighting_of(const struct op_perf_sample *raw)
 {
 	return (struct op_sighting){ .pid = raw->pid,
@@ -208,36 +197,46 @@ static _always_inline_ bool has_to_wait(struct op_perf_translator *translator,
 	return true;
 }
 
+struct op_sighting op_perf_translator_sight(struct op_perf_translator *translator,
+					    struct op_perf_frames *sample, u32 *pieces)
+{
+	const struct op_perf_sample *raw = &sample->raw;
+	u8 context = (u8)op_perf_raw_field(raw, TRACE_FLAGS_OFFSET, 1);
+	struct op_sighting seen = sighting_of(raw);
+
+	sample->process = op_processes_find(&translator->code.processes, raw->pid);
+	op_perf_frames_find(sample, &translator->code, OP_PERF_ONLY_CHAIN, pieces);
+	seen.comm = is_outside(translator, raw) ? outside_comm : NULL;
+	seen.pieces = pieces;
+	seen.nr_pieces = (u32)(sample->end - pieces);
+	seen.flags = (sample->is_cut ? OP_SAMPLE_CUT : 0) |
+		(context & TRACE_FLAG_HARDIRQ	      ? OP_CONTEXT_HARDIRQ :
+			 context & TRACE_FLAG_SOFTIRQ ? OP_CONTEXT_SOFTIRQ :
+							OP_CONTEXT_TASK);
+	return seen;
+}
+
 /* Returns false, and counts nothing, if the record has to wait for a table. */
 static _noinline_ bool follow_scheduler(struct op_perf_translator *translator,
 					struct op_perf_frames *sample, bool is_switch)
 {
 	const struct op_perf_sample *raw = &sample->raw;
-	u8 context = raw->raw_size > TRACE_FLAGS_OFFSET ? raw->raw[TRACE_FLAGS_OFFSET] : 0;
-	u32 woken = raw_field(raw, translator->woken_offset), pieces[OP_MAX_DEPTH + 1];
-	struct op_sighting seen = sighting_of(raw);
+	u32 woken = (u32)op_perf_raw_field(raw, translator->woken_offset, sizeof(u32)),
+	    pieces[OP_MAX_DEPTH + 1];
+	struct op_sighting seen;
 
 	op_processes_set_cgroup(&translator->code.processes, raw->tid, cgroup_of(translator, raw));
 	if (!is_switch && !op_switches_awaits_waker(&translator->switches, woken))
 		return true;
-	sample->process = op_processes_find(&translator->code.processes, raw->pid);
-	op_perf_frames_find(sample, &translator->code, OP_PERF_ONLY_CHAIN, pieces);
+	seen = op_perf_translator_sight(translator, sample, pieces);
 	if (has_to_wait(translator, sample))
 		return false;
-	seen.comm = is_outside(translator, raw) ? outside_comm : NULL;
-	seen.pieces = pieces;
-	seen.nr_pieces = (u32)(sample->end - pieces);
-	seen.flags = sample->is_cut ? OP_SAMPLE_CUT : 0;
-	if (is_switch) {
+	if (is_switch)
 		op_switches_note_stack(&translator->switches, &seen,
-				       raw_field(raw, translator->state_offset) ==
-					       STATE_UNINTERRUPTIBLE);
-		return true;
-	}
-	seen.flags |= context & TRACE_FLAG_HARDIRQ ? OP_CONTEXT_HARDIRQ :
-		context & TRACE_FLAG_SOFTIRQ	   ? OP_CONTEXT_SOFTIRQ :
-						     OP_CONTEXT_TASK;
-	op_switches_wake(&translator->switches, woken, &seen);
+				       op_perf_raw_field(raw, translator->state_offset,
+							 sizeof(u32)) == OP_TASK_UNINTERRUPTIBLE);
+	else
+		op_switches_wake(&translator->switches, woken, seen.time, &seen);
 	return true;
 }
 
@@ -250,6 +249,15 @@ static _always_inline_ bool parse(struct op_perf_frames *sample, const struct op
 		sample->raw.cpu <= OP_MAX_SAMPLE_CPU &&
 		(!(event->attr.sample_type & OP_PERF_LATE_FIELDS) ||
 		 op_perf_parse_rest(record, &event->attr, &sample->raw, &sample->copy));
+}
+
+u32 op_perf_translator_parse(struct op_perf_translator *translator,
+			     const struct perf_event_header *record, struct op_perf_frames *ret)
+{
+	const struct op_perf_id *id = id_of(translator, record, 0);
+
+	return id && parse(ret, &translator->events.items[id->counter], record) ? id->counter :
+										  OP_NONE;
 }
 
 /* Returns false, and counts nothing, if the sample has to wait for a table. */
@@ -296,7 +304,8 @@ static _always_inline_ bool translate(struct op_perf_translator *translator,
 	return true;
 }
 
-static void on_mmap(struct op_perf_translator *translator, const struct perf_event_header *record)
+static void on_mmap(struct op_perf_translator *translator, const struct perf_event_header *record,
+		    u64 time)
 {
 	struct op_processes *processes = &translator->code.processes;
 	struct op_build_id build_id;
@@ -307,6 +316,7 @@ static void on_mmap(struct op_perf_translator *translator, const struct perf_eve
 	if (!pid || (record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
 	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK & ~PERF_RECORD_MISC_USER))
 		return;
+	mapping.time = time;
 	mapping.is_program = translator->misses_execs &&
 		!strncmp(op_base_name(mapping.path), op_processes_comm(processes, pid),
 			 OP_COMM_SIZE - 1);
@@ -443,7 +453,7 @@ static void apply_change(struct op_perf_translator *translator,
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		on_mmap(translator, record);
+		on_mmap(translator, record, time);
 		break;
 	case PERF_RECORD_CGROUP:
 		op_cgroups_add(

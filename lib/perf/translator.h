@@ -14,6 +14,9 @@
 /* No record counts for more losses than this, so that their sum cannot overflow. */
 #define OP_PERF_MAX_LOST (1ULL << 28)
 
+/* In the raw data of sched_switch. */
+#define OP_TASK_UNINTERRUPTIBLE 2
+
 /* In operf, these events follow the counters. Their records tell of waits, and are no samples. */
 enum {
 	OP_PERF_SWITCHING = OP_MAX_COUNTERS, /* it also carries the records of switches */
@@ -100,6 +103,12 @@ bool op_perf_translator_add_id(struct op_perf_translator *translator, u64 id, u3
  * is waiting for if it has waited for longer than @patience.
  */
 void op_perf_translator_catch_up(struct op_perf_translator *translator, s64 patience);
+/* Reads a sample of a file without counting it. Returns its event's counter, or OP_NONE. */
+u32 op_perf_translator_parse(struct op_perf_translator *translator,
+			     const struct perf_event_header *record, struct op_perf_frames *ret);
+/* Finds the stack of a tracepoint's sample. @pieces needs room for OP_MAX_DEPTH + 1. */
+struct op_sighting op_perf_translator_sight(struct op_perf_translator *translator,
+					    struct op_perf_frames *sample, u32 *pieces);
 /* Tells the recording that a ring was too full for this many records, of whatever kind. */
 void op_perf_translator_lose(struct op_perf_translator *translator, u64 records);
 /* The same for records that are known to be of the event @counter, which may be OP_PERF_NEWS. */

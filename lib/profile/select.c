@@ -85,7 +85,8 @@ static bool fits_command(const char *list, const char *command)
 		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, list);
 		/* The kernel keeps only the start of a long name. */
 		if (fnmatch(pattern, command, 0) == 0 ||
-		    !strncmp(pattern, command, OP_COMM_SIZE - 1))
+		    (strlen(command) < OP_COMM_SIZE &&
+		     !strncmp(pattern, command, OP_COMM_SIZE - 1)))
 			return true;
 		list = list[length] ? list + length + 1 : NULL;
 	}

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fnmatch.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 
 #include "lib/base/dir.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/profile/source_files.h"
 #include "lib/profile/warnings.h"
+#include "lib/symbols/debuginfod.h"
 
 #define MAX_SIZE (256 << 20)
 
@@ -49,6 +51,43 @@ static bool is_source_code(const struct op_query *query, const char *path)
 	return op_source_path_matches(query->treat_as_source, path);
 }
 
+/* A copy of someone else's session belongs to this user too, but has another host's name. */
+static bool is_own_session(const struct op_profile *profile)
+{
+	const char *sudo = getenv("SUDO_UID");
+	struct utsname names;
+	struct stat status;
+
+	uname(&names);
+	op_array_for_each(run, &profile->session.runs) {
+		if (strcmp(run->host, names.nodename) != 0)
+			return false;
+		if (stat(run->path, &status) == 0 && status.st_uid && status.st_uid != geteuid() &&
+		    !(sudo && status.st_uid == strtoul(sudo, NULL, 10)))
+			return false;
+	}
+	return true;
+}
+
+static bool is_in_open_folder(const char *dir, const char *real_path)
+{
+	const char *const folders[] = { dir,
+					".",
+					"/usr/src",
+					"/usr/include",
+					"/usr/lib",
+					"/usr/share",
+					"/usr/local/src",
+					"/usr/local/include",
+					"/usr/local/go" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(folders); i++) {
+		if (folders[i][0] && op_path_is_inside(folders[i], real_path))
+			return true;
+	}
+	return false;
+}
+
 /* @dir is the folder that was searched: the archive, or one that the user has named. */
 static bool may_read(struct op_profile *profile, const char *dir, const char *real_path)
 {
@@ -59,6 +98,13 @@ static bool may_read(struct op_profile *profile, const char *dir, const char *re
 		op_profile_warn(
 			profile,
 			"%s is left out, as it lies outside the archive; to use your own sources, give opannotate --search-dirs",
+			real_path);
+		return false;
+	}
+	if (!archive && !is_own_session(profile) && !is_in_open_folder(dir, real_path)) {
+		op_profile_warn(
+			profile,
+			"%s is left out, as the session is another user's or machine's; work in a folder above that file, or give opannotate --search-dirs",
 			real_path);
 		return false;
 	}
@@ -85,18 +131,19 @@ static bool read_lines(struct op_source_file *file, const char *path, size_t siz
 	return true;
 }
 
-/* A file is judged by where it really is, as a link that is called x.c can lead anywhere. */
+/* A file is judged by where it really is, as a link that is called x.c can lead anywhere. A
+ * download has no @dir. */
 static bool load_from(struct op_profile *profile, struct op_source_file *file, const char *dir,
 		      const char *path)
 {
-	_cleanup_free_ char *real_path = dir && path ? realpath(path, NULL) : NULL;
+	_cleanup_free_ char *real_path = path ? realpath(path, NULL) : NULL;
 	struct stat status;
 
 	if (!real_path || stat(real_path, &status) < 0 || !S_ISREG(status.st_mode) ||
 	    status.st_size > MAX_SIZE)
 		return false;
 	op_profile_add_input(profile, real_path);
-	file->withheld = !may_read(profile, dir, real_path);
+	file->withheld = dir && !may_read(profile, dir, real_path);
 	if (file->withheld || !read_lines(file, real_path, status.st_size))
 		return false;
 	file->modified_ns = op_nanoseconds(status.st_mtim);
@@ -112,7 +159,7 @@ static bool load(struct op_profile *profile, struct op_source_file *file, const 
 	_cleanup_free_ char *full =
 		op_format("%s%s%s", dir ?: "", dir_length && path[0] != '/' ? "/" : "", path);
 
-	return load_from(profile, file, dir, full);
+	return dir && load_from(profile, file, dir, full);
 }
 
 /* Finds the file at the path that it was compiled from, below the archive or --root if given. */
@@ -175,6 +222,20 @@ const struct op_source_file *op_source_files_get(struct op_source_files *files, 
 	return file && file->found ? file : NULL;
 }
 
+static struct op_source_file *download(struct op_source_files *files, const char *path, u32 image)
+{
+	struct op_source_file *file = op_table_find(&files->files, &path);
+	_cleanup_free_ char *copy = NULL;
+
+	if (!file || file->is_downloaded || path[0] != '/' ||
+	    !is_source_code(files->profile->query, path))
+		return NULL;
+	file->is_downloaded = true;
+	copy = op_debuginfod_fetch(OP_DOWNLOAD_SOURCE,
+				   files->profile->images.items[image].row.build_id, path);
+	return load_from(files->profile, file, NULL, copy) ? file : NULL;
+}
+
 /* Stripping or installing a program makes it newer, so the earliest time that we know counts. */
 static s64 time_of_build(const struct op_profile *profile, const struct op_profile_image *image)
 {
@@ -194,10 +255,12 @@ const struct op_source_file *op_source_files_get_for(struct op_source_files *fil
 						     const char *path, u32 image)
 {
 	struct op_profile *profile = files->profile;
-	struct op_source_file *file = (struct op_source_file *)op_source_files_get(files, path);
+	struct op_source_file *file = (struct op_source_file *)op_source_files_get(files, path) ?:
+		download(files, path, image);
 
-	/* The files of an archive are copies, whose times say nothing. */
-	if (!file || file->last_judged_for == image + 1 || op_query_root(profile->query))
+	/* The files of an archive or a server are copies, whose times say nothing. */
+	if (!file || file->is_downloaded || file->last_judged_for == image + 1 ||
+	    op_query_root(profile->query))
 		return file;
 	file->last_judged_for = image + 1;
 	if (file->modified_ns > time_of_build(profile, &profile->images.items[image]))

@@ -2,7 +2,7 @@
 /*
  * The text of source files, each read once. Debug information can name any file, and what we read
  * may be passed on in a page or an archive. So a file that is no source code is withheld, and so is
- * one outside the archive that is being read.
+ * one outside the archive that is being read, or a private one that someone else's session names.
  */
 #ifndef OP_PROFILE_SOURCE_FILES_H
 #define OP_PROFILE_SOURCE_FILES_H
@@ -23,6 +23,7 @@ struct op_source_file {
 	} key;
 	char *found; /* where it really is, with links resolved; or NULL */
 	bool withheld;
+	bool is_downloaded; /* or that has been tried */
 	s64 modified_ns;
 	u32 last_judged_for; /* an image, plus one */
 	char *text;

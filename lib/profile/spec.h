@@ -59,4 +59,9 @@ static inline bool op_spec_names_threads_or_cpus(const struct op_spec *spec)
 		spec->values[OP_TAG_TGID].count;
 }
 
+static inline bool op_spec_names_events(const struct op_spec *spec)
+{
+	return spec->values[OP_TAG_EVENT].count;
+}
+
 #endif

@@ -135,6 +135,10 @@ static bool seems_idle(const struct builder *builder, const struct thread *threa
 	if (!thread->has_program || (row->flags & OP_WALL_UNFINISHED) ||
 	    op_is_own_command(profile->session.tasks.items[row->task].command))
 		return true;
+	/* perf's recordings may have no wakers at all, and sums in place of waits. */
+	if (detail->cause_task == OP_NONE &&
+	    profile->session.runs.items[thread->key.run].is_imported)
+		return false;
 	return op_sample_weight(row) / MAX(row->count, 1) >= IDLE_SLEEP_NS &&
 		(detail->cause_task == OP_NONE ||
 		 (detail->cause_flags & OP_CONTEXT_MASK) != OP_CONTEXT_TASK);
@@ -195,7 +199,7 @@ struct op_error *op_wall_time_build(struct op_profile *profile)
 	if (!profile->wall.is_recorded && profile->query->states)
 		return op_error_hint(
 			op_error_new("%s has no waits", op_profile_last_run(profile)->path),
-			"record with 'opcontrol --run --off-cpu' or 'operf --off-cpu'");
+			"record with 'opcontrol --run --off-cpu', 'operf --off-cpu' or 'perf sched record -g'");
 	if (!profile->wall.is_recorded ||
 	    !(profile->query->states || op_query_has(profile->query, OP_REPORT_WALL_TIME_TOO)))
 		return NULL;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
 #include "lib/profile/warnings.h"
+#include "lib/symbols/debuginfod.h"
 
 #define MAX_EXAMPLES 3
 /* Notes that fit none of the first so many kinds are summed up together. */
@@ -105,6 +106,8 @@ void op_profile_warn_of_note(struct op_profile *profile, const char *note)
 
 void op_warnings_sum_up(struct op_profile *profile)
 {
+	if (op_debuginfod_trouble())
+		op_profile_warn(profile, "%s", op_debuginfod_trouble());
 	for (u32 i = 0; i < profile->warning_sorter.kinds.count; i++) {
 		struct kind *kind = op_table_at(&profile->warning_sorter.kinds, i);
 		/* The line that sums up takes the place of the last example. */

@@ -15,6 +15,7 @@
 #define FORMAT_VERSION 49
 #define GECKO_VERSION 28
 #define INTERVAL_MARKER 1
+#define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(14))
 
 enum category {
 	OTHER,
@@ -36,15 +37,24 @@ struct thread {
 		u32 tgid;
 		u32 tid;
 	} key;
+	u32 task; /* the last one */
+	OP_ARRAY(const struct op_sample_row *) rows;
+	OP_ARRAY(const struct op_stall *) stalls;
+	/* These two are there only while it is being written, as the tables take much memory. */
 	json_t *json;
 	OP_ARRAY(struct sample) samples;
 };
 
-/* The row that something has in one thread's table. */
+/* How many main threads of a process have been written. */
+struct process {
+	u64 key;
+	u32 images;
+};
+
+/* The row that something has in the current thread's table. */
 struct place {
 	struct {
-		u32 thread;
-		u32 is_stack;
+		u64 is_stack;
 		u64 what; /* a function, or a stack's prefix and function */
 	} key;
 	u32 row; /* plus one */
@@ -53,6 +63,7 @@ struct place {
 struct writer {
 	struct op_profile *profile;
 	struct op_table threads;
+	struct op_table processes;
 	struct op_table places;
 	op_occurrences occurrences;
 };
@@ -97,17 +108,23 @@ static json_t *empty_table(const char *columns)
 	return table;
 }
 
-static json_t *empty_thread(const struct op_task_row *task)
+/*
+ * The viewer shows one main thread for a process. So what it was before an exec, or under another
+ * name, becomes a process of its own, such as "12.1".
+ */
+static json_t *empty_thread(const struct op_task_row *task, u32 earlier)
 {
-	json_int_t tid = task->tid == OP_NONE ? 0 : task->tid;
+	u32 pid = task->tgid == OP_NONE ? 0 : task->tgid,
+	    tid = task->tid == OP_NONE ? 0 : task->tid;
 
 	return json_pack(
-		"{so so so sI sb ss si sn si sn s[] s[] so so so so so so so}", "name",
+		"{so so so so sb ss si sn si sn s[] s[] so so so so so so so}", "name",
 		op_json_text(task->command), "processName", op_json_text(task->command), "pid",
-		json_sprintf("%u", task->tgid == OP_NONE ? 0 : task->tgid), "tid", tid,
-		"isMainThread", task->tid == task->tgid, "processType", "default",
-		"processStartupTime", 0, "processShutdownTime", "registerTime", 0, "unregisterTime",
-		"pausedRanges", "stringArray", "samples", empty_table("stack time"), "markers",
+		json_sprintf(earlier ? "%u.%u" : "%u", pid, earlier), "tid",
+		earlier ? json_sprintf("%u.%u", tid, earlier) : json_integer(tid), "isMainThread",
+		task->tid == task->tgid, "processType", "default", "processStartupTime", 0,
+		"processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges",
+		"stringArray", "samples", empty_table("stack time"), "markers",
 		empty_table("data name startTime endTime phase category"), "stackTable",
 		empty_table("frame prefix category subcategory"), "frameTable",
 		empty_table(
@@ -125,19 +142,17 @@ static struct thread *thread_of(struct writer *writer, u32 task_index)
 	struct thread *thread, wanted = { .key = { task->command, task->tgid, task->tid } };
 
 	thread = op_table_get(&writer->threads, &wanted.key);
-	if (thread && !thread->json)
-		thread->json = empty_thread(task);
-	return thread && thread->json ? thread : NULL;
+	if (thread)
+		thread->task = MAX(thread->task, task_index);
+	return thread;
 }
 
-static struct place *place_of(struct writer *writer, const struct thread *thread, bool is_stack,
-			      u64 what)
+static struct place *place_of(struct writer *writer, bool is_stack, u64 what)
 {
 	static struct place spare;
 	struct place *place;
 
-	spare = (struct place){ .key = { op_table_number(&writer->threads, thread), is_stack,
-					 what } };
+	spare = (struct place){ .key = { is_stack, what } };
 	place = op_table_get(&writer->places, &spare.key);
 	writer->profile->no_memory |= !place;
 	return place ?: &spare;
@@ -157,9 +172,8 @@ static enum category category_of(const struct op_profile *profile, u32 frame, bo
 static u32 function_row(struct writer *writer, const struct thread *thread, u32 frame, bool is_idle)
 {
 	struct op_profile *profile = writer->profile;
-	struct place *place =
-		place_of(writer, thread, false,
-			 (u64)is_idle << 32 | op_frame_site(profile, frame)->function);
+	struct place *place = place_of(
+		writer, false, (u64)is_idle << 32 | op_frame_site(profile, frame)->function);
 	json_int_t name;
 
 	if (place->row)
@@ -183,7 +197,7 @@ static u32 stack_row(struct writer *writer, const struct thread *thread, u32 fra
 	u32 caller = op_frame_caller(writer->profile, frame);
 	u32 prefix = caller == OP_NONE ? OP_NONE : stack_row(writer, thread, caller, is_idle);
 	u32 function = function_row(writer, thread, frame, is_idle);
-	struct place *place = place_of(writer, thread, true, (u64)prefix << 32 | function);
+	struct place *place = place_of(writer, true, (u64)prefix << 32 | function);
 
 	if (!place->row)
 		place->row = 1 +
@@ -238,22 +252,33 @@ static void add_waits(struct writer *writer, const struct thread *thread,
 	}
 }
 
-static bool add_selected(struct writer *writer, const struct op_sample_row *row)
+static bool is_wait(const struct op_profile *profile, const struct op_sample_row *row)
+{
+	return op_event_is_of_waits(&profile->session.events.items[row->event]);
+}
+
+static bool assign_row(struct writer *writer, const struct op_sample_row *row)
 {
 	struct op_profile *profile = writer->profile;
-	bool is_wait = op_event_is_of_waits(&profile->session.events.items[row->event]);
 	struct thread *thread;
-	u32 stack;
 
-	if (is_wait ? !op_sample_lock(profile, row) &&
+	if (is_wait(profile, row) ? !op_sample_lock(profile, row) &&
 			    op_sample_state(profile, row) == OP_STATE_RUNNING :
-		      profile->event_classes.items[row->event] !=
+				    profile->event_classes.items[row->event] !=
 			    profile->event_classes.items[profile->selection.samples.items[0].event])
 		return true;
 	thread = thread_of(writer, row->task);
-	if (!thread || !op_timeline_occurrences(profile, row, &writer->occurrences))
+	return thread && op_array_push(&thread->rows, row);
+}
+
+static bool add_selected(struct writer *writer, struct thread *thread,
+			 const struct op_sample_row *row)
+{
+	u32 stack;
+
+	if (!op_timeline_occurrences(writer->profile, row, &writer->occurrences))
 		return false;
-	if (is_wait) {
+	if (is_wait(writer->profile, row)) {
 		add_waits(writer, thread, row);
 		return true;
 	}
@@ -266,27 +291,15 @@ static bool add_selected(struct writer *writer, const struct op_sample_row *row)
 	return true;
 }
 
-static struct op_error *add_stalls(struct writer *writer)
+static void add_stall(struct writer *writer, const struct thread *thread,
+		      const struct op_stall *stall)
 {
-	op_stalls stalls = {};
-	struct op_error *err = op_stalls_find(writer->profile, &stalls);
+	json_auto_t *data = marker_data(writer->profile, "Stall", stall->frame,
+					stall->row->irqs_off ? "interrupts off" : "no scheduling");
 
-	op_array_for_each(stall, &stalls) {
-		const struct thread *thread = err ? NULL : thread_of(writer, stall->task);
-		json_auto_t *data = thread ?
-			marker_data(writer->profile, "Stall", stall->frame,
-				    stall->row->irqs_off ? "interrupts off" : "no scheduling") :
-			NULL;
-
-		if (thread)
-			add_marker(writer, thread,
-				   &(struct marker){ add_string(writer, thread, "stall"), STALL,
-						     data },
-				   stall->start,
-				   stall->start + stall->row->ns + stall->row->lost_ns);
-	}
-	free(stalls.items);
-	return err;
+	add_marker(writer, thread,
+		   &(struct marker){ add_string(writer, thread, "stall"), STALL, data },
+		   stall->start, stall->start + stall->row->ns + stall->row->lost_ns);
 }
 
 static int compare_samples(const void *left, const void *right, void *context _unused_)
@@ -294,9 +307,21 @@ static int compare_samples(const void *left, const void *right, void *context _u
 	return COMPARE(((const struct sample *)left)->time, ((const struct sample *)right)->time);
 }
 
-/* Returns the thread's object, and frees the rest of it. */
-static json_t *finish_thread(struct writer *writer, struct thread *thread)
+static bool write_thread(struct writer *writer, struct thread *thread, FILE *out)
 {
+	const struct op_task_row *task = &writer->profile->session.tasks.items[thread->task];
+	struct process *process = op_table_get(&writer->processes, &(u64){ task->tgid });
+	json_auto_t *json = process ?
+		empty_thread(task, task->tid == task->tgid ? process->images++ : 0) :
+		NULL;
+	bool whole = json;
+
+	thread->json = json;
+	writer->places = OP_TABLE(struct place);
+	op_array_for_each(row, &thread->rows)
+		whole = whole && add_selected(writer, thread, *row);
+	op_array_for_each(stall, &thread->stalls)
+		add_stall(writer, thread, *stall);
 	op_array_sort(&thread->samples, compare_samples, NULL);
 	op_array_for_each(sample, &thread->samples)
 		add_row(writer, thread, "samples",
@@ -304,8 +329,10 @@ static json_t *finish_thread(struct writer *writer, struct thread *thread)
 				  milliseconds(sample->time)));
 	json_object_update_new(json_object_get(thread->json, "samples"),
 			       json_pack("{sn ss}", "weight", "weightType", "samples"));
+	json_dumpf(json, out, DUMP_FLAGS);
 	free(thread->samples.items);
-	return thread->json;
+	op_table_clear(&writer->places);
+	return whole;
 }
 
 static json_t *marker_schema(const char *type, const char *detail)
@@ -344,27 +371,59 @@ static json_t *describe(const struct op_profile *profile)
 			 marker_schema("Wait", "For"), marker_schema("Stall", "Kind"));
 }
 
+/* The threads of a process come together, and its last name first. */
+static int compare_threads(const void *left, const void *right)
+{
+	const struct thread *a = left, *b = right;
+
+	return COMPARE(a->key.tgid, b->key.tgid) ?:
+		COMPARE(a->key.tid, b->key.tid)	 ?:
+						   COMPARE(b->task, a->task);
+}
+
+static bool write_all(struct writer *writer, const op_stalls *stalls, FILE *out)
+{
+	json_auto_t *meta = describe(writer->profile);
+	bool whole = meta;
+
+	op_array_for_each(row, &writer->profile->selection.samples)
+		whole = whole && assign_row(writer, row);
+	op_array_for_each(stall, stalls) {
+		struct thread *thread = thread_of(writer, stall->task);
+
+		whole = whole && thread && op_array_push(&thread->stalls, stall);
+	}
+	if (writer->threads.count)
+		qsort(writer->threads.entries, writer->threads.count, sizeof(struct thread),
+		      compare_threads);
+	fputs("{\"meta\":", out);
+	json_dumpf(meta, out, DUMP_FLAGS);
+	fputs(",\"libs\":[],\"threads\":[", out);
+	for (u32 i = 0; i < writer->threads.count; i++) {
+		struct thread *thread = op_table_at(&writer->threads, i);
+
+		fputs(i ? "," : "", out);
+		whole = whole && write_thread(writer, thread, out);
+		free(thread->rows.items);
+		free(thread->stalls.items);
+	}
+	fputs("]}", out);
+	return whole;
+}
+
 struct op_error *op_render_firefox(struct op_profile *profile, const struct op_view *view)
 {
 	struct writer writer = { .profile = profile,
 				 .threads = OP_TABLE(struct thread),
-				 .places = OP_TABLE(struct place) };
-	json_auto_t *root = json_pack("{so s[] s[]}", "meta", describe(profile), "libs", "threads");
-	struct op_error *err;
-	bool whole = root;
+				 .processes = OP_TABLE(struct process) };
+	op_stalls stalls = {};
+	struct op_error *err = op_stalls_find(profile, &stalls);
 
-	op_array_for_each(row, &profile->selection.samples)
-		whole = whole && add_selected(&writer, row);
-	err = whole ? add_stalls(&writer) : op_error_no_memory();
-	for (u32 i = 0; i < writer.threads.count; i++)
-		profile->no_memory |=
-			json_array_append_new(
-				json_object_get(root, "threads"),
-				finish_thread(&writer, op_table_at(&writer.threads, i))) != 0;
-	if (!err)
-		json_dumpf(root, view->out, JSON_COMPACT | JSON_REAL_PRECISION(14));
+	if (!err && !write_all(&writer, &stalls, view->out))
+		err = op_error_no_memory();
 	op_table_clear(&writer.threads);
-	op_table_clear(&writer.places);
+	op_table_clear(&writer.processes);
 	free(writer.occurrences.items);
+	free(stalls.items);
 	return err;
 }

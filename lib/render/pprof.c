@@ -3,6 +3,7 @@
  * pprof's gzipped protocol buffer. Messages that follow each other merge into one, so each row is
  * written as a profile of its own. IDs count from 1 without a gap, as Parca demands.
  */
+#include <ctype.h>
 #include <math.h>
 #include <zlib.h>
 
@@ -101,12 +102,21 @@ static const char *axis_text(struct writer *writer, enum op_axis axis, struct op
 	return op_key_text(writer->profile, &key, axis, false);
 }
 
+static char *type_name(struct writer *writer, u32 event)
+{
+	char *name = strdup(axis_text(writer, OP_BY_EVENT, (struct op_key){ .event = event }));
+
+	for (char *at = name; writer->view->plain_types && at && *at; at++)
+		*at = isalnum((u8)*at) ? *at : '_';
+	return name;
+}
+
 static void write_types(struct writer *writer, u32 event)
 {
 	bool is_time = writer->profile->session.events.items[event].unit == OP_UNIT_NANOSECONDS,
 	     alone = writer->events.count == 1;
-	const char *name = axis_text(writer, OP_BY_EVENT, (struct op_key){ .event = event });
-	_cleanup_free_ char *samples = op_format("%s_samples", name);
+	_cleanup_free_ char *name = type_name(writer, event);
+	_cleanup_free_ char *samples = op_format("%s_samples", name ?: "");
 	Pprof__Type counts = { MESSAGE(type), string(writer, alone ? "samples" : samples),
 			       string(writer, "count") };
 	Pprof__Type amount = {

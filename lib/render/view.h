@@ -26,6 +26,8 @@ struct op_view {
 	int sort[OP_NR_SORT_KEYS + 1]; /* ends with -1 */
 	double threshold;
 	bool has_threshold;
+	bool marks_kernel; /* for folded stacks */
+	bool plain_types; /* for pprof: only letters, digits and _ in the names of its types */
 	u64 limit; /* for pprof: the most stacks to write, or 0 */
 	json_t *listings; /* for HTML: what opannotate --json printed, or NULL */
 	const char *callers;

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Finds a JIT's /tmp/perf-PID.map, which has lines of "START SIZE NAME". */
+/* Finds a JIT's /tmp/perf-PID.map, which has lines of "START SIZE NAME", or else its jitdump. */
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "lib/base/file.h"
+#include "lib/base/text.h"
 #include "lib/sandbox/reading.h"
+#include "lib/symbols/jit_dump.h"
 #include "lib/symbols/jit_map.h"
 
 #define START_TIME_FIELD 22
@@ -48,8 +50,8 @@ static pid_t inner_pid(pid_t pid)
 	return pid;
 }
 
-/* Opens /tmp as the process sees it. A link there cannot lead out of its container. */
-static int open_inner_folder(pid_t pid)
+/* Opens @folder as the process sees it. A link there cannot lead out of its container. */
+static int open_inner_folder(pid_t pid, const char *folder)
 {
 	struct open_how how = { .flags = O_PATH | O_DIRECTORY,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
@@ -58,7 +60,7 @@ static int open_inner_folder(pid_t pid)
 
 	snprintf(path, sizeof(path), "/proc/%d/root", pid);
 	root = open(path, O_PATH);
-	return root < 0 ? -1 : (int)syscall(SYS_openat2, root, "tmp", &how, sizeof(how));
+	return root < 0 ? -1 : (int)syscall(SYS_openat2, root, folder, &how, sizeof(how));
 }
 
 static bool is_same_folder(int a, int b)
@@ -69,14 +71,13 @@ static bool is_same_folder(int a, int b)
 		of_a.st_ino == of_b.st_ino;
 }
 
-static int open_map(int folder, pid_t pid, const struct op_inspection_request *request,
+static int open_own(int folder, const char *name, const struct op_inspection_request *request,
 		    struct stat *status)
 {
 	_cleanup_close_ int place = -1;
 	char path[32];
 
-	snprintf(path, sizeof(path), "perf-%d.map", pid);
-	place = openat(folder, path, O_PATH | O_NOFOLLOW);
+	place = openat(folder, name, O_PATH | O_NOFOLLOW);
 	if (fstat(place, status) < 0 || !S_ISREG(status->st_mode) || status->st_nlink != 1 ||
 	    !is_by_process(status, request))
 		return -1;
@@ -84,11 +85,42 @@ static int open_map(int folder, pid_t pid, const struct op_inspection_request *r
 	return open(path, O_RDONLY | O_NONBLOCK);
 }
 
+static int open_map(int folder, pid_t pid, const struct op_inspection_request *request,
+		    struct stat *status)
+{
+	char name[32];
+
+	snprintf(name, sizeof(name), "perf-%d.map", pid);
+	return open_own(folder, name, request, status);
+}
+
+/* A JIT maps its dump, so that it can be found. */
+static int find_dump(const struct op_inspection_request *request, struct stat *status)
+{
+	_cleanup_free_ char *list = op_format("/proc/%d/maps", request->pid), *line = NULL;
+	_cleanup_fclose_ FILE *maps = list ? fopen(list, "re") : NULL;
+	size_t size;
+
+	while (maps && getline(&line, &size, maps) > 0) {
+		char *path = strchr(line, '/'), *name = strrchr(line, '/');
+		_cleanup_close_ int folder = -1;
+
+		line[strcspn(line, "\n")] = '\0';
+		if (!path || !op_is_jit_dump(path))
+			continue;
+		*name = '\0';
+		folder = open_inner_folder(request->pid, path[0] ? path : "/");
+		return open_own(folder, name + 1, request, status);
+	}
+	return -1;
+}
+
 /* Some tools copy a container's map to our /tmp, under the ID that the process has here. */
 static int find_map(struct op_reading *reading, struct stat *status)
 {
 	const struct op_inspection_request *request = &reading->request;
-	_cleanup_close_ int ours = open("/tmp", O_PATH), theirs = open_inner_folder(request->pid);
+	_cleanup_close_ int ours = open("/tmp", O_PATH),
+			    theirs = open_inner_folder(request->pid, "tmp");
 	pid_t pid = inner_pid(request->pid);
 	int fd;
 
@@ -98,25 +130,39 @@ static int find_map(struct op_reading *reading, struct stat *status)
 	return fd >= 0 ? fd : open_map(ours, request->pid, request, status);
 }
 
+static struct op_error *read_dump(struct op_reading *reading, FILE *file)
+{
+	_cleanup_(op_jit_dump_deinit) struct op_jit_dump dump = {};
+
+	return op_jit_dump_read(&dump, file) &&
+			op_jit_names_merge(&reading->symtab, &dump.functions) ?
+		NULL :
+		op_error_no_memory();
+}
+
 struct op_error *op_read_jit_map(struct op_reading *reading)
 {
 	struct stat status;
-	_cleanup_fclose_ FILE *file = fdopen(find_map(reading, &status), "r");
+	int map = find_map(reading, &status);
+	_cleanup_fclose_ FILE *file =
+		fdopen(map >= 0 ? map : find_dump(&reading->request, &status), "r");
 	_cleanup_free_ char *text = NULL;
 	struct op_error *err;
 
 	if (!file || (u64)status.st_size == reading->request.size)
 		return NULL;
-	if (status.st_size > MAX_MAP_MIB << 20)
+	if (map >= 0 && status.st_size > MAX_MAP_MIB << 20)
 		return op_error_new("/tmp/perf-%d.map is larger than %d MiB", reading->request.pid,
 				    MAX_MAP_MIB);
 	err = op_reading_drop_privileges(reading);
 	if (err)
 		return err;
+	reading->result.size = status.st_size;
+	if (map < 0)
+		return read_dump(reading, file);
 	text = calloc(1, status.st_size + 1);
 	if (!text)
 		return op_error_no_memory();
 	text[fread(text, 1, status.st_size, file)] = '\0';
-	reading->result.size = status.st_size;
 	return op_jit_map_parse(&reading->symtab, text) ? NULL : op_error_no_memory();
 }

@@ -36,16 +36,19 @@ static bool has_checksum(const struct op_elf *file, GElf_Word checksum)
 		op_checksum(0, file->fd, 0, status.st_size) == checksum;
 }
 
-bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *path,
-			char found[PATH_MAX])
+bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *root,
+			const char *path, char found[PATH_MAX])
 {
-	/* What goes before and after the binary's folder. NULL asks for the working directory. */
+	/* What goes before and after the binary's folder, below the root. NULL asks for the working
+	 * directory. */
 	static const char *const places[][2] = { { "", "" },
 						 { "", ".debug/" },
 						 { OP_DEBUG_ROOT, "" },
 						 { NULL, "" },
 						 { NULL, ".debug/" } };
-	int dir_length = (int)(op_base_name(path) - path);
+	int root_length =
+		op_starts_with(path, root) && path[strlen(root)] == '/' ? (int)strlen(root) : 0;
+	int dir_length = (int)(op_base_name(path) - path) - root_length;
 	char own[PATH_MAX], *candidate = found ?: own;
 	GElf_Word checksum;
 	const char *link;
@@ -57,8 +60,9 @@ bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const c
 	op_elf_close(ret);
 	link = dwelf_elf_gnu_debuglink(binary->elf, &checksum);
 	for (size_t i = 0; link && i < ARRAY_SIZE(places); i++) {
-		snprintf(candidate, PATH_MAX, "%s%.*s%s%s", places[i][0] ?: "",
-			 places[i][0] ? dir_length : 0, path, places[i][1], link);
+		snprintf(candidate, PATH_MAX, "%.*s%s%.*s%s%s", places[i][0] ? root_length : 0,
+			 path, places[i][0] ?: "", places[i][0] ? dir_length : 0,
+			 path + root_length, places[i][1], link);
 		if (!strcmp(candidate, path) || !open_with_id(ret, candidate, binary->build_id.hex))
 			continue;
 		if (binary->build_id.hex[0] ? op_elf_have_same_text(binary, ret) :

@@ -13,9 +13,10 @@
  * gets its path. The caller closes @ret.
  */
 bool op_debug_file_by_id(struct op_elf *ret, const char *build_id, char found[PATH_MAX]);
-/* Does the same, and then tries the places that the debuglink of @binary, at @path, leads to. */
-bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *path,
-			char found[PATH_MAX]);
+/* Does the same, and then tries the places that the debuglink of @binary, at @path, leads to. If
+ * that path is below @root, so are they. */
+bool op_debug_file_find(struct op_elf *ret, const struct op_elf *binary, const char *root,
+			const char *path, char found[PATH_MAX]);
 /*
  * Returns the path of the entry for @build_id in perf's cache, ~/.debug, followed by @suffix. The
  * caller frees it. Returns NULL if there can be none.

@@ -1,11 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #define HAVE_DECL_BASENAME 1
 #include <demangle.h>
+#include <setjmp.h>
 #undef ARRAY_SIZE
 
 #include "lib/base/text.h"
 #include "lib/symbols/demangle.h"
 #include "lib/symbols/plt.h"
+
+/* A name of 241 bytes can unfold to gigabytes. One that would be longer than this stays mangled. */
+#define MAX_NAME_BYTES 16384
+
+struct unfolding {
+	jmp_buf too_long;
+	size_t length;
+	char name[MAX_NAME_BYTES];
+};
+
+/* The demanglers cannot be told to stop. With a callback, they keep their state on the stack. */
+static void add_part(const char *part, size_t length, void *context)
+{
+	struct unfolding *unfolding = context;
+
+	if (length > MAX_NAME_BYTES - unfolding->length)
+		longjmp(unfolding->too_long, 1);
+	memcpy(unfolding->name + unfolding->length, part, length);
+	unfolding->length += length;
+}
+
+/* Rust's older names would also pass for C++, so it comes first. */
+static char *unfold(const char *symbol)
+{
+	const int options = DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI;
+	struct unfolding unfolding;
+
+	if (setjmp(unfolding.too_long))
+		return NULL;
+	unfolding.length = 0;
+	if (!rust_demangle_callback(symbol, options, add_part, &unfolding)) {
+		unfolding.length = 0;
+		if (!cplus_demangle_v3_callback(symbol, options, add_part, &unfolding))
+			return NULL;
+	}
+	return strndup(unfolding.name, unfolding.length);
+}
 
 /* No replacement is longer than what it replaces. */
 static void shorten(char *name)
@@ -43,7 +81,7 @@ char *op_demangle(const char *symbol, enum op_demangling how)
 		plain = function ? op_demangle(function, how) : NULL;
 		return plain ? op_format("%s" OP_PLT_SUFFIX, plain) : NULL;
 	}
-	name = cplus_demangle(symbol, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI);
+	name = unfold(symbol);
 	if (name && how == OP_DEMANGLE_SMART)
 		shorten(name);
 	return name;

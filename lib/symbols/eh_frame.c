@@ -5,11 +5,14 @@
 #include "lib/symbols/eh_frame.h"
 
 #define FORMAT_MASK 0x0f
+#define MAX_UNPACKED_BYTES (256 << 20)
 
 struct section {
 	const u8 *bytes;
 	u64 address;
 	size_t word_size;
+	u64 first_offset;
+	bool is_for_debuggers;
 };
 
 /* An unknown format counts as an overrun, as nothing after it can be found. */
@@ -59,7 +62,8 @@ static bool add_common(struct op_eh_frame *frame, const struct section *section,
 		       const Dwarf_CIE *cie)
 {
 	struct op_eh_common common = {
-		.offset = offset,
+		.offset = section->first_offset + offset,
+		.is_for_debuggers = section->is_for_debuggers,
 		.program = { cie->initial_instructions, cie->initial_instructions_end, false },
 		.code_factor = cie->code_alignment_factor,
 		.data_factor = cie->data_alignment_factor,
@@ -74,12 +78,13 @@ static bool add_common(struct op_eh_frame *frame, const struct section *section,
 static bool add_entry(struct op_eh_frame *frame, const struct section *section,
 		      const Dwarf_FDE *fde)
 {
-	size_t rank = op_array_rank(&frame->commons, offset, fde->CIE_pointer);
+	u64 wanted = section->first_offset + fde->CIE_pointer;
+	size_t rank = op_array_rank(&frame->commons, offset, wanted);
 	const struct op_eh_common *common = rank ? &frame->commons.items[rank - 1] : NULL;
 	struct op_eh_entry entry = { .program = { fde->start, fde->end, false },
 				     .common = rank - 1 };
 
-	if (!common || common->offset != fde->CIE_pointer || fde->start > fde->end)
+	if (!common || common->offset != wanted || fde->start > fde->end)
 		return true;
 	if ((common->address_encoding & ~FORMAT_MASK) == DW_EH_PE_pcrel)
 		entry.start = section->address + (fde->start - section->bytes);
@@ -99,7 +104,7 @@ static int by_start(const void *left, const void *right, void *context _unused_)
 {
 	const struct op_eh_entry *a = left, *b = right;
 
-	return COMPARE(a->start, b->start);
+	return COMPARE(a->start, b->start) ?: COMPARE(a->common, b->common);
 }
 
 static void sort_entries(struct op_eh_frame *frame)
@@ -115,11 +120,23 @@ static void sort_entries(struct op_eh_frame *frame)
 	frame->entries.count = kept;
 }
 
-bool op_eh_frame_read(struct op_eh_frame *frame, const struct op_elf *file)
+static bool is_plain(Elf_Scn *section)
+{
+	GElf_Chdr packing;
+
+	return !gelf_getchdr(section, &packing) ||
+		(packing.ch_size <= MAX_UNPACKED_BYTES && elf_compress(section, 0, 0) > 0);
+}
+
+static bool read_section(struct op_eh_frame *frame, const struct op_elf *file,
+			 bool is_for_debuggers)
 {
 	const unsigned char *identity = (const unsigned char *)elf_getident(file->elf, NULL);
+	const char *name = is_for_debuggers ? ".debug_frame" : ".eh_frame";
 	GElf_Shdr header;
-	Elf_Data *data = op_elf_section_data(file, ".eh_frame", &header);
+	Elf_Data *data = is_plain(op_elf_section_named(file, name)) ?
+		op_elf_section_data(file, name, &header) :
+		NULL;
 	struct section section;
 	Dwarf_CFI_Entry entry;
 	Dwarf_Off next;
@@ -127,13 +144,22 @@ bool op_eh_frame_read(struct op_eh_frame *frame, const struct op_elf *file)
 	if (!data || !identity || identity[EI_DATA] != ELFDATA2LSB)
 		return true;
 	section = (struct section){ data->d_buf, header.sh_addr,
-				    identity[EI_CLASS] == ELFCLASS32 ? sizeof(u32) : sizeof(u64) };
-	for (Dwarf_Off offset = 0; dwarf_next_cfi(identity, data, true, offset, &next, &entry) == 0;
+				    identity[EI_CLASS] == ELFCLASS32 ? sizeof(u32) : sizeof(u64),
+				    (u64)is_for_debuggers << 62, is_for_debuggers };
+	for (Dwarf_Off offset = 0;
+	     dwarf_next_cfi(identity, data, !is_for_debuggers, offset, &next, &entry) == 0;
 	     offset = next) {
 		if (!(dwarf_cfi_cie_p(&entry) ? add_common(frame, &section, offset, &entry.cie) :
 						add_entry(frame, &section, &entry.fde)))
 			return false;
 	}
+	return true;
+}
+
+bool op_eh_frame_read(struct op_eh_frame *frame, const struct op_elf *file)
+{
+	if (!read_section(frame, file, false) || !read_section(frame, file, true))
+		return false;
 	sort_entries(frame);
 	return true;
 }

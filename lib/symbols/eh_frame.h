@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The entries of a file's .eh_frame. Each covers one function, or one part of it. */
+/* The entries of a file's .eh_frame and .debug_frame. Each covers one function, or one part of it.
+ */
 #ifndef OP_SYMBOLS_EH_FRAME_H
 #define OP_SYMBOLS_EH_FRAME_H
 
@@ -9,7 +10,7 @@
 
 /* What many entries have in common. DWARF calls it a CIE. */
 struct op_eh_common {
-	u64 offset; /* in the section */
+	u64 offset; /* in the two sections, one after the other */
 	struct op_cursor program; /* runs before that of each entry */
 	u64 code_factor;
 	u64 data_factor;
@@ -17,6 +18,7 @@ struct op_eh_common {
 	u8 address_encoding;
 	bool entries_have_extras;
 	bool is_signal;
+	bool is_for_debuggers; /* it is from .debug_frame */
 };
 
 /* DWARF calls it an FDE. */

@@ -38,6 +38,7 @@ struct row {
 	bool is_indirect;
 	bool is_computed; /* by an expression of an unknown form */
 	u8 plt_push_end; /* if not 0, a word has been pushed from this byte of a PLT entry on */
+	u32 changed; /* see struct op_unwind_rule */
 	struct saved saved[OP_UNWIND_NR_REGISTERS];
 };
 
@@ -71,7 +72,9 @@ static enum op_unwind_base base_of(const struct machine *machine)
 		return OP_UNWIND_FROM_SP;
 	if (row->column == machine->registers->fp)
 		return OP_UNWIND_FROM_FP;
-	return row->column == machine->registers->spare ? OP_UNWIND_FROM_SPARE : OP_UNWIND_TOO_HARD;
+	if (row->column == machine->registers->spare)
+		return OP_UNWIND_FROM_SPARE;
+	return row->column < machine->registers->count ? OP_UNWIND_FROM_OTHER : OP_UNWIND_TOO_HARD;
 }
 
 /* Returns whether the register is saved in a place that @rule can name. */
@@ -109,8 +112,12 @@ static struct op_unwind_rule make_rule(const struct machine *machine)
 		return rule;
 	if (!add_saved(&rule, row, OP_UNWIND_PC) && !returns_through_link(machine))
 		return (struct op_unwind_rule){ .base = OP_UNWIND_TOO_HARD };
-	for (int number = OP_UNWIND_PC + 1; number < OP_UNWIND_NR_REGISTERS; number++)
-		add_saved(&rule, row, number);
+	for (int number = OP_UNWIND_PC + 1; number < OP_UNWIND_NR_REGISTERS; number++) {
+		if (row->saved[number].how != UNCHANGED && !add_saved(&rule, row, number))
+			rule.lost |= 1U << number;
+	}
+	rule.other = rule.base == OP_UNWIND_FROM_OTHER ? (u8)row->column : 0;
+	rule.changed = row->changed;
 	rule.offset = (int32_t)row->offset;
 	rule.addend = (int16_t)row->addend;
 	rule.flags = (row->is_indirect ? OP_UNWIND_INDIRECT : 0) |
@@ -155,10 +162,18 @@ static int number_of(const struct machine *machine, u64 column)
 	return column == machine->registers->link ? OP_UNWIND_LINK : -1;
 }
 
+static void note_change(struct machine *machine, u64 column, bool is_changed)
+{
+	if (column < machine->registers->count)
+		machine->row.changed =
+			(machine->row.changed & ~(1U << column)) | (u32)is_changed << column;
+}
+
 static void save(struct machine *machine, u64 column, struct saved saved)
 {
 	int number = number_of(machine, column);
 
+	note_change(machine, column, saved.how != UNCHANGED);
 	if (number >= 0)
 		machine->row.saved[number] = saved;
 }
@@ -174,6 +189,7 @@ static void restore(struct machine *machine, u64 column)
 {
 	int number = number_of(machine, column);
 
+	note_change(machine, column, false);
 	if (number >= 0)
 		machine->row.saved[number] = machine->initial.saved[number];
 }

@@ -10,6 +10,7 @@
 /* DWARF's numbers for the registers of an architecture. */
 struct op_eh_registers {
 	u64 sp, fp, spare, link;
+	u64 count; /* of the general registers, which come first */
 };
 
 /* Takes the rule that holds from @address on. */

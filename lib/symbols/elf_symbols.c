@@ -6,6 +6,8 @@
 void op_segments_read(struct op_segments *segments, const struct op_elf *binary)
 {
 	GElf_Phdr header;
+	GElf_Ehdr kind;
+	GElf_Shdr text;
 
 	segments->count = 0;
 	for (int i = 0; gelf_getphdr(binary->elf, i, &header); i++) {
@@ -15,6 +17,11 @@ void op_segments_read(struct op_segments *segments, const struct op_elf *binary)
 				(struct op_segment){ header.p_offset, header.p_filesz,
 						     header.p_vaddr };
 	}
+	/* The files of 'perf inject --jit' may have only sections. */
+	if (!gelf_getphdr(binary->elf, 0, &header) && gelf_getehdr(binary->elf, &kind) &&
+	    kind.e_type == ET_DYN && gelf_getshdr(op_elf_section_named(binary, ".text"), &text))
+		segments->items[segments->count++] =
+			(struct op_segment){ text.sh_offset, text.sh_size, text.sh_addr };
 }
 
 bool op_segments_to_address(const struct op_segments *segments, u64 offset, u64 *ret)

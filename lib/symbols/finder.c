@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <fts.h>
 #include <limits.h>
 #include <sys/stat.h>
@@ -9,6 +7,7 @@
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/symbols/debug_file.h"
+#include "lib/symbols/debuginfod.h"
 #include "lib/symbols/finder.h"
 #include "libdb/reader.h"
 
@@ -228,44 +227,25 @@ static void try_debuglink(struct finder *finder)
 	char path[PATH_MAX];
 
 	if (!found->debug.elf.elf && found->code.path &&
-	    op_debug_file_find(&file, &found->code.elf, found->code.path, path)) {
+	    op_debug_file_find(&file, &found->code.elf, finder->root, found->code.path, path)) {
 		consider(finder, &file, path);
 	}
 }
 
-static int show_download(debuginfod_client *client _unused_, long done, long total)
+static void try_download(struct finder *finder, enum op_download what)
 {
-	op_progress_show("downloading debug information: %ld of %ld KiB", done / 1024,
-			 total / 1024);
-	return 0;
+	_cleanup_free_ char *path = op_debuginfod_fetch(what, finder->image->build_id, NULL);
+
+	if (path)
+		try_path(finder, "%s", path);
 }
 
-/* Loaded only when asked for: it brings libcurl, which would slow the start of every report. */
 static void try_debuginfod(struct finder *finder)
 {
-	const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
-	void *library =
-		urls && urls[0] && !is_done(finder) ? dlopen(DEBUGINFOD_SONAME, RTLD_LAZY) : NULL;
-	const unsigned char *id = (const unsigned char *)finder->image->build_id;
-	debuginfod_client *client;
-
-#define CALL(name, ...) ((typeof(name) *)dlsym(library, #name))(__VA_ARGS__)
-	client = library && id[0] ? CALL(debuginfod_begin) : NULL;
-	if (!client)
-		return;
-	CALL(debuginfod_set_progressfn, client, show_download);
-	for (int want_code = 0; want_code <= 1; want_code++) {
-		_cleanup_free_ char *path = NULL;
-		int fd = -1;
-
-		if (!want_code && !finder->found->debug.elf.elf)
-			fd = CALL(debuginfod_find_debuginfo, client, id, 0, &path);
-		else if (want_code && !is_done(finder) && !finder->found->code.elf.elf)
-			fd = CALL(debuginfod_find_executable, client, id, 0, &path);
-		try_fd(finder, MAX(fd, -1), path);
-	}
-	CALL(debuginfod_end, client);
-#undef CALL
+	if (!finder->found->debug.elf.elf)
+		try_download(finder, OP_DOWNLOAD_DEBUG);
+	if (!is_done(finder) && !finder->found->code.elf.elf)
+		try_download(finder, OP_DOWNLOAD_CODE);
 }
 
 static void try_image_path(struct finder *finder, const char *list)

@@ -34,7 +34,7 @@ struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_e
 	const struct op_elf *source = binary;
 	struct op_error *err;
 
-	if (is_stripped && op_debug_file_find(&debug, binary, path, NULL) &&
+	if (is_stripped && op_debug_file_find(&debug, binary, "", path, NULL) &&
 	    op_elf_section_of_type(&debug, SHT_SYMTAB))
 		source = &debug;
 	else if (sections_are_missing(binary))

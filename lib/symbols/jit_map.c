@@ -93,6 +93,12 @@ static bool add_stretches(struct op_symtab *symtab, const struct op_symtab *entr
 	return whole;
 }
 
+bool op_jit_names_merge(struct op_symtab *symtab, struct op_symtab *entries)
+{
+	op_array_sort(&entries->symbols, by_address, NULL);
+	return !entries->symbols.count || add_stretches(symtab, entries);
+}
+
 bool op_jit_map_parse(struct op_symtab *symtab, char *text)
 {
 	_cleanup_(op_symtab_deinit) struct op_symtab entries = {};
@@ -106,6 +112,5 @@ bool op_jit_map_parse(struct op_symtab *symtab, char *text)
 		if (size && name[0] && !op_symtab_add(&entries, start, size, name, 0))
 			return false;
 	}
-	op_array_sort(&entries.symbols, by_address, NULL);
-	return !entries.symbols.count || add_stretches(symtab, &entries);
+	return op_jit_names_merge(symtab, &entries);
 }

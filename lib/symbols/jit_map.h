@@ -9,5 +9,7 @@
  * is sorted afterwards. Returns false without memory.
  */
 bool op_jit_map_parse(struct op_symtab *symtab, char *text);
+/* Does the same for @entries, which are in the order of their lines, and which it sorts. */
+bool op_jit_names_merge(struct op_symtab *symtab, struct op_symtab *entries);
 
 #endif

@@ -31,6 +31,7 @@ struct known_rule {
 };
 
 struct builder {
+	const struct architecture *architecture;
 	struct op_segments segments;
 	struct op_table rules;
 	OP_ARRAY(u32) offsets;
@@ -40,7 +41,7 @@ struct builder {
 };
 
 static const struct architecture x86_64 = {
-	.registers = { .sp = 7, .fp = 6, .spare = 3, .link = 5 },
+	.registers = { .sp = 7, .fp = 6, .spare = 3, .link = 5, .count = 16 },
 	.at_entry = { .base = OP_UNWIND_FROM_SP,
 		      .offset = 8,
 		      .saved_near_frame = 1U << OP_UNWIND_PC,
@@ -48,7 +49,7 @@ static const struct architecture x86_64 = {
 };
 
 static const struct architecture arm64 = {
-	.registers = { .sp = 31, .fp = 29, .spare = NO_COLUMN, .link = 30 },
+	.registers = { .sp = 31, .fp = 29, .spare = NO_COLUMN, .link = 30, .count = 31 },
 	.at_entry = { .base = OP_UNWIND_FROM_SP },
 };
 
@@ -94,6 +95,21 @@ static void begin_rule(void *context, u64 address, const struct op_unwind_rule *
 
 	if (op_segments_to_offset(&builder->segments, address, &offset))
 		add_row(builder, offset, rule);
+}
+
+/*
+ * Go's rules do not tell where it changes stacks, but its frame pointers lead across. So the rules
+ * serve only where a function has no frame, and its caller would be skipped.
+ */
+static void begin_rule_of_go(void *context, u64 address, const struct op_unwind_rule *rule)
+{
+	const struct builder *builder = context;
+	struct op_unwind_rule frameless = builder->architecture->at_entry;
+
+	frameless.flags |= OP_UNWIND_NOT_AT_CALLS;
+	begin_rule(context, address,
+		   rule->base == frameless.base && rule->offset == frameless.offset ? &frameless :
+										      &no_entry);
 }
 
 /* @end may be the end of a segment too, and then has no offset of its own. */
@@ -148,6 +164,7 @@ static void patch_arm64_trampoline(struct builder *builder, const struct op_elf 
 		.base = OP_UNWIND_FROM_SP,
 		.flags = OP_UNWIND_INDIRECT | OP_UNWIND_SIGNAL,
 		.offset = ARM64_SIGNAL_SLOT(31),
+		.changed = UINT32_MAX,
 		.saved_near_base = 1U << OP_UNWIND_PC | 1U << OP_UNWIND_FP | 1U << OP_UNWIND_LINK,
 		.distances = { [OP_UNWIND_PC] = ARM64_SIGNAL_SLOT(32),
 			       [OP_UNWIND_FP] = ARM64_SIGNAL_SLOT(29),
@@ -197,6 +214,8 @@ static void add_rows(struct builder *builder, const struct op_elf *file,
 		     const struct architecture *architecture)
 {
 	_cleanup_(op_eh_frame_deinit) struct op_eh_frame frame = {};
+	bool is_go = op_elf_section_named(file, ".note.go.buildid") ||
+		op_elf_section_named(file, ".go.buildinfo");
 	u64 done = 0;
 
 	builder->no_memory |= !op_eh_frame_read(&frame, file);
@@ -204,7 +223,11 @@ static void add_rows(struct builder *builder, const struct op_elf *file,
 		if (builder->no_memory)
 			return;
 		fill_gap(builder, done, entry->start);
-		op_eh_program_run(&frame, entry, &architecture->registers, begin_rule, builder);
+		op_eh_program_run(&frame, entry, &architecture->registers,
+				  is_go && frame.commons.items[entry->common].is_for_debuggers ?
+					  begin_rule_of_go :
+					  begin_rule,
+				  builder);
 		end_rule(builder, entry->end);
 		done = entry->end;
 	}
@@ -245,6 +268,7 @@ struct op_error *op_unwind_table_build(const struct op_elf *file, struct op_unwi
 	    (header.e_machine != EM_X86_64 && header.e_machine != EM_AARCH64))
 		return NULL;
 	architecture = header.e_machine == EM_X86_64 ? &x86_64 : &arm64;
+	builder.architecture = architecture;
 	op_segments_read(&builder.segments, file);
 	find_patches(&builder, file, architecture, header.e_entry);
 	add_rows(&builder, file, architecture);

@@ -44,6 +44,14 @@ open() {
 	has "$(functions)" '"reclaim":.250,250.'
 }
 
+@test "a process that makes an exec shows both of its programs" {
+	need_perf_events
+	operf bash -c 'while ((i++ < 100000)); do :; done; exec burn 0.2'
+	open oprofile_data/samples/current/profile.db
+	jq -e '.threads | map(select(.isMainThread).pid) | length == 2 and length == (unique | length)' profile.json
+	[ "$(reader thread list --json | jq -c '.threads | map(.name) | sort')" = '["bash","burn"]' ]
+}
+
 @test "it finds waits as markers" {
 	open "$top/tests/fixtures/format-2.db"
 	jq -e 'map(select(.threadName == "client" and .label == "pipe_read: server: pipe_write" and .name == "asleep")) |

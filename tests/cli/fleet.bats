@@ -29,6 +29,7 @@ push() {
 minute() {
 	mkdir samples/current
 	make_session samples/current/profile.db
+	sqlite3 samples/current/profile.db "UPDATE run SET updated = $(date +%s)"
 }
 
 waiting() {
@@ -38,6 +39,7 @@ waiting() {
 @test "a session is sent with its host and kernel, and only then removed" {
 	mkdir samples/current
 	cp "$fixture" samples/current/profile.db
+	sqlite3 samples/current/profile.db "UPDATE run SET updated = $(date +%s)"
 	totals "$fixture"
 	push
 	has "$(<taken)" "^kernel\{host=guest,kernel=6[0-9a-z._-]+\} $stored$"
@@ -89,9 +91,22 @@ waiting() {
 	has "$(<taken)" " 40001$"
 }
 
+@test "a passing refusal is tried again and holds up no other, until the profile is too old" {
+	echo 422 >status
+	minute <<<"cat;read 1"
+	refused "status 422.*tried again" push
+	sqlite3 samples/push-*/profile.db "UPDATE run SET updated = updated - 4000"
+	minute <<<"cat;read 2"
+	sqlite3 samples/current/profile.db "UPDATE event SET name = 'sched:switch-out'"
+	refused "over an hour old.*status 422.*tried again" push
+	rm status
+	push
+	[ "$(cut -d' ' -f2 taken | xargs) $(waiting)" = "2 1" ]
+}
+
 @test "IDs have no gaps after a filter" {
 	opreport --format=pprof --context=softirq -o some.pb.gz "$fixture"
-	curl --fail -sg --data-binary @some.pb.gz "$SERVER/ingest?name=a{b=c}&from=1&until=2&format=pprof"
+	curl --fail -sg --data-binary @some.pb.gz "$SERVER/ingest?name=a{b=c}&from=1&until=$(date +%s)&format=pprof"
 	report "$fixture" --context=softirq
 	[ "$(<taken)" = "a{b=c} $(count .)" ]
 }

@@ -9,11 +9,14 @@ import http.server
 import pathlib
 import re
 import sys
+import time
 import urllib.parse
 
 MAX_SAMPLES = 16000
 MAX_BYTES = 4 << 20
-SAMPLE, MAPPING, LOCATION, FUNCTION = 2, 3, 4, 5
+BURST_BYTES = 2 << 20
+MAX_AGE = 3600
+TYPE, SAMPLE, MAPPING, LOCATION, FUNCTION, STRING = 1, 2, 3, 4, 5, 6
 folder = pathlib.Path(sys.argv[1])
 
 
@@ -55,6 +58,9 @@ def check(query, body):
     assert len(data) <= MAX_BYTES and len(samples) <= MAX_SAMPLES, "too large"
     assert query["format"] == ["pprof"] and int(query["from"][0]) < int(query["until"][0])
     assert re.fullmatch(r"[\w.-]+\{(\w+=[\w.-]*,?)+\}", query["name"][0]), "bad name"
+    assert time.time() - int(query["until"][0]) <= MAX_AGE, "too old"
+    names = [profile[STRING][fields(item)[1][0]].decode() for item in profile[TYPE]]
+    assert all(re.fullmatch(r"\w+", name, re.ASCII) for name in names), "bad type"
     for kind in MAPPING, LOCATION, FUNCTION:
         ids = [fields(item)[1][0] for item in profile[kind]]
         assert ids == list(range(1, len(ids) + 1)), "IDs have gaps"
@@ -69,10 +75,12 @@ class Handler(http.server.BaseHTTPRequestHandler):
         status = 200 if address.path == "/ingest" else 404
         if (folder / "status").exists():
             status = int((folder / "status").read_text())
+        if status == 200 and len(gzip.decompress(body)) > BURST_BYTES:
+            status = 429
         try:
             line = check(urllib.parse.parse_qs(address.query), body) if status == 200 else ""
         except (AssertionError, KeyError) as fault:
-            status, line = 400, f"refused: {fault!r}\n"
+            status, line = 422, f"refused: {fault!r}\n"
         with open(folder / "taken", "a") as taken:
             taken.write(line)
         self.send_response(status)

@@ -14,7 +14,7 @@ folded_sum() {
 	opreport --format=folded "$@" "$session" | awk '{ n += $NF } END { print n }'
 }
 
-@test "a session with locks and stalls reads as it did when it was recorded" {
+@test "a session with locks and stalls keeps its answers" {
 	(opreport --locks -n "$session" && opreport --stalls -n "$session") | diff "${session%.db}.answers" -
 }
 
@@ -56,9 +56,11 @@ folded_sum() {
 @test "a copy keeps the locks, and slices of time add up" {
 	opimport -o copy.db "$session"
 	diff <(opreport --locks -n "$session") <(opreport --locks -n copy.db)
-	for query in 'ns, estimated FROM lock_waiters' 'ns, inferred FROM lock_holders'; do
-		diff <(sql "SELECT $query" | sort) <(sqlite3 copy.db "SELECT $query" | sort)
-	done
+	query='SELECT ns, estimated FROM lock_waiters ORDER BY 1, 2'
+	diff <(sql "$query") <(sqlite3 copy.db "$query")
+	# The old file's own view scales its holders up. The copy's has what the reports show.
+	[ "$(sqlite3 copy.db "SELECT sum(ns) FROM lock_holders WHERE function = 'hog' AND lock = 'table_mutex'")" = \
+		"$(opreport --locks=table_mutex --format=json "$session" | jq '[.rows[].holders[] | select(.symbol == "hog").ns] | add')" ]
 	at_least 99.999 $(($(folded_sum --locks --time=-0.2) + $(folded_sum --locks --time=0.2-))) "$(folded_sum --locks)"
 }
 

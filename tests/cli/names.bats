@@ -49,6 +49,27 @@ expect_inlined() {
 	expect_names_in_any_memory
 }
 
+@test "a C++ name that would unfold to gigabytes stays mangled" {
+	{
+		echo 'template<class A, class B> struct P {}; typedef int T0;'
+		seq 30 | awk '{ printf "typedef P<T%d, T%d> T%d;\n", $1 - 1, $1 - 1, $1 }'
+		echo '__attribute__((noipa)) void hot(T30 *) { for (volatile int i = 0; i < 50000000; i++); }'
+		echo 'int main() { hot(0); }'
+	} | g++ -O1 -x c++ -o nested -
+	record ./nested
+	has "$(ulimit -t 5 && opreport -l)" ' _Z3hot'
+}
+
+@test "under --root, a debug link leads to that root's debug folder" {
+	build linked -Wl,--build-id
+	mkdir -p "root$PWD" "root/usr/lib/debug$PWD"
+	objcopy --only-keep-debug linked "root/usr/lib/debug$PWD/linked.debug"
+	objcopy --strip-debug "--add-gnu-debuglink=root/usr/lib/debug$PWD/linked.debug" linked
+	record ./linked
+	mv linked "root$PWD"
+	expect_inlined linked --root=root
+}
+
 @test "a JIT has names in a container" {
 	need_namespaces
 	expect_names_in_container

@@ -125,8 +125,16 @@ setup() {
 	await sh -c 'rm -rf cache; debuginfod-find debuginfo burn'
 	rm -r cache
 	run -0 opreport -g image:burn
+	listed=$output
+	sqlite3 oprofile_data/samples/current/profile.db "UPDATE run SET host = 'far'"
+	run opannotate --source image:burn
 	kill $server
-	has "$output" "burn.c:[0-9]+ .*burn_sixty"
+	wait $server || true
+	has "$listed" "burn.c:[0-9]+ .*burn_sixty"
+	[ -n "$(find cache -name 'source*burn.c')" ]
+	has "$output" "burn_sixty"
+	rm -r cache
+	[ "$(opreport -g 2>&1 | grep -c "a debuginfod server gave no answer")" = 1 ]
 }
 
 @test "gprof reads what opgprof writes" {

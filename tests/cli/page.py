@@ -152,7 +152,7 @@ def locks(page):
     assert page.rows()[0][3] == "victim" and page.text("#context-title") == "Lock"
     page.choose("#event", "lock-holders")
     page.search("hog")
-    assert float(page.rows()[0][2].rstrip("%")) > 90
+    assert 84 < float(page.rows()[0][2].rstrip("%")) < 86
     assert abs(page.boxes(0)[0][1] - waited[0][1]) < 0.01
 
 

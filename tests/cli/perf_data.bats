@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
-# perf.data and folded stacks, wherever a session is taken.
+# perf.data, wherever a session is taken.
 
 load helpers
 
@@ -200,27 +200,90 @@ need_real_recordings() {
 	refused 'neither perf.data nor folded stacks' opreport - <<<"no profile"
 }
 
-@test "folded stacks are read with any line ends, and come out as they went in" {
-	local stacks='cat;main;read;vfs_read_[k] 30\ncat;main;parse it 12\n\nsh;main 8' name
-	printf '%b\n' "$stacks" >unix
-	sed 's/$/\r/' unix >windows
-	tr '\n' '\r' <unix >mac
-	printf '\xef\xbb\xbf%b' "$stacks" >marked
-	report -l unix
-	[ "$(count ,vfs_read,) $(count ',parse it,') $(count .)" = "30 12 50" ]
-	for name in unix windows mac marked; do
-		diff <(opreport --format=folded $name | sort) <(sed '/^$/d; s/_\[k\]//' unix | sort)
+@test "oversized, late and foreign records are read" {
+	scene oversized && report -l oversized.data
+	[ "$(count _filter,)" = 1 ]
+	scene late_fields && report --by=cgroup late_fields.data
+	[ "$(count far.slice)" = 1 ]
+	scene android && totals android.data
+	[ "$stored" = 1 ]
+}
+
+@test "on arm64, the caller of a leaf comes from the link register" {
+	command -v aarch64-linux-gnu-gcc >/dev/null || skip "there is no compiler for arm64"
+	echo 'volatile int n; void leaf(void) { n++; } void caller(void) { n++; leaf(); n++; } int main(void) { caller(); }' |
+		aarch64-linux-gnu-gcc -O1 -fno-inline -x c -o arm -
+	address() { printf '%x' $((0x$(nm arm | awk "\$3 == \"$1\" { print \$1 }") + $2)); }
+	scene leaf "$PWD/arm" "$(address leaf 4)" "$(address caller 24)" "$(address main 8)"
+	[ "$(opreport --root=/ --format=folded leaf.data | xargs)" = "server;main;caller 1 server;main;caller;leaf 1" ]
+}
+
+@test "a program that was deleted or replaced in mid-recording gets none of the new one's names" {
+	local how
+	for how in 'mv new load' 'sleep 1; cp new load' 'mv new load; ./load 0.05'; do
+		cp "$workloads/burn" load && cp "$workloads/other" new
+		record -- sh -c "./load 0.2 & echo \$! >old; wait; $how" >/dev/null
+		report -l "tgid:$(<old)" perf.data
+		lacks "$(<rows)" _sixty
+		has "$header" "had been deleted or replaced"
 	done
-	report --children - <unix
-	[ "$(count ,main, 3)" = 50 ]
-	echo 'cat;main' >>unix
-	refused 'line 5 of .*unix is no stack with a count' opreport unix
+}
+
+@test "--waits takes perf's switches and its samples of time off the CPU" {
+	scene off_cpu
+	[ "$(opreport --waits --format=json off_cpu.data | jq -c '.rows | map([.command, .ns, .stack])')" = \
+		'[["server",900000000,["[server]"]]]' ]
+	record --switch-events -- sleep 0.3
+	opreport --waits --format=json perf.data >waits.json
+	[ "$(waits '.state == "asleep"' 'map(.ns) | add > 0.29e9')" = true ]
+}
+
+with_tracefs() {
+	unshare --mount sh -c '[ -d /sys/kernel/tracing/events ] || mount -t tracefs nodev /sys/kernel/tracing; "$@"' sh "$@"
+}
+
+@test "perf sched record gives waits with their wakers, and perf lock record the waiters of locks" {
+	with_tracefs perf record --quiet -a -e sched:sched_switch,lock:contention_begin -- true ||
+		skip "the kernel's tracepoints cannot be used"
+	with_tracefs perf sched record --quiet -g -o - -- relay 10 100 naps:20000 2>/dev/null | gzip >sched.gz
+	opreport --waits --comm=front --format=json sched.gz >waits.json
+	[ "$(waits '.waker.command == "stage_1"' 'max_by(.ns) | [.ns > 0.15e9, .chain[0].command]')" = '[true,"stage_1"]' ]
+	with_tracefs perf record --quiet -a -g -c 1 -e lock:contention_begin,lock:contention_end -- \
+		perf bench sched messaging -p -g 2 -l 100 >/dev/null
+	ends=$(perf script -G -F event | grep -c contention_end)
+	count=$(opreport --locks --format=json perf.data | jq '[.rows[].count] | add')
+	at_least 95 "$count" "$ends"
+	[ "$count" -le "$ends" ]
+}
+
+@test "a jitdump tells which function was at an address, also after perf inject" {
+	record -k mono -e cpu-clock:u -o raw.data -- dumper
+	perf inject --jit -i raw.data -o injected.data
+	operf -d . dumper
+	for session in raw.data injected.data samples/current; do
+		report --by=symbol "./$session"
+		at_least 25 "$(count ,jitted_first,)" "$(count .)"
+		at_least 25 "$(count ,jitted_second,)" "$(count .)"
+	done
+	# With another clock, the times say nothing.
+	record -- dumper
+	has "$(opreport -l perf.data)" "ambiguous: jitted_first or jitted_second"
+}
+
+@test "200,000 mappings are read, and gigabytes of zeros refused, in a moment" {
+	scene mappings 200000 && scene zeros
+	head -c 2G /dev/zero | zstd -q >zeros.zst
+	ulimit -t 20 -f 200000
+	totals mappings.data
+	[ "$stored" = 200000 ]
+	refused "damaged: a record has no known form" opreport zeros.data
+	refused "unpacks to more than 1000 times its size" opreport zeros.zst
 }
 
 @test "the reader survives the fuzzer" {
 	mkdir seeds
 	local name
-	for name in kernel losses newest; do
+	for name in kernel losses newest late_fields off_cpu oversized; do
 		scene $name && mv $name.data seeds
 	done
 	record -o seeds/file -g -F 100 --no-buildid -- burn 0.05 >/dev/null

@@ -45,6 +45,24 @@ in_none() {
 	in_none PRIVATE
 }
 
+@test "a session of another machine or user gets no source from outside the working directory" {
+	mkdir work
+	echo PRIVATE >private.c
+	cd work
+	make_program theirs "$BATS_TEST_TMPDIR/private.c"
+	pass_on theirs.db
+	in_none PRIVATE
+	in_all "text of theirs"
+	has "$said" "private.c is left out, as the session is another"
+	has "$(opannotate --source --search-dirs=.. theirs.db)" PRIVATE
+	sqlite3 theirs.db "UPDATE run SET host = '$(uname -n)'"
+	pass_on theirs.db
+	in_all PRIVATE
+	chown 12345 theirs.db || skip "only root can give a file away"
+	pass_on theirs.db
+	in_none PRIVATE
+}
+
 @test "C++ headers need no suffix, and --treat-as-source admits other languages" {
 	mkdir -p include/c++/12
 	echo WANTED | tee include/c++/12/vector >module.odd

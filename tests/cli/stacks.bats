@@ -66,6 +66,41 @@ record() {
 	gcc -O0 -o deep deep.c
 	record ./deep
 	expect_stacks hot '^deep;.cut.;.*main;wide;hot'
+	# The kernel's own chain skips the caller of a leaf, and of any function without a frame pointer.
+	sed -i '1s/noipa/&, optimize("omit-frame-pointer")/; 3i void outer(void) { wide(); }' deep.c
+	sed -i '3s/^/__attribute__((optimize("omit-frame-pointer"))) /; 4s/wide/outer/' deep.c
+	gcc -O0 -o deep deep.c
+	record ./deep
+	expect_stacks hot '^deep;.cut.;outer;wide;hot'
+}
+
+@test "entries in .debug_frame are followed, also compressed ones" {
+	gcc -D_GNU_SOURCE -O1 -g -gz -fno-asynchronous-unwind-tables -o debug "$top/tests/workloads/burn.c"
+	record ./debug 0.2
+	expect_stacks burn_sixty '^debug;_start;.*;main;.*burn_sixty'
+}
+
+@test "Go's leaves keep their callers, and its calls of C lead back to their goroutine" {
+	cat >main.go <<-END
+		package main
+		// __attribute__((noinline)) void in_c(void) { for (volatile int i = 0; i < 100000000; i++); }
+		import "C"
+		//go:noinline
+		func leaf(n int) int { for i := 0; i < 300000000; i++ { n ^= n<<1 + i }; return n }
+		//go:noinline
+		func middle() int { C.in_c(); return leaf(1) + 1 }
+		func main() { middle() }
+	END
+	GOCACHE=$PWD/cache go build -o gopher main.go
+	record ./gopher
+	expect_stacks 'main.leaf ' ';main.main;main.middle;main.leaf '
+	expect_stacks ';in_c ' ';main.main;main.middle;.*;in_c '
+}
+
+@test "the stacks of fio, whose frames are large, are whole" {
+	[ "$(id -u)" = 0 ] || skip "only root is sure to get large rings"
+	record fio --name=load --directory=. --size=8m --rw=randrw --time_based --runtime=1
+	expect_whole 90
 }
 
 @test "--unwind chooses, and frame pointers alone claim nothing about roots" {

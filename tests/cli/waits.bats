@@ -60,7 +60,7 @@ sql() {
 @test "--waits shows the workload, unless a filter names other tasks" {
 	omits "kthreadd|oprofiled" opreport --waits --threshold=0 "$session"
 	has "$(opreport --waits --comm=kthreadd "$session")" "asleep +kthreadd .*still waiting"
-	has "$(opreport --waits --threshold=0 "$session")" "pipe_read.*hrtimer_nanosleep.*do_wait"
+	has "$(opreport --waits --threshold=0 "$session")" "pipe_read.*do_nanosleep.*do_wait"
 }
 
 @test "--diff compares waiting time" {

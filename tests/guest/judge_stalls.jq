@@ -5,7 +5,7 @@
 
 def ms: . * 1e4 | round / 10;
 
-(1 / .events[0].rate) as $period | ($us / 1e6) as $truth
+0.001 as $period | ($us / 1e6) as $truth
 | [.rows[] | select(any(.stack[]; startswith("optest_")) and .duration > $yield_us / 1e6 + 1.2 * $period)]
 | "\(length) of \($rounds) stalls, \(map(.duration | ms) | [min, max]) of \($truth | ms) ms",
   (select(length > $rounds or ($all and length < $rounds)) | "wrong number"),

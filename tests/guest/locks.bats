@@ -97,8 +97,11 @@ record() {
 	expect_victim 'buckets[]' mutex
 	[ "$(lock_row 'buckets[]' mutex .instances)" = 16 ]
 	record hog-heap victim-heap
-	expect_victim 'victim()' mutex
-	has "$screen" "victim.. x16 +mutex"
+	# With lockdep, the hog's own taking of a free one is a wait too, and may be the first.
+	name=$(jq -r '.rows[0].lock' locks.json)
+	has "$name" '^(victim|hog)\(\)$'
+	expect_victim "$name" mutex
+	! judges_shares || has "$screen" "victim.. x16 +mutex"
 	omits "ffff[0-9a-f]{12}|,-[0-9]{10}" sqlite3 oprofile_data/samples/current/profile.db ".dump object detail sample"
 }
 

@@ -38,6 +38,7 @@ draw_actor() {
 }
 
 # draw_lock_scene SEED MILLISECONDS: sets "scene" to a script. CPUs may have several actors, or none.
+# It takes three of them, which leaves a fourth to the pacer.
 draw_lock_scene() {
 	local all=(spinlock rwlock mutex rwsem percpu rt_mutex semaphore) locks number count
 	RANDOM=$1
@@ -46,7 +47,7 @@ draw_lock_scene() {
 	count=$((2 + RANDOM % 6)) scene=''
 	for ((number = 0; number < count; number++)); do
 		draw_actor "$number" "${locks[number > 2]}"
-		scene+="taskset -c $(((number < 2 ? number : RANDOM) % ${scene_cpus:-$(nproc --all)}))"
+		scene+="taskset -c $(((number < 2 ? number : RANDOM) % 3))"
 		scene+=" sh -c 'echo $actor $2 >/proc/optest_scene' &"$'\n'
 	done
 	scene+=wait

@@ -55,6 +55,11 @@ seconds() {
 	has "$(opreport --format=folded 2>&1)" ";outer;stubs;pthread_testcancel@plt [0-9]"
 }
 
+@test "a frame pointer leads back to another stack" {
+	record odd_frames switches 0.2
+	expect_stacks ';leaf' ';main;outer;switches;on_stack;on_lower_stack;on_stack;on_higher_stack;leaf'
+}
+
 @test "the stubs of lld and mold, which have no unwind entries, have their callers" {
 	only_with_all
 	only_on_x86
@@ -143,7 +148,7 @@ seconds() {
 	[ "$(received)" -gt 100 ]
 }
 
-@test "a file without unwind entries goes by its frame pointers, and is cut while that is not known" {
+@test "a file without unwind entries goes by its frame pointers, but not while that is not known" {
 	only_on_x86
 	gcc -D_GNU_SOURCE -O1 -fno-omit-frame-pointer -o framed "$top/tests/workloads/burn.c"
 	objcopy -R .eh_frame -R .eh_frame_hdr framed
@@ -156,5 +161,5 @@ seconds() {
 	./late 0.2
 	kill -CONT "$(daemon_pid)"
 	opcontrol --shutdown
-	expect_stacks '^late;.*;main;' '^late;.cut.;' --session-dir=/var/lib/oprofile
+	expect_stacks '^late;.*burn_sixty' '^late;.cut.;burn_sixty[ ;]' --session-dir=/var/lib/oprofile
 }

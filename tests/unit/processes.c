@@ -12,7 +12,7 @@ static bool is_known(struct op_processes *all, u32 pid, u32 tid)
 {
 	const struct op_process *process = op_processes_find(all, pid);
 
-	return process && process->mappings.count == 1 &&
+	return process && op_mapping_set_find(process->mappings, 0) &&
 		!strcmp(op_processes_comm(all, tid), "sh");
 }
 

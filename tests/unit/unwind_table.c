@@ -46,7 +46,9 @@ static bool check_row(const struct library *library, Dwarf_Frame *frame,
 	if (rule->base < OP_UNWIND_FROM_SP || dwarf_frame_cfa(frame, &operations, &count) != 0 ||
 	    count != 1)
 		return false;
-	cr_assert_eq(operations[0].number, library->columns[rule->base]);
+	cr_assert_eq(operations[0].number,
+		     rule->base == OP_UNWIND_FROM_OTHER ? rule->other :
+							  library->columns[rule->base]);
 	cr_assert_eq((s64)operations[0].number2, rule->offset);
 	return check_saved(frame, library->return_column, rule, OP_UNWIND_PC) &&
 		check_saved(frame, (int)library->columns[OP_UNWIND_FROM_FP], rule, OP_UNWIND_FP);

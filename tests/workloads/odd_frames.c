@@ -143,6 +143,60 @@ static FRAME void sleeps(void)
 	usleep((useconds_t)(seconds * 1e6));
 }
 
+/*
+ * by_register() finds its frame through a scratch register, also while it calls, as OpenSSL does.
+ * on_stack() has no unwind entry, and calls @function on another stack, as Go does.
+ */
+void by_register(long rounds);
+void on_stack(void (*function)(void), char *top);
+#define BEGIN(name) ".text; .balign 4; .type " name ", %function; " name ":\n"
+#define END(name) ".size " name ", . - " name "\n"
+/* clang-format off */
+#ifdef __x86_64__
+__asm__(BEGIN("count_down") ".cfi_startproc; 1: dec %rdi; jnz 1b; ret; .cfi_endproc\n" END("count_down")
+	BEGIN("by_register") ".cfi_startproc; mov %rsp, %rax; .cfi_def_cfa_register %rax\n"
+	"and $-256, %rsp; call count_down; mov %rax, %rsp; .cfi_def_cfa_register %rsp\n"
+	"ret; .cfi_endproc\n" END("by_register")
+	BEGIN("on_stack") "push %rbp; mov %rsp, %rbp; mov %rsi, %rsp; call *%rdi; leave; ret\n"
+	END("on_stack"));
+#else
+__asm__(BEGIN("count_down") ".cfi_startproc; 1: subs x0, x0, 1; b.ne 1b; ret; .cfi_endproc\n"
+	END("count_down")
+	BEGIN("by_register") ".cfi_startproc; str x30, [sp, -16]!; .cfi_def_cfa_offset 16\n"
+	".cfi_offset x30, -16; mov x9, sp; .cfi_def_cfa_register x9; and sp, x9, -256\n"
+	"bl count_down; mov sp, x9; .cfi_def_cfa_register sp; ldr x30, [sp], 16\n"
+	".cfi_restore x30; .cfi_def_cfa_offset 0; ret; .cfi_endproc\n" END("by_register")
+	BEGIN("on_stack") "stp x29, x30, [sp, -16]!; mov x29, sp; mov sp, x1; blr x0; mov sp, x29\n"
+	"ldp x29, x30, [sp], 16; ret\n" END("on_stack"));
+#endif
+/* clang-format on */
+
+static FRAME void registers(void)
+{
+	while (goes_on())
+		by_register(10L * ROUNDS);
+}
+
+static FRAME void on_higher_stack(void)
+{
+	while (goes_on())
+		leaf();
+}
+
+static char stacks[2][1 << 17] __attribute__((aligned(16)));
+
+static FRAME void on_lower_stack(void)
+{
+	on_stack(on_higher_stack, stacks[1] + sizeof(stacks[1]));
+	sink = 0;
+}
+
+static FRAME void switches(void)
+{
+	on_stack(on_lower_stack, stacks[0] + sizeof(stacks[0]));
+	sink = 0;
+}
+
 static FRAME void outer(void (*kind)(void))
 {
 	kind();
@@ -156,7 +210,8 @@ int main(int argc, char **argv)
 	} kinds[] = { { "prologues", prologues }, { "stubs", stubs },
 		      { "vdso", vdso },		  { "system_calls", system_calls },
 		      { "realigned", realigned }, { "signals", signals },
-		      { "threads", threads },	  { "sleeps", sleeps } };
+		      { "threads", threads },	  { "sleeps", sleeps },
+		      { "registers", registers }, { "switches", switches } };
 
 	for (size_t i = 0; argc == 3 && i < sizeof(kinds) / sizeof(kinds[0]); i++) {
 		if (strcmp(argv[1], kinds[i].name) != 0)

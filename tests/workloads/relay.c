@@ -14,12 +14,17 @@
 
 static long rounds, rest_us;
 
-static long long now(void)
+static long long time_of(clockid_t clock)
 {
 	struct timespec time;
 
-	clock_gettime(CLOCK_MONOTONIC, &time);
+	clock_gettime(clock, &time);
 	return time.tv_sec * 1000000000LL + time.tv_nsec;
+}
+
+static long long now(void)
+{
+	return time_of(CLOCK_MONOTONIC);
 }
 
 static __attribute__((noinline)) void compute(long us)
@@ -71,11 +76,11 @@ static void serve(int number, char **stages, int requests, int answers)
 		long long began, done;
 
 		put_and_get(-1, requests);
-		began = now();
+		began = time_of(naps ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID);
 		naps ? (void)usleep(us) : compute(us);
+		worked += time_of(naps ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID) - began;
 		done = now();
 		put_and_get(next[0], next[1]);
-		worked += done - began;
 		asked += now() - done;
 		put_and_get(answers, -1);
 		usleep(rest_us / 2);

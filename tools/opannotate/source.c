@@ -95,16 +95,24 @@ static void print_function_totals(const struct op_annotation *annotation,
 		op_margin_print_total(annotation, *starts[low++], out);
 }
 
+static const struct op_source_file *source_of(struct op_annotation *annotation,
+					      const struct file *file)
+{
+	const struct op_source_file *source = NULL;
+
+	for (size_t i = 0; file->path && i < file->count; i++)
+		source = op_source_files_get_for(&annotation->sources, file->path,
+						 file->rows[i]->key.image);
+	return source;
+}
+
 /* Samples on lines that the text does not have are shown too, so that the margins add up. */
 static void print_file(struct op_annotation *annotation, const struct file *file, u64 *sum,
 		       FILE *out)
 {
-	const struct op_source_file *source =
-		file->path ? op_source_files_get(&annotation->sources, file->path) : NULL;
+	const struct op_source_file *source = source_of(annotation, file);
 	size_t next = 0, lines = source ? source->lines.count : 0;
 
-	for (size_t i = 0; source && i < file->count; i++)
-		op_source_files_get_for(&annotation->sources, file->path, file->rows[i]->key.image);
 	fputs("/* \n" FILE_TITLE, out);
 	op_print_text(out, file->path ?: "(no location information)");
 	fputs("\"\n * \n * ", out);
@@ -165,8 +173,7 @@ static struct op_error *write_file(struct op_annotation *annotation, const struc
 {
 	_cleanup_free_ char *path =
 		op_path_below(annotation->output_dir, file->path ?: "no-location-information");
-	const struct op_source_file *source =
-		file->path ? op_source_files_get(&annotation->sources, file->path) : NULL;
+	const struct op_source_file *source = source_of(annotation, file);
 	struct op_output output;
 	struct op_error *err;
 

@@ -11,6 +11,8 @@
 #include "tools/opcontrol/command_files.h"
 
 #define MAX_SHEBANG_LENGTH 256
+#define MAX_WORDS 64
+#define SHELL_SEPARATORS " \t\n;&|()<>'\"`"
 
 /* One page is enough for the module to see the file. Nothing ever touches it. */
 static void map_file(struct op_command_files *files, const char *path)
@@ -77,6 +79,26 @@ static const char *program_behind(const char *path, char line[MAX_SHEBANG_LENGTH
 	return line;
 }
 
+/*
+ * Commands such as taskset and sh run what their arguments name. That is only a guess, so the
+ * loader is not let near such a file.
+ */
+static void map_named_programs(struct op_command_files *files, char *const *arguments)
+{
+	char path[PATH_MAX];
+
+	for (int words = 0; *arguments && words < MAX_WORDS; arguments++) {
+		_cleanup_free_ char *copy = strdup(*arguments);
+
+		for (char *rest = copy, *word;
+		     words < MAX_WORDS && (word = strsep(&rest, SHELL_SEPARATORS));) {
+			words += !!word[0];
+			if (word[0] && !op_workload_find_program(word, path))
+				map_file(files, path);
+		}
+	}
+}
+
 void op_command_files_map(struct op_command_files *files, const struct op_workload *workload)
 {
 	char path[PATH_MAX], line[MAX_SHEBANG_LENGTH];
@@ -90,6 +112,7 @@ void op_command_files_map(struct op_command_files *files, const struct op_worklo
 		return;
 	map_file(files, program);
 	map_libraries(files, workload, program);
+	map_named_programs(files, workload->command + 1);
 }
 
 void op_command_files_unmap(struct op_command_files *files)

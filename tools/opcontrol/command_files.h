@@ -11,9 +11,9 @@ struct op_command_files {
 };
 
 /*
- * Maps the program that @workload is to run, and its libraries, into this process. They then count
- * among our own files, whose unwind tables the daemon prepares. A file that is missed only has its
- * table a moment after its first sample.
+ * Maps the program that @workload is to run, its libraries, and any programs among its arguments
+ * into this process. They then count among our own files, whose unwind tables the daemon prepares.
+ * A file that is missed only has its table a moment after its first sample.
  */
 void op_command_files_map(struct op_command_files *files, const struct op_workload *workload);
 void op_command_files_unmap(struct op_command_files *files);

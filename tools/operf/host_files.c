@@ -173,12 +173,22 @@ static struct op_error *take_table(void *context, const struct op_job *job)
 	return NULL;
 }
 
+/* Other users' files are read only in the sandbox, where the dump's times are not used. */
+static const char *jit_dump_path(struct op_machine *machine, const struct op_mapping *mapping)
+{
+	return ((struct op_host_files *)machine)->are_of_workload && !mapping->is_deleted ?
+		mapping->path :
+		NULL;
+}
+
 struct op_error *op_host_files_init(struct op_host_files *host, struct op_recording *recording,
 				    bool with_unwind_tables)
 {
 	static const struct op_job_handlers handlers = { is_needed, take_table, .is_urgent = true };
 
-	*host = (struct op_host_files){ .machine = { file_image, vdso_image, true },
+	*host = (struct op_host_files){ .machine = { file_image, vdso_image, jit_dump_path,
+						     .has_monotonic_times = true,
+						     .is_this_one = true },
 					.recording = recording,
 					.files = OP_TABLE(struct file) };
 	return with_unwind_tables ? op_job_queue_create(&handlers, host, &host->unwind_jobs) : NULL;

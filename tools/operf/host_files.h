@@ -14,6 +14,7 @@ struct op_host_files {
 	struct op_image *vdso;
 	struct op_job_queue *unwind_jobs; /* NULL unless images get unwind tables */
 	size_t table_bytes;
+	bool are_of_workload; /* only the tasks that the user has named are sampled */
 	struct op_error *error; /* the first failure to submit a file, until the source takes it */
 };
 

@@ -12,11 +12,14 @@
 #define MAX_WAKEUP_BYTES (128 << 10)
 /*
  * Each sample takes the room of a whole copy, however little of the stack there is. So copies are
- * as large as lets a ring hold this many, within these limits.
+ * as large as lets a ring hold this many.
  */
 #define COPIES_IN_RING 256
 #define MIN_COPY_BYTES (8 << 10)
-#define MAX_COPY_BYTES (32 << 10)
+/* A ring of 4 MiB or more gets these instead. Programs such as fio have frames of 40 KiB. */
+#define LARGE_COPIES_IN_RING 80
+#define LARGE_COPY_BYTES (48 << 10)
+#define LARGEST_RING_BYTES (8 << 20)
 #define WAKEUP_COPIES 32
 #define TABLE_PATIENCE (5 * NSEC_PER_SEC)
 /* What perf_event_open() takes in place of a thread. */
@@ -41,7 +44,9 @@ static size_t ring_bytes(const struct op_perf_source *source)
 
 static size_t copy_bytes(const struct op_perf_source *source)
 {
-	return MIN(MAX(ring_bytes(source) / COPIES_IN_RING, MIN_COPY_BYTES), MAX_COPY_BYTES);
+	if (ring_bytes(source) >= LARGE_COPIES_IN_RING * (size_t)LARGE_COPY_BYTES)
+		return LARGE_COPY_BYTES;
+	return MAX(ring_bytes(source) / COPIES_IN_RING, MIN_COPY_BYTES);
 }
 
 static void ask_for_copies(const struct op_perf_source *source, struct perf_event_attr *attr,
@@ -317,8 +322,8 @@ static struct op_error *open_events(struct op_perf_source *source)
 		if (!op_perf_translator_set_event(&source->translator, counter, &described))
 			err = op_error_no_memory();
 	}
-	source->ring_pages = op_perf_ring_pages(
-		cpus.count, source->unwinds ? COPIES_IN_RING * MAX_COPY_BYTES : 0);
+	source->ring_pages =
+		op_perf_ring_pages(cpus.count, source->unwinds ? LARGEST_RING_BYTES : 0);
 	err = err ?: open_on_cpus(source, &cpus, &tasks);
 	/*
 	 * The user's other rings count against the same limit. All of our rings shrink, or the last
@@ -381,6 +386,7 @@ struct op_error *op_perf_source_open(struct op_perf_source *source)
 	err = op_host_files_init(&source->files, source->recording, source->unwinds);
 	if (err)
 		return err;
+	source->files.are_of_workload = source->pid;
 	if (source->unwinds)
 		epoll_ctl(source->epoll, EPOLL_CTL_ADD, op_job_queue_fd(source->files.unwind_jobs),
 			  &(struct epoll_event){ .events = EPOLLIN });
@@ -518,6 +524,7 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 		op_perf_source_measure_time(source);
 		note_hidden_losses(source);
 		op_switches_finish(&source->translator.switches, now);
+		op_processes_name_late_code(&source->translator.code.processes);
 	}
 	source->translator.no_memory |= source->translator.switches.no_memory;
 	err = op_error_first(err, source->files.error);

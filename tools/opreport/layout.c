@@ -66,9 +66,9 @@ static const struct op_layout layouts[] = {
 
 	EXPORT(OP_FORMAT_JSON, op_render_json, .follows = TABLE, .has_header = true),
 	EXPORT(OP_FORMAT_CSV, op_render_csv, .follows = TABLE),
-	EXPORT(OP_FORMAT_FOLDED, op_render_folded),
+	EXPORT(OP_FORMAT_FOLDED, op_render_folded, .follows = OP_ASK_MARK_KERNEL),
 	EXPORT(OP_FORMAT_CALLGRIND, op_render_callgrind, .follows = OP_ASK_DEBUG_INFO),
-	EXPORT(OP_FORMAT_PPROF, op_render_pprof, .follows = OP_ASK_DEBUG_INFO | OP_ASK_LIMIT),
+	EXPORT(OP_FORMAT_PPROF, op_render_pprof, .follows = OP_ASK_DEBUG_INFO | OP_ASK_LIMIT | OP_ASK_PLAIN_TYPES),
 	EXPORT(OP_FORMAT_SVG, op_render_svg, .traits = OP_REPORT_KEPT, .has_header = true),
 	EXPORT(OP_FORMAT_HTML, op_render_html, .lock_sides = BOTH_SIDES, .has_header = true,
 	       .traits = WITH_WALL_TIME | OP_REPORT_WANTS_TIMES | OP_REPORT_KEPT,

@@ -42,18 +42,20 @@ enum op_ask {
 	OP_ASK_THRESHOLD = 1 << 15,
 	OP_ASK_SORT = 1 << 16,
 	OP_ASK_REVERSE = 1 << 17,
-	OP_ASK_ANY_SHAPE = (1 << 18) - 1,
+	OP_ASK_MARK_KERNEL = 1 << 18,
+	OP_ASK_PLAIN_TYPES = 1 << 19,
+	OP_ASK_ANY_SHAPE = (1 << 20) - 1,
 
 	/* These only help to choose a report. */
-	OP_ASK_SYMBOLS = 1 << 18,
-	OP_ASK_WAITS = 1 << 19,
-	OP_ASK_LOCKS = 1 << 20, /* also implied by --holders and --by=lock */
-	OP_ASK_HOLDERS = 1 << 21,
-	OP_ASK_STALLS = 1 << 22,
-	OP_ASK_DIFF = 1 << 23,
-	OP_ASK_BRACES = 1 << 24, /* the words are those of a classic comparison */
-	OP_ASK_TIME = 1 << 25, /* some option asks for nanoseconds in place of samples */
-	OP_ASK_FUNCTIONS = 1 << 26, /* a filter or an order is about functions */
+	OP_ASK_SYMBOLS = 1 << 20,
+	OP_ASK_WAITS = 1 << 21,
+	OP_ASK_LOCKS = 1 << 22, /* also implied by --holders and --by=lock */
+	OP_ASK_HOLDERS = 1 << 23,
+	OP_ASK_STALLS = 1 << 24,
+	OP_ASK_DIFF = 1 << 25,
+	OP_ASK_BRACES = 1 << 26, /* the words are those of a classic comparison */
+	OP_ASK_TIME = 1 << 27, /* some option asks for nanoseconds in place of samples */
+	OP_ASK_FUNCTIONS = 1 << 28, /* a filter or an order is about functions */
 };
 
 struct op_layout {

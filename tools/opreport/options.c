@@ -15,6 +15,8 @@ enum {
 	OPTION_CALLEES,
 	OPTION_DIFF,
 	OPTION_LIMIT,
+	OPTION_MARK_KERNEL,
+	OPTION_PLAIN_TYPES,
 	OPTION_PER,
 	OPTION_FAIL_ABOVE
 };
@@ -46,6 +48,10 @@ static const struct op_option table[] = {
 	  "text, json, csv, folded, callgrind, pprof, svg, html, firefox or xml" },
 	{ OPTION_LIMIT, "limit", "STACKS",
 	  "for pprof: add up the smallest stacks beyond so many as [other]" },
+	{ OPTION_PLAIN_TYPES, "plain-types", NULL,
+	  "for pprof: write cpu-clock as cpu_clock, as servers need it" },
+	{ OPTION_MARK_KERNEL, "mark-kernel", NULL,
+	  "for folded stacks: end the kernel's names with _[k]" },
 	{ 'X', "xml", NULL, "the same as --format=xml" },
 	{ 'o', "output-file", "FILE", "write there, not to standard output" },
 	{ .help = "Comparing" },
@@ -216,7 +222,7 @@ unsigned int op_report_option_asks(int key)
 		{ 'c', OP_ASK_CALLGRAPH },		{ OPTION_CALLERS, OP_ASK_CALLERS },
 		{ 'g', OP_ASK_DEBUG_INFO },		{ OPTION_CALLEES, OP_ASK_CALLEES },
 		{ 'w', OP_ASK_SHOW_ADDRESS },		{ OPTION_BY, OP_ASK_BY },
-		{ 'a', OP_ASK_ACCUMULATED },		{ OPTION_LIMIT, OP_ASK_LIMIT },
+		{ 'a', OP_ASK_ACCUMULATED },		{ OPTION_LIMIT, OP_ASK_LIMIT }, { OPTION_MARK_KERNEL, OP_ASK_MARK_KERNEL }, { OPTION_PLAIN_TYPES, OP_ASK_PLAIN_TYPES },
 		{ 'f', OP_ASK_LONG_NAMES },		{ OPTION_PER, OP_ASK_PER },
 		{ 'n', OP_ASK_NO_HEADER },		{ OPTION_FAIL_ABOVE, OP_ASK_FAIL_ABOVE },
 		{ '%', OP_ASK_GLOBAL_PERCENT },		{ OPTION_WAITS, OP_ASK_WAITS },

@@ -58,6 +58,8 @@ static void shape_view(struct op_view *view, unsigned int asked)
 	view->accumulated = asked & OP_ASK_ACCUMULATED;
 	view->global_percent = asked & OP_ASK_GLOBAL_PERCENT;
 	view->long_names = asked & OP_ASK_LONG_NAMES;
+	view->marks_kernel = asked & OP_ASK_MARK_KERNEL;
+	view->plain_types = asked & OP_ASK_PLAIN_TYPES;
 	view->reverse = asked & OP_ASK_REVERSE;
 	view->no_header = asked & OP_ASK_NO_HEADER;
 }
