@@ -101,7 +101,8 @@ static struct entry *candidate(struct watch *watch, enum op_context context, int
 	return context == OP_CONTEXT_TASK ? &watch->entries[RWSEM_ENTRY] : NULL;
 }
 
-void op_lock_tick_begin(enum op_context context)
+/* This comes before any slow work, as the holder runs on meanwhile. */
+static void begin_tick(enum op_context context)
 {
 	struct watch *watch = this_cpu_ptr(&watches);
 	struct op_lock_wait *wait = op_innermost_spin();
@@ -167,7 +168,7 @@ static bool find_entry(struct watch *watch, const struct op_sample_record *sampl
 	return false;
 }
 
-void op_lock_tick_end(const struct op_sample_record *sample, u64 since)
+static void end_tick(const struct op_sample_record *sample, u64 since)
 {
 	struct watch *watch = this_cpu_ptr(&watches);
 	struct op_lock_record record = { .event = OP_LOCK_WAITER, .time = watch->time };
@@ -192,3 +193,5 @@ void op_lock_tick_end(const struct op_sample_record *sample, u64 since)
 	}
 	op_lock_write(&record, sample);
 }
+
+const struct op_sample_observer op_lock_ticks = { begin_tick, end_tick };

@@ -9,10 +9,13 @@
 
 #include <oprofile/locks.h>
 
+#include "kmod/sampling/sample.h"
+
 /* Context of all: NMI, or any other without preemption, unless one says otherwise. */
 
 /* Says whether op_lock_note_entry() will be called. Context: process, while no sampler runs. */
 void op_lock_ticks_start(bool sees_entries);
+
 struct op_hooked_call {
 	unsigned long function;
 	unsigned long return_address;
@@ -21,15 +24,7 @@ struct op_hooked_call {
 /* The caller enters a slow path for @lock. */
 void op_lock_note_entry(void *lock, enum op_lock_type type, struct op_hooked_call call);
 
-/*
- * Looks at the lock that the interrupted kernel code may be waiting for. Call it before any slow
- * work, as the holder runs on meanwhile.
- */
-void op_lock_tick_begin(enum op_context context);
-/*
- * Records that wait, if it is one. @sample is the whole sample of the same tick. This CPU's tick
- * before it was at @since.
- */
-void op_lock_tick_end(const struct op_sample_record *sample, u64 since);
+/* Finds the waits that ticks meet. */
+extern const struct op_sample_observer op_lock_ticks;
 
 #endif

@@ -24,8 +24,7 @@ struct op_lock_wait {
 	u64 began; /* 0 while percpu_down_write() has not had to wait */
 	u64 points_since; /* see struct op_lock_record */
 	u64 slept_at; /* when it last left its CPU, or 0 */
-	u64 granted_at; /* when a reader was last woken, which gives it the lock. Its waker writes
-			   this. */
+	u64 granted_at; /* a reader's last wake-up, which gives it the lock; set by the waker */
 	u32 excess_ns; /* by which the taking of its stack has made it longer */
 	u32 waiter; /* the task's ID or, for a wait that never sleeps, the CPU */
 	u32 switches; /* of the task, once it has left its CPU */

@@ -34,8 +34,7 @@ static void on_begin(void *unused, void *lock, unsigned int lock_flags)
 	struct op_lock_space *space;
 	unsigned long flags;
 
-	/* Linux 6.1 would have a grace period count as such a wait, and later ones miss the
-	 * readers. */
+	/* Linux 6.1 would count a grace period as such a wait, and later ones miss the readers. */
 	if (attempt.type == OP_LOCK_PERCPU_WRITE && has_slow_path_hooks)
 		return;
 	/* Whoever stops the sampling holds this one, so a wait for it would look like a deadlock.
@@ -229,6 +228,7 @@ int op_locks_init(void)
 	err = op_probes_attach(probes);
 	if (err)
 		goto undo_waiters;
+	op_sample_set_observer(&op_lock_ticks);
 	return 0;
 
 undo_waiters:
@@ -242,6 +242,7 @@ void op_locks_deinit(void)
 {
 	if (!op_sleepers)
 		return;
+	op_sample_set_observer(NULL);
 	op_probes_detach(probes);
 	op_lock_waiters_deinit();
 	free_percpu(op_lock_spaces);

@@ -61,36 +61,32 @@ static noinline void after(struct release *release)
 }
 
 /* The reader knows these by their prefix, and takes them for locking code. */
-#define DEFINE_WRAPPER(function, type, is_shared)    \
-	static void op_unlock_##function(type *lock) \
-	{                                            \
-		struct release release;              \
-                                                     \
-		before(&release, lock, is_shared);   \
-		function(lock);                      \
-		after(&release);                     \
+/* clang-format off */
+#define DEFINE_WRAPPER(function, pointer, is_shared)			\
+	static void op_unlock_##function(pointer lock)			\
+	{								\
+		struct release release;					\
+									\
+		before(&release, lock, is_shared);			\
+		function(lock);						\
+		after(&release);					\
 	}
 
-#define DEFINE_WRAPPERS(function, type, is_shared)                                     \
-	DEFINE_WRAPPER(function, type, is_shared)                                      \
-	DEFINE_WRAPPER(function##_bh, type, is_shared)                                 \
-	DEFINE_WRAPPER(function##_irq, type, is_shared)                                \
-	static void op_unlock_##function##_irqrestore(type *lock, unsigned long flags) \
-	{                                                                              \
-		struct release release;                                                \
-                                                                                       \
-		before(&release, lock, is_shared);                                     \
-		function##_irqrestore(lock, flags);                                    \
-		after(&release);                                                       \
+#define DEFINE_WRAPPERS(function, pointer, is_shared)					\
+	DEFINE_WRAPPER(function, pointer, is_shared)					\
+	DEFINE_WRAPPER(function##_bh, pointer, is_shared)				\
+	DEFINE_WRAPPER(function##_irq, pointer, is_shared)				\
+	static void op_unlock_##function##_irqrestore(pointer lock, unsigned long flags) \
+	{										\
+		struct release release;							\
+											\
+		before(&release, lock, is_shared);					\
+		function##_irqrestore(lock, flags);					\
+		after(&release);							\
 	}
 
-#define HOOK(function, types)                         \
-	{                                             \
-		function, op_unlock_##function, types \
-	}
-#define HOOKS(function, types)                                                          \
-	HOOK(function, types), HOOK(function##_bh, types), HOOK(function##_irq, types), \
-		HOOK(function##_irqrestore, types)
+#define HOOK(function, types) { function, op_unlock_##function, types }
+/* clang-format on */
 
 #define RWLOCKS (BIT(OP_LOCK_RWLOCK_READ) | BIT(OP_LOCK_RWLOCK_WRITE))
 #define RWSEMS (BIT(OP_LOCK_RWSEM_READ) | BIT(OP_LOCK_RWSEM_WRITE))
@@ -99,18 +95,18 @@ static noinline void after(struct release *release)
 #if defined(CONFIG_UNINLINE_SPIN_UNLOCK) && !defined(CONFIG_INLINE_SPIN_UNLOCK_IRQ) && \
 	!defined(CONFIG_INLINE_SPIN_UNLOCK_BH) && !defined(CONFIG_INLINE_SPIN_UNLOCK_IRQRESTORE)
 #define HOOKS_SPINLOCKS
-DEFINE_WRAPPERS(_raw_spin_unlock, raw_spinlock_t, false)
+DEFINE_WRAPPERS(_raw_spin_unlock, raw_spinlock_t *, false)
 #endif
 #if !defined(CONFIG_INLINE_READ_UNLOCK) && !defined(CONFIG_INLINE_READ_UNLOCK_IRQ) && \
 	!defined(CONFIG_INLINE_WRITE_UNLOCK) && !defined(CONFIG_ARCH_INLINE_READ_UNLOCK_BH)
 #define HOOKS_RWLOCKS
-DEFINE_WRAPPERS(_raw_read_unlock, rwlock_t, true)
-DEFINE_WRAPPERS(_raw_write_unlock, rwlock_t, false)
+DEFINE_WRAPPERS(_raw_read_unlock, rwlock_t *, true)
+DEFINE_WRAPPERS(_raw_write_unlock, rwlock_t *, false)
 #endif
-DEFINE_WRAPPER(mutex_unlock, struct mutex, false)
-DEFINE_WRAPPER(up_read, struct rw_semaphore, true)
-DEFINE_WRAPPER(up_write, struct rw_semaphore, false)
-DEFINE_WRAPPER(downgrade_write, struct rw_semaphore, false)
+DEFINE_WRAPPER(mutex_unlock, struct mutex *, false)
+DEFINE_WRAPPER(up_read, struct rw_semaphore *, true)
+DEFINE_WRAPPER(up_write, struct rw_semaphore *, false)
+DEFINE_WRAPPER(downgrade_write, struct rw_semaphore *, false)
 
 /* The other types wake a waiter at each release, which tells as much. */
 static const struct hook {
@@ -119,11 +115,20 @@ static const struct hook {
 	unsigned int types;
 } hooks[] = {
 #ifdef HOOKS_SPINLOCKS
-	HOOKS(_raw_spin_unlock, BIT(OP_LOCK_SPINLOCK)),
+	HOOK(_raw_spin_unlock, BIT(OP_LOCK_SPINLOCK)),
+	HOOK(_raw_spin_unlock_bh, BIT(OP_LOCK_SPINLOCK)),
+	HOOK(_raw_spin_unlock_irq, BIT(OP_LOCK_SPINLOCK)),
+	HOOK(_raw_spin_unlock_irqrestore, BIT(OP_LOCK_SPINLOCK)),
 #endif
 #ifdef HOOKS_RWLOCKS
-	HOOKS(_raw_read_unlock, RWLOCKS),
-	HOOKS(_raw_write_unlock, RWLOCKS),
+	HOOK(_raw_read_unlock, RWLOCKS),
+	HOOK(_raw_read_unlock_bh, RWLOCKS),
+	HOOK(_raw_read_unlock_irq, RWLOCKS),
+	HOOK(_raw_read_unlock_irqrestore, RWLOCKS),
+	HOOK(_raw_write_unlock, RWLOCKS),
+	HOOK(_raw_write_unlock_bh, RWLOCKS),
+	HOOK(_raw_write_unlock_irq, RWLOCKS),
+	HOOK(_raw_write_unlock_irqrestore, RWLOCKS),
 #endif
 	HOOK(mutex_unlock, BIT(OP_LOCK_MUTEX)),
 #ifndef CONFIG_DEBUG_LOCK_ALLOC /* with that, they always pass the tracepoints */

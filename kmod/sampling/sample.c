@@ -10,7 +10,6 @@
 #include "kmod/base/task_cgroup.h"
 #include "kmod/images/mapping.h"
 #include "kmod/images/modules.h"
-#include "kmod/locks/lock_tick.h"
 #include "kmod/sampling/sample.h"
 #include "kmod/sampling/stalls.h"
 #include "kmod/stream/cpu_buffer.h"
@@ -22,13 +21,13 @@
 
 /* Written only while no sampler runs. */
 static struct {
+	const struct op_sample_observer *observer;
 	struct pid *target;
 	u64 target_cgroup;
 	unsigned int max_frames;
 	unsigned int room; /* the most words that a sample can take */
 	unsigned int flags; /* those that all samples have */
 	bool target_only;
-	bool locks;
 	bool stalls;
 } config __read_mostly;
 
@@ -39,7 +38,6 @@ int op_sample_init(const struct op_settings *settings)
 {
 	config.target_cgroup = settings->target_cgroup;
 	config.target_only = op_settings_want_only_targets(settings);
-	config.locks = op_settings_want_locks(settings);
 	config.stalls = op_settings_want_stalls(settings);
 	op_sample_set_depth(0);
 	newest_cgroup = 0;
@@ -50,6 +48,11 @@ int op_sample_init(const struct op_settings *settings)
 	if (!config.target)
 		return op_fail(-ESRCH, "there is no process %lu", settings->target_pid);
 	return 0;
+}
+
+void op_sample_set_observer(const struct op_sample_observer *observer)
+{
+	config.observer = observer;
 }
 
 void op_sample_set_depth(unsigned int depth)
@@ -185,7 +188,7 @@ write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int co
 
 	if (unlikely(!record)) {
 		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
-		if (config.locks && !user_mode(regs))
+		if (config.observer && !user_mode(regs))
 			local_inc(&buffer->stats[OP_STAT_WAIT_OVERFLOW]);
 		return NULL;
 	}
@@ -200,8 +203,8 @@ write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int co
 	if (unlikely(!words))
 		words = add_unknown_frame(record);
 	trim(&buffer->ring, record, OP_RECORD_HEADER_WORDS + words, config.room);
-	if (unlikely(config.locks) && record->nr_kernel && !(record->flags & OP_SAMPLE_GUEST))
-		op_lock_tick_end(record, buffer->last_tick + buffer->halted_ns);
+	if (unlikely(config.observer) && record->nr_kernel && !(record->flags & OP_SAMPLE_GUEST))
+		config.observer->end(record, buffer->last_tick + buffer->halted_ns);
 	return record;
 }
 
@@ -243,8 +246,8 @@ take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int cou
 		local_inc(&buffer->stats[OP_STAT_INVALID]);
 		return NULL;
 	}
-	if (unlikely(config.locks) && !user_mode(regs))
-		op_lock_tick_begin(flags & OP_CONTEXT_MASK);
+	if (unlikely(config.observer) && !user_mode(regs))
+		config.observer->begin(flags & OP_CONTEXT_MASK);
 	record = write_sample(buffer, regs, counter, flags, trigger, now);
 	op_ring_commit(&buffer->ring);
 	leave_level(buffer);

@@ -41,8 +41,20 @@ void op_sample_begin(struct op_sample_record *record, unsigned int flags, u64 no
 void op_sample_task(struct op_sample_record *record, struct task_struct *task);
 /* These two need room for OP_RECORD_MAX_WORDS. This adds the stack of the interrupted task. */
 void op_sample_sleeper(struct op_sample_record *record, struct pt_regs *regs);
-/* Describes the caller of a probe. An interrupt gets no task, and no user stack. Without @regs,
- * there is no stack. */
+/*
+ * Describes the caller of a probe. An interrupt gets no task, and no user stack. Without @regs,
+ * there is no stack.
+ */
 void op_sample_caller(struct op_sample_record *record, struct pt_regs *regs, u64 now);
+
+/* Is told of each sample of kernel code, before and after its stack is taken. Context: NMI. */
+struct op_sample_observer {
+	void (*begin)(enum op_context context);
+	/* This CPU's tick before the sample was at @since. */
+	void (*end)(const struct op_sample_record *sample, u64 since);
+};
+
+/* @observer may be NULL. Context: process, while no sampler runs. */
+void op_sample_set_observer(const struct op_sample_observer *observer);
 
 #endif

@@ -27,8 +27,8 @@ load helpers
 		$packer <plain >packed
 		[ "$(opreport --format=folded packed) $($packer <plain | opreport --format=folded -)" = "cat;main 7 cat;main 7" ]
 	done
-	seq -f 'cat;main%g 7' 100000 | gzip | head -c 9999 >cut
-	refused "cannot be unpacked" opreport cut
+	seq -f 'cat;main%g 7' 100000 | gzip | head -c 9999 >short
+	refused "cannot be unpacked" opreport short
 }
 
 @test "padding and the marks of bcc and of Java's tools are no part of a name" {
