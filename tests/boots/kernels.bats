@@ -41,8 +41,11 @@ one_sample_each() {
 	aarch64-linux-gnu-gcc -D_GNU_SOURCE -static -O1 -g -o burn "$top/tests/workloads/burn.c" 2>/dev/null
 	guest --kernel arm64 --module "$top/tests/modules/before" -- sh -c '
 		cp $GUEST_MODULES/edited.ko . && opcontrol --run -- sh -c "insmod edited.ko init_ms=300; ./burn 0.5"'
-	has "$(opannotate --source --assembly -i init_work_before)" "while.*bl\s+[^ ]* ?<ktime_get>"
-	has "$(opannotate --source --assembly -i burn_sixty)" "SPINNER.*:\s+ldr\s+x"
+	# The session is another machine's, so only the sources below the working directory are read.
+	cd "$top"
+	local session=--session-dir=$OLDPWD/oprofile_data
+	has "$(opannotate "$session" --source --assembly -i init_work_before)" "while.*bl\s+[^ ]* ?<ktime_get>"
+	has "$(opannotate "$session" --source --assembly -i burn_sixty)" "SPINNER.*:\s+ldr\s+x"
 }
 
 @test "functions, lines and inline chains agree with llvm-symbolizer on Debian's vmlinux" {
