@@ -50,7 +50,7 @@ draw_lock_scene() {
 		scene+="taskset -c $(((number < 2 ? number : RANDOM) % 3))"
 		scene+=" sh -c 'echo $actor $2 >/proc/optest_scene' &"$'\n'
 	done
-	scene+=wait
+	scene+='wait'
 }
 
 # judge_lock_scene SEED [OPTION]...
@@ -90,7 +90,7 @@ judge_chain_scene() {
 # judge_stall_scene SEED [OPTION]...: beside a rival, only the scheduler's own requests prove a stall.
 judge_stall_scene() {
 	local kinds=(irqs preempt bh softirq hardirq) settings=/sys/module/optest/parameters
-	local kind us all=true rival=: verdict
+	local kind us finds_all=true rival=: verdict
 	RANDOM=$1
 	kind=${kinds[$1 % ${#kinds[@]}]} us=$((8000 + RANDOM % 30000))
 	echo $us >$settings/stall_us
@@ -99,12 +99,12 @@ judge_stall_scene() {
 	draw 50 400 1600
 	echo "$drawn" >$settings/yield_us
 	((RANDOM % 3)) || rival='timeout 0.4 nice -n 19 sh -c "while :; do :; done"'
-	[[ $rival = : || $kind = *irq* ]] || all=false
+	[[ $rival = : || $kind = *irq* ]] || finds_all=false
 	echo "$kind, $(grep . $settings/*_us | xargs), rival: $rival"
 	cat /proc/optest >/dev/null
 	opcontrol --run "${@:2}" -- taskset -c 1 sh -c "$rival & echo stall-$kind 400 >/proc/optest; wait"
 	verdict=$(opreport --stalls --format=json | jq -r --argjson rounds "$(sed -n 2p /proc/optest)" \
-		--argjson yield_us "$(<$settings/yield_us)" --argjson us $us --argjson all $all -f "$BATS_TEST_DIRNAME/judge_stalls.jq")
+		--argjson yield_us "$(<$settings/yield_us)" --argjson us $us --argjson all $finds_all -f "$BATS_TEST_DIRNAME/judge_stalls.jq")
 	note_verdict "$1" "$kind: $verdict"
 }
 

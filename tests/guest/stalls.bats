@@ -64,7 +64,7 @@ expect_stalls() {
 fight() {
 	local task
 	for task in 0 1; do
-		taskset -c $task sh -c 'echo fight 500 >/proc/optest; grep ^voluntary /proc/$$/status' &
+		taskset -c $task sh -c 'echo fight 3000 >/proc/optest; grep ^voluntary /proc/$$/status' &
 	done | awk '{ n += $2 } END { print n }'
 	sed -n 1p /proc/optest
 }
@@ -81,7 +81,7 @@ fight() {
 	echo 40000 >/sys/module/optest/parameters/stall_us
 	echo "# $switches sleeps and $held us without it; $more_switches and $still_held with it" >&3
 	at_least 98 "$still_held" "$held"
-	# Each start of a program sleeps a few times more or less. The mutex changes hands 2,500 times.
+	# Each start of a program sleeps a few times more or less. The mutex changes hands 12,000 times.
 	[ "$more_switches" -le $((switches + 20)) ]
 }
 
