@@ -8,6 +8,7 @@ op_untraced := $(call op_objects,images,cookie late_release mapping) \
 	$(call op_objects,locks,locks lock_holds lock_home lock_hooks lock_record lock_rest lock_tick \
 		lock_waiters lock_waits release_hooks slow_path_hooks) \
 	$(call op_objects,sampling,counter cpu_speed pmu_probe rate sample sampler_pmu sampler_timer stalls) \
+	$(call op_objects,spans,deferred function_calls requests span_record spans syscalls) \
 	$(call op_objects,stream,record_push) \
 	$(call op_objects,unwind,unwind unwind_task unwind_user $(if $(CONFIG_UNWINDER_ORC),orc_cache)) \
 	$(call op_objects,waits,threads wait_record waits wakers)
@@ -42,6 +43,10 @@ op_features := $(call op_have,hrtimer_setup,hrtimer.h,HRTIMER_SETUP) \
 	$(call op_have,ftrace_regs_has_args,ftrace.h,FTRACE_REGS_HAS_ARGS) \
 	$(call op_have,sched_delayed,sched.h,SCHED_DELAYED) \
 	$(call op_have,is_blocked,sched.h,IS_BLOCKED) \
+	$(call op_have,bucket_expiry,../trace/events/timer.h,TIMER_BUCKET_EXPIRY) \
+	$(call op_have,was_armed,../trace/events/timer.h,HRTIMER_WAS_ARMED) \
+	$(call op_have,'ktime_t now',../trace/events/timer.h,HRTIMER_NOW_BY_VALUE) \
+	$(call op_have,'__private function',hrtimer_types.h,HRTIMER_PRIVATE_FUNCTION) \
 	$(call op_have,MOD_INIT_TEXT,module.h,MODULE_MEMORY) \
 	$(shell grep -qsw stack_trace_save_tsk $(objtree)/Module.symvers && echo -DOP_HAVE_STACK_TRACE_SAVE_TSK)
 

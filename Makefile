@@ -53,6 +53,16 @@ $(O)/obj/%.pb-c.o: $(O)/generated/%.pb-c.c
 	@mkdir -p $(@D)
 	$(CC) -I$(O)/generated $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
+# $(call list_syscalls,HEADER,INDEX) prints a table's entries. Only x86 has a header for 32 bits.
+list_syscalls = echo | $(CC) $(CPPFLAGS) -dM -E -include $(1) - 2>/dev/null | sed -nE \
+	'/__NR_(syscalls|arch_specific_syscall) /d; s/^.define __NR_([a-z0-9_]+) (.*)/[$(2)] = "\1",/p'
+
+$(O)/generated/lib/driver/syscalls.h: Makefile
+	@mkdir -p $(@D)
+	$(call list_syscalls,asm/unistd_32.h,\2) >$(@D)/syscalls32.h
+	$(call list_syscalls,asm/unistd.h,__NR_\1) >$@
+
+$(O)/obj/lib/driver/syscall_names.o: $(O)/generated/lib/driver/syscalls.h
 $(O)/obj/lib/render/pprof.o: $(O)/generated/lib/render/pprof.pb-c.h
 $(O)/obj/lib/render/html.o: $(wildcard lib/render/page/*)
 
@@ -97,7 +107,8 @@ coverage:
 	scripts/coverage
 
 # For clangd and other editors' tools. With kernel headers in KDIR, it covers the module too.
-compile_commands.json: $(O)/generated/lib/render/pprof.pb-c.h $(if $(wildcard $(KDIR)/Makefile),modules)
+compile_commands.json: $(O)/generated/lib/render/pprof.pb-c.h $(O)/generated/lib/driver/syscalls.h \
+		$(if $(wildcard $(KDIR)/Makefile),modules)
 	scripts/compile-commands $(abspath $(MODULE_DIR)) $(KDIR) $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) >$@
 
 clean:

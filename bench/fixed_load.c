@@ -87,11 +87,17 @@ static void ping_pong(void)
 		err(EXIT_FAILURE, "pipe");
 }
 
+static void ask_for_parent(void)
+{
+	getppid();
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "user";
 	void (*round)(void) = !strcmp(kind, "kernel") ? use_files :
 		!strcmp(kind, "ping-pong")	      ? ping_pong :
+		!strcmp(kind, "syscall")	      ? ask_for_parent :
 		!strcmp(kind, "changing")	      ? wander :
 							compute;
 	long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

@@ -8,6 +8,7 @@
 #include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/collect/locks.h"
+#include "lib/collect/spans.h"
 #include "lib/collect/waits.h"
 #include "lib/driver/control.h"
 #include "lib/driver/driver.h"
@@ -48,7 +49,7 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 {
 	const struct op_daemon_options *options = daemon->options;
 	struct op_recording *recording = &daemon->recorder.recording;
-	char only[8], pid[24], cgroup[24], off_cpu[24], locks[24], stalls[24];
+	char only[8], pid[24], cgroup[24], off_cpu[24], locks[24], deferred[24], stalls[24];
 	struct op_error *err;
 
 	err = op_driver_read("target_only", only, sizeof(only)) ?:
@@ -56,7 +57,10 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	err = err ?: op_driver_read("target_cgroup", cgroup, sizeof(cgroup));
 	err = err ?: op_driver_read("off_cpu", off_cpu, sizeof(off_cpu));
 	err = err ?: op_driver_read("locks", locks, sizeof(locks));
+	err = err ?: op_driver_read("deferred", deferred, sizeof(deferred));
 	err = err ?: op_driver_read("stalls", stalls, sizeof(stalls));
+	if (!err && deferred[0] != '0')
+		err = op_kprobes_check();
 	if (err)
 		return err;
 	recording->run.only_pid = only[0] == '0' || cgroup[0] != '0' ? 0 : strtol(pid, NULL, 10);
@@ -66,6 +70,10 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	}
 	if (locks[0] != '0')
 		op_recording_keep_locks(recording);
+	if (options->calls)
+		op_recording_keep_calls(recording);
+	if (deferred[0] != '0')
+		op_recording_keep_requests(recording);
 	if (options->timeline || options->run_command) {
 		recording->collector.keeps_times = true;
 		recording->collector.keep |= OP_SEPARATE_THREAD | OP_SEPARATE_CPU;
@@ -219,7 +227,8 @@ struct op_error *op_daemon_dump(struct op_daemon *daemon, bool stores, struct op
 {
 	struct op_recorder *recorder = &daemon->recorder;
 	/* The samples are safe first, as the names may take long. */
-	struct op_error *err = flush(daemon, false);
+	struct op_error *err =
+		op_buffer_source_fetch_calls(&daemon->source) ?: flush(daemon, false);
 
 	/* Between the repeats of --run, sampling may start again at any moment. */
 	if (!err && !daemon->options->run_command)

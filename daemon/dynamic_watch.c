@@ -82,8 +82,8 @@ void op_dynamic_watch_update(struct op_dynamic_watch *watch)
 	watch->updated = now;
 }
 
-/* Only /proc/kallsyms tells of the trampolines that were there before us. Each has a page. */
-static void adopt_trampolines(struct op_dynamic_watch *watch)
+/* Only /proc/kallsyms tells of them. Each has a page. */
+void op_dynamic_watch_adopt_trampolines(struct op_dynamic_watch *watch)
 {
 	_cleanup_(op_symtab_deinit) struct op_symtab found = {};
 	struct op_kallsyms_file file = { .path = "/proc/kallsyms" };
@@ -107,7 +107,7 @@ void op_dynamic_watch_discover(struct op_dynamic_watch *watch, u64 address)
 		open_rings(watch);
 	if (!op_kallsyms_find(watch->buffer, address, &symbol)) {
 		if (!watch->read_kallsyms)
-			adopt_trampolines(watch);
+			op_dynamic_watch_adopt_trampolines(watch);
 	} else if (!symbol.module[0]) {
 		op_dynamic_watch_update(watch);
 		op_dynamic_code_adopt(watch->code, symbol.start, symbol.size, symbol.name, true);

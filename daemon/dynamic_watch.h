@@ -30,5 +30,7 @@ void op_dynamic_watch_update(struct op_dynamic_watch *watch);
  * that is in no module, and that op_dynamic_code_find() does not know.
  */
 void op_dynamic_watch_discover(struct op_dynamic_watch *watch, u64 address);
+/* Learns of the trampolines that were there before the watch. This is slow. */
+void op_dynamic_watch_adopt_trampolines(struct op_dynamic_watch *watch);
 
 #endif

@@ -16,6 +16,7 @@ enum {
 	OPTION_IMAGE,
 	OPTION_IMAGE_PATH,
 	OPTION_TIMELINE,
+	OPTION_CALLS,
 	OPTION_RUN,
 	OPTION_LIFELINE,
 };
@@ -37,6 +38,8 @@ static const struct op_option table[] = {
 	{ OPTION_IMAGE_PATH, "image-path", "DIRS",
 	  "look for modules' files here, and then in the working directory" },
 	{ OPTION_TIMELINE, "timeline", NULL, "keep the time of each sample" },
+	{ OPTION_CALLS, "calls", "LIST",
+	  "time these functions, or syscalls; the file calls must be 1" },
 	{ OPTION_RUN, "run", "TEXT", "record a fresh personal session of the command TEXT" },
 	{ OPTION_LIFELINE, "lifeline", "FD", "end when this descriptor becomes readable" },
 	{ 'V', "verbose", "[LIST]", "log the count of samples now and then" },
@@ -140,6 +143,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		break;
 	case OPTION_TIMELINE:
 		options->timeline = true;
+		break;
+	case OPTION_CALLS:
+		options->calls = argument->value;
 		break;
 	case OPTION_RUN:
 		options->run_command = argument->value;

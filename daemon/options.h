@@ -12,6 +12,7 @@ struct op_daemon_options {
 	const char *vmlinux;
 	const char *image_filter;
 	const char *image_path;
+	const char *calls;
 	bool timeline;
 	bool verbose;
 	/* For opcontrol --run. */

@@ -5,6 +5,8 @@
 #include "daemon/locks.h"
 #include "daemon/samples.h"
 #include "daemon/source.h"
+#include "daemon/spans.h"
+#include "lib/collect/spans.h"
 #include "lib/collect/waits.h"
 #include "lib/base/text.h"
 #include "lib/driver/decoder.h"
@@ -149,6 +151,8 @@ static struct op_error *read_words(struct op_buffer_source *source, size_t *coun
 		.wait = op_take_wait_record,
 		.thread = op_take_thread_record,
 		.lock = op_take_lock_record,
+		.span = op_take_span_record,
+		.calls = op_take_calls_record,
 		.stall = on_stall,
 		.image = on_image,
 		.module = on_module,
@@ -191,6 +195,14 @@ struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 	} while (!err && count > nearly_full && budget > 0);
 	err = err ?: op_locks_settle(source, has_stopped);
 	return err ?: read_status(source);
+}
+
+struct op_error *op_buffer_source_fetch_calls(struct op_buffer_source *source)
+{
+	if (op_recording_keeps_calls(source->recording) &&
+	    ioctl(source->buffer, OP_IOC_FLUSH_CALLS) < 0)
+		return op_error_os(errno, "cannot ask the module for its counts of calls");
+	return NULL;
 }
 
 static struct op_error *open_buffer(struct op_buffer_source *source)
@@ -274,6 +286,9 @@ struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 	*source =
 		(struct op_buffer_source){ .buffer = -1, .read_timer = -1, .recording = recording };
 	err = open_buffer(source);
+	if (!err && options->calls)
+		err = op_call_probes_attach(&source->call_probes, source->buffer, options->calls,
+					    &recording->images.strings);
 	if (err)
 		return err;
 	recording->run.sampler = op_sampler_names[source->status.sampler % OP_NR_SAMPLERS];
@@ -283,8 +298,12 @@ struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 	if (source->status.frequency && !op_recording_keeps_waits(recording))
 		op_collector_set_period(&recording->collector,
 					NSEC_PER_SEC / source->status.frequency);
-	return op_kernel_watch_init(&source->kernel, source->buffer, recording, source->status.kernel_address, options) ?:
-		op_locks_init(source);
+	err = op_kernel_watch_init(&source->kernel, source->buffer, recording,
+				   source->status.kernel_address, options);
+	/* Our own probes have some, and the search for those is not to fall into the run. */
+	if (!err && op_recording_keeps_spans(recording))
+		op_dynamic_watch_adopt_trampolines(&source->kernel.dynamic);
+	return err ?: op_locks_init(source);
 }
 
 void op_buffer_source_close(struct op_buffer_source *source)

@@ -17,6 +17,8 @@ void op_buffer_source_close(struct op_buffer_source *source);
 struct op_error *op_buffer_source_read(struct op_buffer_source *source);
 /* Reads until all that had been sampled at the call is in the recording. */
 struct op_error *op_buffer_source_drain(struct op_buffer_source *source);
+/* The next drain then has all calls that have returned by now. */
+struct op_error *op_buffer_source_fetch_calls(struct op_buffer_source *source);
 /* Gives the module the unwind tables of running programs. Call it just before sampling starts. */
 struct op_error *op_buffer_source_prepare(struct op_buffer_source *source);
 /* Makes the figures count from the last status on, for a new run or session. */

@@ -3,6 +3,7 @@
 #ifndef OP_DAEMON_SOURCE_STATE_H
 #define OP_DAEMON_SOURCE_STATE_H
 
+#include "daemon/call_probes.h"
 #include "daemon/kernel_watch.h"
 #include "daemon/lock_names.h"
 #include "daemon/user_map.h"
@@ -33,6 +34,9 @@ struct op_buffer_source {
 	struct op_image *free_lock;
 	s64 newest_lock; /* the time of the latest record */
 	s64 locks_settled;
+	/* For spans.c. */
+	struct op_call_probes call_probes;
+	const char *span_names[OP_NR_SPAN_NUMBERS];
 };
 
 #endif

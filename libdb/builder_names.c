@@ -370,7 +370,7 @@ u32 op_builder_task(struct op_builder *builder, u32 number)
 {
 	struct op_logged_task *task;
 	struct known_task wanted;
-	struct op_task_row row;
+	struct op_task_row row = {};
 
 	if (number >= builder->logged_tasks.count)
 		return op_builder_refuse(builder);

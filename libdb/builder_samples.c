@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Makes the frames of each sample's stack, and counts equal samples in one row. */
+#include <oprofile/spans.h>
+
 #include "libdb/builder_state.h"
 
 /* In the key of a sample, this marks the number of a detail in place of the event's index. */
@@ -141,6 +143,8 @@ static _noinline_ u32 describe_detail(struct op_builder *builder,
 	/* Reports show how the lengths of these are spread, by powers of two. */
 	if (op_event_is_of_timed_lock_waits(&builder->session->events.items[event]))
 		wanted.key.length_class = 64 - __builtin_clzll(detail->length | 1);
+	if (builder->session->events.items[event].sees & OP_SEES_CALL_COUNTS)
+		wanted.key.length_class = op_length_class(detail->length);
 	number = op_table_intern(&builder->details, &wanted);
 	builder->no_memory |= number == OP_NONE;
 	return number;
@@ -193,7 +197,7 @@ static u64 count_of(const struct op_logged_sample *sample)
 	const struct op_log_detail *detail = sample->detail;
 	u64 length = detail ? length_of(detail) : 0;
 
-	if (!detail || detail->weight <= length)
+	if (!detail || detail->weight <= length || (sample->head->parts & OP_LOG_HAS_COUNT))
 		return sample->count;
 	return sample->count + (detail->weight - length / 2) / length;
 }

@@ -99,7 +99,7 @@ static bool read_symbol(struct op_db_reader *reader)
 
 static bool read_task(struct op_db_reader *reader)
 {
-	struct op_task_row row;
+	struct op_task_row row = {};
 
 	row.command = text(reader);
 	row.application = optional_reference(reader, IMAGES);

@@ -83,6 +83,11 @@ enum op_sight {
 	OP_SEES_ROOTS = 2048, /* a user stack that lacks its root is marked as cut */
 	OP_SEES_ONLY_NAMES = 4096, /* of a stack; a task's command is just the first of them */
 	OP_SEES_ALL_TASKS = 8192, /* of its CPUs, so that the run's idle time belongs with them */
+	/* These three go with OP_SEES_WAITS, and are no part of wall time. */
+	OP_SEES_CALL_COUNTS = 16384, /* each sample is all the calls of one class of length */
+	OP_SEES_CALLS = 32768, /* each is one call, if that was long or had samples in it */
+	OP_SEES_REQUESTS =
+		65536, /* each is such a run of deferred work; its cause has asked for it */
 };
 
 struct op_event_row {
@@ -173,12 +178,15 @@ struct op_task_row {
 	u32 tgid; /* both OP_NONE where threads were not kept */
 	u32 tid;
 	bool is_target;
+	const char *requester; /* or NULL; see lib/profile/requests.h. Not stored. */
 };
 
 /* These flags are beside those of the stream. A wait was still under way when sampling stopped. */
 #define OP_WAIT_UNFINISHED 0x1000
 /* A wait for a lock was short, and stands for others too. */
 #define OP_LOCK_WAIT_SAMPLED 0x2000
+/* In place of that, for calls: they were not timed. */
+#define OP_CALLS_MISSED 0x2000
 /* The next four are in the flags of a lock's holder. Its stack is from the middle of its hold. */
 #define OP_HOLDER_SAMPLED 0x4000
 /* Only formats 2 and 3 have this: all other CPUs could be ruled out. */
@@ -196,6 +204,14 @@ struct op_task_row {
 #define OP_WAIT_LOSS_PREFIX "waits_"
 /* The cause for samples that were taken, but are missing from the log. */
 #define OP_LOSS_NOT_WRITTEN "not_written"
+
+/* The kinds of the objects that are no locks, and the names of the last kind. */
+#define OP_SYSCALL_KIND "syscall"
+#define OP_FUNCTION_KIND "function"
+#define OP_DEFERRED_KIND "deferred"
+#define OP_DEFERRED_WORK "work"
+#define OP_DEFERRED_TIMER "timer"
+#define OP_DEFERRED_BLOCK "block"
 
 /* Something that samples can be about, such as a lock. */
 struct op_object_row {
@@ -344,6 +360,18 @@ static inline bool op_event_is_of_waits(const struct op_event_row *event)
 static inline bool op_event_is_of_locks(const struct op_event_row *event)
 {
 	return event->sees & OP_SEES_LOCKS;
+}
+
+static inline bool op_event_is_of_spans(const struct op_event_row *event)
+{
+	return event->sees & (OP_SEES_CALL_COUNTS | OP_SEES_CALLS | OP_SEES_REQUESTS);
+}
+
+/* Whether its samples say what state threads were in. */
+static inline bool op_event_is_of_states(const struct op_event_row *event)
+{
+	return op_event_is_of_waits(event) && !op_event_is_of_locks(event) &&
+		!op_event_is_of_spans(event);
 }
 
 static inline bool op_event_is_of_timed_lock_waits(const struct op_event_row *event)

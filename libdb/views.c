@@ -59,25 +59,25 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 	" " FUNCTION_OF("d.wakes_in") " AS waker_function," \
 	" e.sees >> 6 & 1 AS estimated, s.flags >> 12 & 1 AS unfinished, t.tgid AS pid, t.tid," \
 	" w.tid AS waker_tid, e.run, s.frame AS stack, d.cause_frame AS waker_stack" DETAILS \
-	" LEFT JOIN task w ON w.id = d.cause_task WHERE e.sees & 416 = 32;" \
+	" LEFT JOIN task w ON w.id = d.cause_task WHERE e.sees & 115104 = 32;" \
 	"CREATE VIEW thread_states AS SELECT d.weight AS ns, " STATE " AS state, t.command," \
 	" t.tgid AS pid, t.tid, e.run" DETAILS " WHERE e.sees & 128;"
 
-#define LOCK_DETAILS DETAILS " JOIN object o ON o.id = d.object"
+#define OBJECT_DETAILS DETAILS " JOIN object o ON o.id = d.object"
 #define LOCK_VIEWS \
 	"CREATE VIEW lock_waiters AS SELECT d.weight AS ns, o.name AS lock, o.kind AS type," \
 	" o.instances, CASE WHEN NOT e.sees & 64 THEN s.count END AS count," \
 	" CASE WHEN NOT e.sees & 64 THEN d.longest END AS max_ns, t.command," \
 	" " FUNCTION_OF("s.frame") " AS function, " CONTEXT("s.flags") " AS context," \
 	" e.sees >> 6 & 1 OR s.flags >> 13 & 1 AS estimated, t.tgid AS pid, t.tid, e.run," \
-	" s.frame AS stack" LOCK_DETAILS " WHERE e.sees & 768 = 256;" \
+	" s.frame AS stack" OBJECT_DETAILS " WHERE e.sees & 768 = 256;" \
 	"CREATE VIEW lock_holders AS SELECT d.weight AS ns, o.name AS lock," \
 	" o.kind AS type, h.command, " FUNCTION_OF("d.cause_frame") " AS function," \
 	" " CONTEXT("d.cause_flags") " AS context, d.cause_flags >> 15 & 1 AS inferred," \
 	" h.tgid AS pid, h.tid, e.run, d.cause_frame AS stack, s.frame AS waiter_stack," \
 	" d.cause_flags >> 8 & 1 AS estimated," \
 	" CASE WHEN d.cause_flags >> 9 & 1 THEN 0 ELSE s.count END AS observations" \
-	LOCK_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 512 AND d.weight;"
+	OBJECT_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 512 AND d.weight;"
 
 /* Runs may have different periods, so the percentages weigh each sample by its own. */
 #define AMOUNT "sum(1.0 * samples * (SELECT max(max(period), 1) FROM event e WHERE e.run = s.run AND e.name = s.event))"
@@ -111,6 +111,10 @@ const char op_db_create_views[] =
 	" (SELECT coalesce(sum(samples), 0) FROM loss WHERE loss.run = run.id"
 	" AND cause NOT GLOB '" OP_WAIT_LOSS_PREFIX "*') AS lost FROM run;"
 	WAIT_VIEWS LOCK_VIEWS
+	"CREATE VIEW calls AS SELECT o.name, o.kind, t.command, " CONTEXT("s.flags") " AS context,"
+	" t.is_target AS in_workload, CASE WHEN s.flags >> 12 & 1 THEN 'unfinished'"
+	" WHEN s.flags >> 13 & 1 THEN 'missed' ELSE 'returned' END AS outcome, s.count,"
+	" d.weight AS ns, d.longest AS max_ns, e.run" OBJECT_DETAILS " WHERE e.sees & 16384;"
 	"CREATE VIEW stalls AS SELECT start_ns / 1e9 AS start, ns / 1e9 AS duration,"
 	" uncertainty_ns / 1e9 AS uncertainty, cpu, irqs_off, run FROM stall;";
 /* clang-format on */

@@ -192,7 +192,7 @@ static void write_detail(struct op_sql *sql, const struct op_stacks *stacks, u32
 	const struct op_sample_row *sample = &part->samples.items[index];
 	const struct op_detail_row *row = &part->details.items[sample->detail];
 	const struct op_event_row *event = &part->events.items[sample->event];
-	bool is_wait = op_event_is_of_waits(event) && !op_event_is_of_locks(event);
+	bool is_wait = op_event_is_of_states(event);
 	u32 waits = is_wait ? op_frame_that_waits(stacks, sample->frame) : OP_NONE;
 	u32 wakes = is_wait && row->cause_frame != OP_NONE ?
 		op_frame_that_wakes(stacks, row->cause_frame) :

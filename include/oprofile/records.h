@@ -22,6 +22,8 @@ enum op_record_type {
 	OP_RECORD_THREAD = 6, /* struct op_thread_record */
 	OP_RECORD_STALL = 8, /* struct op_stall_record */
 	OP_RECORD_LOCK = 9, /* struct op_lock_record, in locks.h */
+	OP_RECORD_SPAN = 10, /* struct op_span_record, in spans.h */
+	OP_RECORD_CALL_COUNTS = 11, /* struct op_calls_record, in spans.h */
 };
 
 struct op_record_header {

@@ -68,6 +68,34 @@ static inline void simple_inode_init_ts(struct inode *inode)
 #define kthread_run_worker kthread_create_worker
 #endif
 
+/* With kCFI, a probe must have just the type of its tracepoint. Stable kernels change these too. */
+#ifdef OP_HAVE_TIMER_BUCKET_EXPIRY
+#define OP_TIMER_START_ARGUMENTS unsigned long bucket_expiry
+#else
+#define OP_TIMER_START_ARGUMENTS unsigned long expires, unsigned int flags
+#endif
+#ifdef OP_HAVE_HRTIMER_WAS_ARMED
+#define OP_HRTIMER_START_ARGUMENTS enum hrtimer_mode mode, bool was_armed
+#else
+#define OP_HRTIMER_START_ARGUMENTS enum hrtimer_mode mode
+#endif
+#ifdef OP_HAVE_HRTIMER_NOW_BY_VALUE
+#define op_hrtimer_now ktime_t
+#else
+#define op_hrtimer_now ktime_t *
+#endif
+#ifdef OP_HAVE_HRTIMER_PRIVATE_FUNCTION
+#define op_hrtimer_function(timer) ACCESS_PRIVATE(timer, function)
+#else
+#define op_hrtimer_function(timer) ((timer)->function)
+#endif
+
+/* An ftrace hook gets an address at most this far from the start of its function. */
+#define OP_HOOK_REACH 16
+
+#if defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS)
+#define OP_HAVE_FTRACE_ARGUMENTS
+#endif
 #ifdef CONFIG_DYNAMIC_FTRACE_WITH_ARGS
 #define OP_FTRACE_WITH_ARGUMENTS 0
 #else

@@ -35,6 +35,8 @@ struct op_settings {
 	unsigned long target_only;
 	unsigned long off_cpu;
 	unsigned long locks;
+	unsigned long calls;
+	unsigned long deferred;
 	unsigned long stalls;
 	unsigned long unwind_memory; /* in MiB */
 	enum op_sampler_id sampler;

@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <oprofile/spans.h>
 
 #include "kmod/base/session_lock.h"
 #include "kmod/control/buffer_file.h"
@@ -14,6 +15,7 @@
 #include "kmod/images/modules.h"
 #include "kmod/locks/lock_home.h"
 #include "kmod/sampling/sampler.h"
+#include "kmod/spans/spans.h"
 #include "kmod/stream/stream.h"
 #include "kmod/stream/wakeup.h"
 
@@ -74,6 +76,16 @@ static long busy_time_ioctl(void __user *to)
 	return copy_to_user(to, &busy_ns, sizeof(busy_ns)) ? -EFAULT : 0;
 }
 
+static long calls_ioctl(unsigned int command, const void __user *argument)
+{
+	long err;
+
+	mutex_lock(&op_session_mutex);
+	err = op_spans_ioctl(command, argument);
+	mutex_unlock(&op_session_mutex);
+	return err;
+}
+
 static long announce_ioctl(const u64 __user *from)
 {
 	u64 value;
@@ -123,6 +135,10 @@ static long buffer_ioctl(struct file *file, unsigned int command, unsigned long 
 		return op_mapped_file_ioctl(query);
 	case OP_IOC_SLAB_LAYOUT:
 		return op_slab_layout_ioctl(query);
+	case OP_IOC_TIME_SYSCALLS:
+	case OP_IOC_TIME_FUNCTION:
+	case OP_IOC_FLUSH_CALLS:
+		return calls_ioctl(command, query);
 	default:
 		return -ENOTTY;
 	}

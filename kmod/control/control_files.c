@@ -392,6 +392,8 @@ static int add_settings(struct dentry *root)
 	err = err ?: add_number(root, "target_only", &op_settings.target_only);
 	err = err ?: add_number(root, "off_cpu", &op_settings.off_cpu);
 	err = err ?: add_number(root, "locks", &op_settings.locks);
+	err = err ?: add_number(root, "calls", &op_settings.calls);
+	err = err ?: add_number(root, "deferred", &op_settings.deferred);
 	err = err ?: add_number(root, "stalls", &op_settings.stalls);
 	err = err ?: add_number(root, "unwind_memory", &op_settings.unwind_memory);
 	err = err ?: add(root, "sampler", 0644, &sampler_control, 0);

@@ -17,6 +17,7 @@
 #include "kmod/sampling/sample.h"
 #include "kmod/sampling/sampler.h"
 #include "kmod/sampling/stalls.h"
+#include "kmod/spans/spans.h"
 #include "kmod/stream/cpu_buffer.h"
 #include "kmod/stream/stream.h"
 #include "kmod/stream/wakeup.h"
@@ -36,8 +37,8 @@ enum op_session_state op_session_state(void)
 static int check_memory(void)
 {
 	/* The reader needs a copy of the event buffer. */
-	unsigned long bytes =
-		2 * settings->buffer_size * sizeof(u64) + op_waits_bytes() + op_locks_bytes();
+	unsigned long bytes = 2 * settings->buffer_size * sizeof(u64) + op_waits_bytes() +
+		op_locks_bytes() + op_spans_bytes();
 	unsigned long limit = op_buffer_memory_limit();
 	int cpu;
 
@@ -75,11 +76,16 @@ static int set_up(void)
 	err = op_locks_init();
 	if (err)
 		goto undo_waits;
-	err = op_modules_init();
+	err = op_spans_init();
 	if (err)
 		goto undo_locks;
+	err = op_modules_init();
+	if (err)
+		goto undo_spans;
 	return 0;
 
+undo_spans:
+	op_spans_deinit();
 undo_locks:
 	op_locks_deinit();
 undo_waits:
@@ -117,6 +123,7 @@ void op_session_close(void)
 {
 	op_session_stop();
 	op_modules_deinit();
+	op_spans_deinit();
 	op_locks_deinit();
 	op_waits_deinit();
 	op_sample_deinit();
@@ -132,6 +139,7 @@ static void stop_sampling(void)
 	/* We are about to wait for the workers, and real-time tasks may hog every sampled CPU. */
 	op_workers_unpin();
 	op_waits_stop();
+	op_spans_stop();
 	op_sampler_stop();
 	op_locks_stop();
 	op_waits_record_rest();
@@ -159,6 +167,7 @@ int op_session_start(void)
 	op_sampler_prepare();
 	op_locks_start(op_sampler_sees_irqs_off());
 	op_waits_start();
+	op_spans_start();
 	op_stalls_start(op_settings_period(settings), !op_sampler_is_timer());
 	err = op_sampler_start();
 	if (err) {

@@ -9,11 +9,9 @@
 
 #include <linux/ftrace.h>
 
-/* A hook gets an address at most this far from the start of its function. */
-#define OP_HOOK_REACH 16
+#include "kmod/base/compat.h"
 
-#if defined(CONFIG_SMP) && !defined(CONFIG_PREEMPT_RT) && \
-	(defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) || defined(CONFIG_DYNAMIC_FTRACE_WITH_REGS))
+#if defined(CONFIG_SMP) && !defined(CONFIG_PREEMPT_RT) && defined(OP_HAVE_FTRACE_ARGUMENTS)
 #define OP_HAVE_LOCK_HOOKS
 
 /* Unlike tracepoints, hooks also run where nothing keeps the workspaces and the rings. */

@@ -183,6 +183,7 @@ static __always_inline void finish(struct op_lock_space *space, const struct op_
 		op_hold_begin(key, wait->type, now);
 	if (!is_whole && !is_long_or_met(wait, now))
 		return;
+	__this_cpu_write(op_cpu_buffers.last_lock_wait, now);
 	op_lock_write_ended(space);
 	*record = (struct op_lock_record){
 		.header = OP_RECORD_HEADER(OP_RECORD_LOCK, *record),

@@ -41,6 +41,7 @@ struct op_cpu_buffer {
 	u64 *orc_cache;
 	unsigned int nesting;
 	u64 last_tick;
+	u64 last_lock_wait; /* when the last one that has a record ended */
 	u64 halted_ns; /* of the time since then; only a counter's sampler sets it */
 	/* These only grow while the buffer is open. */
 	local_t stats[OP_NR_STATS];
@@ -65,6 +66,15 @@ extern struct op_ring op_closing_ring;
 static inline void op_stat_count(enum op_stat stat)
 {
 	local_inc(&this_cpu_ptr(&op_cpu_buffers)->stats[stat]);
+}
+
+/* Returns when this CPU last took a sample, or kept a wait for a lock. Context: interrupts off. */
+static inline u64 op_cpu_observed_at(void)
+{
+	u64 tick = this_cpu_read(op_cpu_buffers.last_tick);
+	u64 lock_wait = __this_cpu_read(op_cpu_buffers.last_lock_wait);
+
+	return max(tick, lock_wait);
 }
 
 /* Returns whether the CPU has a ring and scratch space. Context: any. */

@@ -59,6 +59,15 @@ struct op_thread *op_thread_add(struct task_struct *task, enum op_state state, u
 	return NULL;
 }
 
+void op_thread_describe(const struct op_thread *thread, struct op_sample_record *ret, u64 now)
+{
+	op_sample_begin(ret, thread->is_target ? OP_SAMPLE_TARGET : 0, now);
+	ret->tid = thread->tid;
+	ret->tgid = thread->tgid;
+	ret->cgroup = thread->cgroup;
+	memcpy(ret->comm, thread->comm, sizeof(ret->comm));
+}
+
 void op_thread_remove(struct op_thread *thread)
 {
 	/* A zeroed entry is running, so a waker leaves it alone until it is filled in again. */

@@ -24,8 +24,10 @@
 struct op_thread {
 	u64 since; /* when it entered its state */
 	u64 ns[OP_NR_STATES];
+	u64 observed_at; /* of its last sample or kept wait, as of its last switch */
 	u8 state;
 	bool is_target;
+	bool has_spans; /* its place in span_state.h has been cleared for it */
 	/* A sleep that has ended and is kept. Its record is written when the thread next runs. */
 	u8 slept_as;
 	u16 waker; /* from op_waker_take(), or 0 */
@@ -67,6 +69,8 @@ void op_threads_clear(void);
 struct op_thread *op_thread_add(struct task_struct *task, enum op_state state, u64 start, u64 now);
 /* Notes the cgroup of @task. A thread that joins the targets stays one, as its totals do. */
 void op_thread_note_cgroup(struct op_thread *thread, struct task_struct *task);
+/* Makes @ret a sample of @thread, without frames. */
+void op_thread_describe(const struct op_thread *thread, struct op_sample_record *ret, u64 now);
 void op_thread_remove(struct op_thread *thread);
 /* Returns the key of @thread, or NULL if the entry is free. The task may be gone. */
 struct task_struct *op_thread_key(const struct op_thread *thread);

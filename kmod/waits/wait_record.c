@@ -42,8 +42,6 @@ static struct resumption __percpu *resumptions;
 static void begin_wait(struct wait *wait, struct op_thread *thread, struct op_wait_part queued,
 		       u64 now)
 {
-	struct op_sample_record *sleeper = &wait->sleeper.record;
-
 	wait->record = (struct op_wait_record){
 		.header = OP_RECORD_HEADER(OP_RECORD_WAIT, wait->record),
 		.state = thread->slept_as,
@@ -54,11 +52,7 @@ static void begin_wait(struct wait *wait, struct op_thread *thread, struct op_wa
 	wait->waker = thread->waker;
 	thread->sleep = (struct op_wait_part){};
 	thread->waker = 0;
-	op_sample_begin(sleeper, thread->is_target ? OP_SAMPLE_TARGET : 0, now);
-	sleeper->tid = thread->tid;
-	sleeper->tgid = thread->tgid;
-	sleeper->cgroup = thread->cgroup;
-	memcpy(sleeper->comm, thread->comm, sizeof(sleeper->comm));
+	op_thread_describe(thread, &wait->sleeper.record, now);
 }
 
 /* Without a @ring, it goes to this CPU's. Context: without preemption. */
@@ -100,6 +94,7 @@ void op_wait_record_on_resume(struct op_thread *thread, struct task_struct *next
 	if (unlikely(resumption->task))
 		write_wait(&resumption->wait, NULL);
 	begin_wait(&resumption->wait, thread, queued, now);
+	thread->observed_at = now;
 	resumption->task = next;
 	resumption->sp = op_saved_sp(next);
 	irq_work_queue(&resumption->work);

@@ -25,6 +25,7 @@ static struct {
 	bool target_only;
 	u64 start;
 	u64 end;
+	op_thread_observer *observer;
 } waits __read_mostly;
 
 static DEFINE_PER_CPU(struct op_wait_chooser, choosers);
@@ -90,11 +91,15 @@ static void switch_out(struct task_struct *prev, unsigned int task_state, u64 no
 		return;
 	if (unlikely(thread->tid != prev->pid))
 		change_identity(thread);
+	if (unlikely(waits.observer) && op_cpu_observed_at() >= thread->since)
+		thread->observed_at = op_cpu_observed_at();
 	op_thread_account(thread, OP_STATE_RUNNING, now);
 	op_thread_note_identity(thread, prev);
 	if (unlikely(thread->cgroup != op_task_cgroup_id(prev)))
 		op_thread_note_cgroup(thread, prev);
 	if (unlikely(task_state & TASK_DEAD)) {
+		if (waits.observer)
+			waits.observer(thread, now, NULL);
 		if (is_wanted(thread))
 			op_wait_record_exit(thread);
 		op_thread_remove(thread);
@@ -230,11 +235,31 @@ static void add_runners(u64 end)
 	rcu_read_unlock();
 }
 
+struct op_thread *op_waits_add_current(void)
+{
+	/* Inside a switch, the entry of a task that has ended may just have been removed. */
+	if (!READ_ONCE(waits.active) || (READ_ONCE(current->__state) & TASK_DEAD))
+		return NULL;
+	return add_thread(current, OP_STATE_RUNNING, ktime_get_mono_fast_ns());
+}
+
 /* Context: interrupts off. */
 static void add_current(void *unused)
 {
 	if (current->pid && !op_thread_find(current))
-		add_thread(current, OP_STATE_RUNNING, ktime_get_mono_fast_ns());
+		op_waits_add_current();
+}
+
+void op_waits_set_observer(op_thread_observer *observer)
+{
+	waits.observer = observer;
+}
+
+static void tell_observer(struct op_thread *thread, u64 end)
+{
+	local_irq_disable();
+	waits.observer(thread, end, &op_closing_ring);
+	local_irq_enable();
 }
 
 static void record_wanted(void (*record)(struct op_thread *thread, u64 end), u64 end)
@@ -275,6 +300,8 @@ void op_waits_record_rest(void)
 	 * The closing ring has room for the totals of a full table, but not for all their stacks.
 	 */
 	record_wanted(op_wait_record_last_totals, waits.end);
+	if (waits.observer)
+		record_wanted(tell_observer, waits.end);
 	record_wanted(op_wait_record_unfinished, waits.end);
 	op_threads_clear();
 	op_wakers_clear();

@@ -28,7 +28,7 @@ bool op_recording_add_wait(struct op_recording *recording, const struct op_wait 
 bool op_recording_add_thread(struct op_recording *recording, const struct op_actor *thread,
 			     const u64 ns[OP_NR_STATES]);
 
-/* Waits for locks use the rest too. */
+/* Waits for locks, and spans, use the rest too. */
 
 /* Returns @actor, but an interrupt or the idle loop under its own name, and as no thread. */
 struct op_actor op_actor_of_context(const struct op_actor *actor);

@@ -26,13 +26,30 @@ static bool take_lock(const struct op_lock_record *lock, const struct op_sample_
 		(*sample || (lock->event == OP_LOCK_WAIT && lock->header.size == sizeof(*lock)));
 }
 
+static bool take_span(const struct op_span_record *span, const struct op_sample_record **owner,
+		      const struct op_sample_record **requester)
+{
+	size_t at = sizeof(*span);
+
+	*owner = take_part(&span->header, &at);
+	*requester = *owner && span->has_requester ? take_part(&span->header, &at) : NULL;
+	return *owner && !*requester == !span->has_requester && span->number < OP_NR_SPAN_NUMBERS &&
+		span->outcome < OP_NR_SPAN_OUTCOMES;
+}
+
+static bool are_calls(const struct op_calls_record *calls)
+{
+	return calls->header.size >= sizeof(*calls) && calls->number < OP_NR_CALL_NUMBERS &&
+		calls->outcome < OP_NR_SPAN_OUTCOMES && calls->count;
+}
+
 static struct op_error *decode_news(const struct op_record_header *header,
 				    const struct op_decoder_handlers *handlers, void *context)
 {
 	const struct op_image_record *image = (const void *)header;
 	const struct op_loss_record *loss = (const void *)header;
 	const struct op_wait_record *wait = (const void *)header;
-	const struct op_sample_record *sleeper, *waker, *sample;
+	const struct op_sample_record *sleeper, *waker, *sample, *requester;
 	size_t at = sizeof(*wait);
 
 	switch (header->type) {
@@ -47,6 +64,16 @@ static struct op_error *decode_news(const struct op_record_header *header,
 			break;
 		return handlers->lock ? handlers->lock(context, (const void *)header, sample) :
 					NULL;
+	case OP_RECORD_SPAN:
+		if (!take_span((const void *)header, &sample, &requester))
+			break;
+		return handlers->span ?
+			handlers->span(context, (const void *)header, sample, requester) :
+			NULL;
+	case OP_RECORD_CALL_COUNTS:
+		if (!are_calls((const void *)header))
+			break;
+		return handlers->calls ? handlers->calls(context, (const void *)header) : NULL;
 	case OP_RECORD_THREAD:
 		if (header->size < sizeof(struct op_thread_record))
 			break;

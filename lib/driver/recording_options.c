@@ -20,6 +20,13 @@ struct op_error *op_recording_option(struct op_recording_options *options,
 	case OP_RECORD_OFF_CPU:
 		options->off_cpu = true;
 		return NULL;
+	case OP_RECORD_CALLS:
+		options->off_cpu = true;
+		return op_argument_text_once(argument, &options->calls,
+					     "give one list, as in --calls=syscalls,vfs_write");
+	case OP_RECORD_DEFERRED:
+		options->off_cpu = options->deferred = true;
+		return NULL;
 	case OP_RECORD_LOCKS:
 		options->locks = true;
 		return NULL;

@@ -11,6 +11,8 @@ enum op_recording_option {
 	OP_RECORD_PID = 2 * OP_FIRST_LONG_OPTION,
 	OP_RECORD_CGROUP,
 	OP_RECORD_OFF_CPU,
+	OP_RECORD_CALLS,
+	OP_RECORD_DEFERRED,
 	OP_RECORD_LOCKS,
 	OP_RECORD_SAMPLER,
 	OP_RECORD_FREQUENCY,
@@ -22,6 +24,11 @@ enum op_recording_option {
 #define OP_CGROUP_OPTION "cgroup", "PATH", "sample only this cgroup and those below it"
 #define OP_OFF_CPU_OPTION "off-cpu", NULL, "also record where tasks wait, and who wakes them"
 #define OP_LOCKS_OPTION "locks", NULL, "also record who waits for kernel locks, and who holds them"
+#define OP_CALLS_OPTION  \
+	"calls", "LIST", \
+		"also time syscalls, or these kernel functions (names or globs), and say why they are slow"
+#define OP_DEFERRED_OPTION \
+	"deferred", NULL, "also record who queues work items, timers and block requests"
 #define OP_SAMPLER_OPTION "sampler", "NAME", "auto (default), pmu, nmi-timer or timer"
 #define OP_FREQUENCY_OPTION "frequency", "HZ", "samples a second on each CPU (default: 1000)"
 #define OP_UNWIND_OPTION \
@@ -33,6 +40,8 @@ struct op_recording_options {
 	const char *cgroup;
 	bool off_cpu;
 	bool locks;
+	const char *calls; /* this and the next imply @off_cpu */
+	bool deferred;
 	int sampler; /* enum op_sampler_id */
 	u64 frequency;
 	int unwinder; /* enum op_unwinder */

@@ -125,7 +125,10 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 	if (setup->options.off_cpu && (setup->cpus || setup->image_filter))
 		return op_error_hint(
 			op_error_new(
-				"--off-cpu follows threads wherever they go, so it does not go with %s",
+				"%s follows threads wherever they go, so it does not go with %s",
+				setup->options.calls		? "--calls" :
+					setup->options.deferred ? "--deferred" :
+								  "--off-cpu",
 				setup->cpus ? "--cpu" : "--image"),
 			"leave that out, and filter the report; or use --pid");
 	if (setup->options.locks && (setup->cpus || setup->image_filter || setup->nr_events))
@@ -235,7 +238,7 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	struct op_error *err = write_sizes(setup);
 	char pacer[16], possible[256];
 
-	if (!err && access(OP_MOUNT_POINT "/target_cgroup", F_OK) < 0)
+	if (!err && access(OP_MOUNT_POINT "/deferred", F_OK) < 0)
 		return op_error_hint(op_error_new("the loaded module is older than these programs"),
 				     "run 'opcontrol --deinit'");
 	snprintf(pacer, sizeof(pacer), "%d", setup->pacer_cpu);
@@ -249,6 +252,8 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	err = err ?: op_driver_write_number("target_only", setup->target_only);
 	err = err ?: op_driver_write_number("off_cpu", setup->options.off_cpu);
 	err = err ?: op_driver_write_number("locks", setup->options.locks);
+	err = err ?: op_driver_write_number("calls", !!setup->options.calls);
+	err = err ?: op_driver_write_number("deferred", setup->options.deferred);
 	err = err ?: op_driver_write_number("stalls", setup->timeline || setup->run_command);
 	err = err ?: op_driver_write_number("unwind_memory", unwind_memory(setup));
 	err = err ?: op_driver_write("sampler", op_sampler_names[setup->options.sampler]);
@@ -269,7 +274,7 @@ struct op_error *op_setup_write(const struct op_setup *setup)
 /* Runs in the child, whose memory need not be freed. */
 static void exec_daemon(const struct op_setup *setup, const char *events, int lifeline)
 {
-	char *arguments[17], **next = arguments;
+	char *arguments[18], **next = arguments;
 
 	*next++ = op_sibling_program("oprofiled");
 	*next++ = op_format("--session-dir=%s", setup->session_dir);
@@ -285,6 +290,8 @@ static void exec_daemon(const struct op_setup *setup, const char *events, int li
 		*next++ = op_format("--image=%s", setup->image_filter);
 	if (setup->image_path)
 		*next++ = op_format("--image-path=%s", setup->image_path);
+	if (setup->options.calls)
+		*next++ = op_format("--calls=%s", setup->options.calls);
 	if (setup->run_command)
 		*next++ = op_format("--run=%s", setup->run_command);
 	if (lifeline >= 0)
@@ -346,7 +353,7 @@ struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
 	if (!op_text_open(&text))
 		return op_error_no_memory();
 	glob(OP_MOUNT_POINT
-	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,stalls,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
+	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,calls,deferred,stalls,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
 	     GLOB_BRACE, NULL, &paths);
 	for (size_t i = 0; !err && i < paths.gl_pathc; i++) {
 		const char *name = paths.gl_pathv[i] + strlen(OP_MOUNT_POINT "/");

@@ -102,7 +102,7 @@ static void unescape(char *name)
 			(int)strtol((char[]){ from[2], from[3], 0 }, NULL, 16) :
 			0;
 
-		*to = byte ? (char)byte : *from;
+		*to = (char)(byte ?: *from);
 		if (!*to)
 			return;
 		from += byte ? 3 : 0;

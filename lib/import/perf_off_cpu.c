@@ -50,7 +50,7 @@ bool op_off_cpu_make_plain(const struct perf_event_header *record,
 	struct perf_event_attr plain_attr = op_off_cpu_plain_attr(*attr);
 	struct op_perf_layout layout = op_perf_layout_of(attr),
 			      plain = op_perf_layout_of(&plain_attr);
-	struct op_perf_sample sample;
+	struct op_perf_sample sample = {};
 
 	if (!op_perf_parse_sample(record, &layout, &sample))
 		return false;

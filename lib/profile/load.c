@@ -8,10 +8,32 @@
 #include "lib/profile/lock_time.h"
 #include "lib/profile/names.h"
 #include "lib/profile/overview.h"
+#include "lib/profile/requests.h"
 #include "lib/profile/select.h"
+#include "lib/profile/spans.h"
 #include "lib/profile/timeline.h"
 #include "lib/profile/wall_time.h"
 #include "lib/profile/warnings.h"
+
+/* Only its times say whose deferred work a sample is, and only a session says whether it has any.
+ */
+static struct op_error *read_sessions(struct op_profile *profile)
+{
+	const struct op_query *query = profile->query;
+	struct op_session *session = &profile->session;
+	bool without_log = op_query_has(query, OP_REPORT_WITHOUT_LOG);
+	struct op_error *err;
+
+	session->with_times = op_query_has(query, OP_REPORT_WANTS_TIMES) ||
+		op_query_needs_times(query) || op_query_filters_calls(query);
+	session->without_log = without_log;
+	err = op_sessions_read(query, session);
+	if (err || session->with_times || !op_session_sees(session, OP_SEES_REQUESTS))
+		return err;
+	op_session_deinit(session);
+	*session = (struct op_session){ .with_times = true, .without_log = without_log };
+	return op_sessions_read(query, session);
+}
 
 struct op_error *op_profile_init(struct op_profile *profile, const struct op_query *query)
 {
@@ -19,20 +41,20 @@ struct op_error *op_profile_init(struct op_profile *profile, const struct op_que
 
 	*profile = (struct op_profile){ .query = query, .separate = OP_SEPARATE_ALL };
 	op_allow_many_files();
-	profile->session.with_times =
-		op_query_has(query, OP_REPORT_WANTS_TIMES) || op_query_needs_times(query);
-	profile->session.without_log = op_query_has(query, OP_REPORT_WITHOUT_LOG);
-	err = op_sessions_read(query, &profile->session);
+	err = read_sessions(profile);
 	if (err)
 		return op_error_first(op_spec_check_files(&query->spec), err);
 	op_array_for_each(run, &profile->session.runs) {
 		profile->separate &= (unsigned int)run->separate;
 		op_profile_add_input(profile, run->path);
 	}
-	if (!op_events_classify(profile) || !op_names_merge(profile))
+	if (!op_events_classify(profile) || !op_names_merge(profile) || !op_spans_index(profile) ||
+	    !op_requests_assign(profile))
 		return op_error_no_memory();
 	op_contexts_count(profile);
-	err = op_timeline_build(profile)    ?:
+	err = op_spans_filter(profile);
+	err = err			    ?:
+		op_timeline_build(profile)  ?:
 		op_wall_time_build(profile) ?:
 					      op_locks_classify(profile);
 	if (err)
@@ -53,12 +75,16 @@ void op_profile_deinit(struct op_profile *profile)
 	free(profile->frames.items);
 	op_table_clear(&profile->locks.all);
 	free(profile->locks.of_object);
+	free(profile->spans.all.items);
+	free(profile->spans.is_asked_for);
+	free(profile->spans.passes);
 	free(profile->timeline.run_starts);
 	free(profile->timeline.order);
 	free(profile->timeline.firsts);
 	free(profile->wall.samples.items);
 	free(profile->selection.samples.items);
 	free(profile->selection.arcs.items);
+	free(profile->selection.calls.items);
 	free(profile->event_classes.items);
 	free(profile->event_totals.items);
 	free(profile->warnings.items);

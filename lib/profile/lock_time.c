@@ -107,8 +107,7 @@ bool op_lock_is_asked_for(const struct op_profile *profile, const struct op_samp
 {
 	const struct op_lock *lock = op_sample_lock(profile, sample);
 
-	return lock && lock->is_asked_for &&
-		op_event_is_of_locks(&profile->session.events.items[sample->event]);
+	return lock && lock->is_asked_for;
 }
 
 /* A function that has held a lock. */

@@ -34,7 +34,8 @@ static inline const struct op_lock *op_sample_lock(const struct op_profile *prof
 		OP_NONE :
 		profile->session.details.items[sample->detail].object;
 
-	return object == OP_NONE ?
+	return object == OP_NONE ||
+			!op_event_is_of_locks(&profile->session.events.items[sample->event]) ?
 		NULL :
 		op_table_at(&profile->locks.all, profile->locks.of_object[object]);
 }

@@ -132,7 +132,7 @@ static void judge_lost_waits(struct op_profile *profile, const char *cause, u64 
 		op_profile_warn(
 			profile,
 			"%" PRIu64
-			" records of waits, locks or threads were lost, so their time is missing or lacks its stack; raise %s",
+			" records of waits, locks, calls or threads were lost, so their time and counts are missing or lack stacks; raise %s",
 			count,
 			strcmp(cause, "ring_overflow") != 0 ? "--cpu-buffer-size" :
 							      "kernel.perf_event_mlock_kb");

@@ -57,6 +57,8 @@ enum op_report_trait {
 	OP_REPORT_ALL_ARCS = 1 << 13, /* also the calls of old sessions that have no names */
 	OP_REPORT_STORED_WAITS = 1 << 14, /* it takes their rows as they are, to copy them */
 	OP_REPORT_WITHOUT_LOG = 1 << 15, /* of a live session, only what has been stored */
+	OP_REPORT_CALLS_TOO = 1 << 16, /* it has a selection of calls, if the session has any */
+	OP_REPORT_OF_CALLS = 1 << 17, /* with that: it needs them */
 };
 
 /* A part of a profile's time, in nanoseconds. It ends just before @to. */
@@ -82,6 +84,9 @@ struct op_query {
 	unsigned int lock_sides;
 	bool of_locks;
 	const char *lock_name; /* or NULL for all */
+
+	const char *during; /* names or globs of calls */
+	s64 slower_than;
 
 	struct op_slice slice;
 	bool by_time; /* split rows at each multiple of the interval */
@@ -119,6 +124,11 @@ static inline bool op_query_is_of_time(const struct op_query *query)
 static inline bool op_query_has_slice(const struct op_query *query)
 {
 	return query->slice.from || query->slice.to;
+}
+
+static inline bool op_query_filters_calls(const struct op_query *query)
+{
+	return query->during || query->slower_than;
 }
 
 static inline bool op_query_needs_times(const struct op_query *query)
@@ -184,6 +194,7 @@ struct op_named_frame {
 struct op_selection {
 	op_sample_rows samples;
 	op_sample_rows arcs;
+	op_sample_rows calls; /* their counts and their spans */
 	u64 count; /* of the samples; with CPU samples beside wall time, only of those */
 	/* The weights of the user stacks that could be judged, and of the cut ones among them. */
 	u64 user_stacks;
@@ -213,6 +224,22 @@ struct op_locks {
 	bool is_recorded;
 	struct op_table all;
 	u32 *of_object; /* for each of the session's objects, its number in @all */
+};
+
+/* One call, or one run of deferred work. Its times count from the start of its run. */
+struct op_span {
+	u64 owner; /* a run, with a thread or with a CPU and a context */
+	s64 start;
+	s64 end;
+	u32 row; /* of the session */
+	u32 outer; /* the span of that owner that it lies in, or OP_NONE */
+};
+
+/* See spans.h. */
+struct op_spans {
+	OP_ARRAY(struct op_span) all; /* by owner and start */
+	bool *is_asked_for; /* for each object; NULL if the session has no calls */
+	bool *passes; /* for each time; NULL unless the query filters by calls */
 };
 
 /* See timeline.h. It is all zero unless the session was read with times. */
@@ -269,6 +296,7 @@ struct op_profile {
 	struct op_session session; /* after the loading, only its strings change */
 	struct op_wall_time wall;
 	struct op_locks locks;
+	struct op_spans spans;
 	struct op_timeline timeline;
 	struct op_selection selection;
 	/*

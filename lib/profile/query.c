@@ -48,11 +48,11 @@ static struct op_error *check_dirs(const struct op_argument *argument)
 
 bool op_parse_seconds(const char *text, s64 *ret)
 {
-	static const char *const units[] = { "", "s", "ms", "us" };
-	static const double factors[] = { 1e9, 1e9, 1e6, 1e3 };
+	static const char *const units[] = { "", "s", "ms", "us", "ns" };
+	static const double factors[] = { 1e9, 1e9, 1e6, 1e3, 1 };
 	char *end;
 	double value = strtod(text, &end);
-	int unit = op_name_index(units, ARRAY_SIZE(units), end);
+	int unit = op_name_index(units, ARRAY_SIZE(units), end + strspn(end, " "));
 
 	if (end == text || unit < 0 || !(value >= 0 && value * factors[unit] < 1e18))
 		return false;
@@ -116,6 +116,14 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 	case OP_QUERY_TIME:
 		return op_argument_once(argument, op_query_has_slice(query), "give one slice") ?:
 			op_parse_slice(argument->value, &query->slice);
+	case OP_QUERY_DURING:
+		return op_query_append(query, &query->during, argument->value);
+	case OP_QUERY_SLOWER_THAN:
+		if (op_parse_seconds(argument->value, &query->slower_than) && query->slower_than)
+			return NULL;
+		return op_error_hint(
+			op_error_new("--slower-than needs a time, not '%s'", argument->value),
+			"give one with its unit, as in --slower-than=5ms or 200us");
 	case OP_QUERY_COMM:
 		return op_query_append(query, &query->commands, argument->value);
 	case OP_QUERY_CGROUP:

@@ -9,7 +9,9 @@
 #include "lib/profile/function_list.h"
 #include "lib/profile/lock_time.h"
 #include "lib/profile/names.h"
+#include "lib/profile/overhead.h"
 #include "lib/profile/select.h"
+#include "lib/profile/spans.h"
 #include "lib/profile/stacks.h"
 #include "lib/profile/timeline.h"
 #include "lib/profile/wall_sample.h"
@@ -247,6 +249,48 @@ static bool select_locks(const struct selector *selector)
 	return whole;
 }
 
+static bool is_call_of_workload(const struct op_profile *profile, const struct op_sample_row *row)
+{
+	const struct op_task_row *task = &profile->session.tasks.items[row->task];
+
+	return op_row_sees(profile, row, OP_SEES_CALL_COUNTS) && task->is_target &&
+		!op_is_own_command(task->command);
+}
+
+/*
+ * Unless a filter names tasks, our own calls are left out, and system calls are the workload's. A
+ * function that was asked for may be called on its behalf anywhere.
+ */
+static bool select_calls(const struct selector *selector)
+{
+	struct op_profile *profile = selector->profile;
+	const struct op_session *session = &profile->session;
+	bool focuses = !names_tasks(profile->query), has_workload = false;
+
+	op_array_for_each(row, &session->samples)
+		has_workload |= is_call_of_workload(profile, row);
+	op_array_for_each(row, &session->samples) {
+		const struct op_task_row *task = &session->tasks.items[row->task];
+		const struct op_object_row *call = op_span_object(profile, row);
+		bool is_nobodys = !task->command[0] && !op_sample_weight(row);
+
+		if (!op_row_sees(profile, row, OP_SEES_CALL_COUNTS | OP_SEES_CALLS) || !call ||
+		    !profile->spans.is_asked_for[call - session->objects.items])
+			continue;
+		if (!is_nobodys &&
+		    (!selector->tasks[row->task] ||
+		     !op_sample_in_contexts(row, profile->query->contexts)))
+			continue;
+		if (focuses &&
+		    (op_is_own_command(task->command) ||
+		     (has_workload && !task->is_target && !strcmp(call->kind, OP_SYSCALL_KIND))))
+			continue;
+		if (!op_array_push(&profile->selection.calls, *row))
+			return false;
+	}
+	return true;
+}
+
 /* This needs no function names, and so spares the work of finding those of other samples. */
 static struct op_error *select_by_rows(struct op_profile *profile)
 {
@@ -281,6 +325,9 @@ static struct op_error *select_by_rows(struct op_profile *profile)
 	    (!copy_if(&selector, &session->samples, &profile->selection.samples,
 		      is_stored_and_asked_for) ||
 	     !copy_if(&selector, &session->arcs, &profile->selection.arcs, is_asked_for)))
+		return op_error_no_memory();
+	if (op_query_has(profile->query, OP_REPORT_CALLS_TOO) && profile->spans.is_asked_for &&
+	    !select_calls(&selector))
 		return op_error_no_memory();
 	if (profile->query->lock_sides && !select_locks(&selector))
 		return op_error_no_memory();
@@ -380,6 +427,8 @@ static struct op_error *nothing_selected(const struct op_profile *profile)
 		err = op_error_hint(
 			err,
 			"CPUs and threads are kept only by --run, or with --separate=cpu,thread");
+	if (op_query_filters_calls(query))
+		err = op_error_hint(err, "those calls may only have waited; add --waits");
 	if (query->workload_only)
 		err = op_error_hint(
 			err,
@@ -409,7 +458,8 @@ static struct op_error *select_by_function(struct op_profile *profile)
 			sample->count :
 			0;
 	if (err || profile->selection.samples.count ||
-	    op_query_has(query, OP_REPORT_MAY_BE_EMPTY) || query->of_locks)
+	    op_query_has(query, OP_REPORT_MAY_BE_EMPTY) || query->of_locks ||
+	    op_query_has(query, OP_REPORT_OF_CALLS))
 		return err;
 	if (query->states)
 		return op_error_hint(
@@ -426,6 +476,7 @@ struct op_error *op_profile_select(struct op_profile *profile)
 
 	profile->selection.samples.count = 0;
 	profile->selection.arcs.count = 0;
+	profile->selection.calls.count = 0;
 	profile->selection.count = 0;
 	err = select_by_rows(profile) ?: op_timeline_select(profile);
 	if (!err && !op_query_has(profile->query, OP_REPORT_NO_NAMES))

@@ -4,13 +4,15 @@
 #include "lib/profile/files.h"
 #include "lib/profile/lock_time.h"
 #include "lib/profile/origin.h"
+#include "lib/profile/requests.h"
+#include "lib/profile/syscall.h"
 #include "lib/profile/tally.h"
 #include "lib/profile/wall_sample.h"
 
 const char *const op_axis_names[OP_NR_PUBLIC_AXES] = {
-	"image", "symbol",  "line",    "command", "application", "cpu",
-	"tid",	 "context", "event",   "state",	  "waker",	 "lock",
-	"time",	 "pid",	    "address", "cgroup",  "origin"
+	"image",   "symbol", "line",   "command", "application", "cpu",	 "tid",
+	"context", "event",  "state",  "waker",	  "lock",	 "time", "pid",
+	"address", "cgroup", "origin", "syscall", "requester"
 };
 
 #define FRAME_AXES                                                                              \
@@ -67,6 +69,8 @@ static void key_of_sample(struct op_profile *profile, unsigned int axes,
 		.event = axes & OP_AXIS(EVENT) ? profile->event_classes.items[sample->event] : 0,
 		.state = axes & OP_AXIS(STATE) ? op_sample_state(profile, sample) : 0,
 		.origin = axes & OP_AXIS(ORIGIN) ? op_origin_text(profile, sample) : NULL,
+		.syscall = axes & OP_AXIS(SYSCALL) ? op_syscall_text(profile, sample) : NULL,
+		.requester = axes & OP_AXIS(REQUESTER) ? op_requester_text(profile, sample) : NULL,
 		.waker = axes & OP_AXIS(WAKER) ? op_waker_text(profile, sample) : NULL,
 		.interval = axes & OP_AXIS(TIME) ? sample->interval : 0,
 		.lock = lock ? lock->label : NULL,
@@ -500,6 +504,10 @@ static const char *key_text(struct op_profile *profile, const struct op_key *key
 		return op_state_names[key->state];
 	case OP_BY_ORIGIN:
 		return key->origin;
+	case OP_BY_SYSCALL:
+		return key->syscall;
+	case OP_BY_REQUESTER:
+		return key->requester;
 	case OP_BY_WAKER:
 		return key->waker;
 	case OP_BY_TIME:

@@ -23,6 +23,8 @@ enum op_axis {
 	OP_BY_ADDRESS,
 	OP_BY_CGROUP,
 	OP_BY_ORIGIN,
+	OP_BY_SYSCALL,
+	OP_BY_REQUESTER,
 	OP_NR_PUBLIC_AXES,
 	OP_BY_OWNER = OP_NR_PUBLIC_AXES, /* see op_profile_owner() */
 	OP_BY_CALLER, /* makes a row of each call: the function, and the one that called it */
@@ -39,6 +41,8 @@ struct op_key {
 	const char *command;
 	const char *cgroup;
 	const char *origin;
+	const char *syscall;
+	const char *requester;
 	const char *waker;
 	const char *lock;
 	u32 line;

@@ -105,7 +105,7 @@ struct op_error *op_timeline_build(struct op_profile *profile)
 static struct op_occurrence clip(struct op_occurrence whole, struct op_slice slice)
 {
 	struct op_occurrence part = { MAX(whole.start, slice.from), MIN(whole.end, slice.to),
-				      whole.weight, whole.cpu };
+				      whole.weight, whole.cpu, whole.time };
 
 	if (whole.start == whole.end)
 		part.weight *= whole.start >= slice.from && whole.start < slice.to;
@@ -134,8 +134,8 @@ static bool list(const struct op_profile *profile, const struct op_sample_row *r
 	*total = 0;
 	if (event->sees & OP_SEES_TOTALS) {
 		*total = 1;
-		part = clip((struct op_occurrence){ run[0], run[1], 1, OP_NONE }, slice);
-		return part.weight <= 0 || op_array_push(ret, part);
+		part = clip((struct op_occurrence){ run[0], run[1], 1, OP_NONE, OP_NONE }, slice);
+		return part.weight <= 0 || profile->spans.passes || op_array_push(ret, part);
 	}
 	for (u32 i = timeline->firsts[row->stored_row]; i < timeline->firsts[row->stored_row + 1];
 	     i++) {
@@ -146,8 +146,10 @@ static bool list(const struct op_profile *profile, const struct op_sample_row *r
 		s64 end = run[0] + time->time_ns;
 
 		*total += (double)time->weight;
+		if (profile->spans.passes && !profile->spans.passes[timeline->order[i]])
+			continue;
 		part = clip((struct op_occurrence){ end - length, end, (double)time->weight,
-						    time->cpu },
+						    time->cpu, timeline->order[i] },
 			    slice);
 		if (part.weight > 0 && !op_array_push(ret, part))
 			return false;
@@ -240,7 +242,8 @@ struct op_error *op_timeline_select(struct op_profile *profile)
 	_cleanup_table_ struct op_table shares = OP_TABLE(struct share);
 	op_sample_rows *rows = &profile->selection.samples, split = {};
 
-	if (!op_query_has_slice(profile->query) && !profile->query->by_time)
+	if (!op_query_has_slice(profile->query) && !profile->query->by_time &&
+	    !profile->spans.passes)
 		return NULL;
 	if (!find_shares(profile, &shares) || !op_array_reserve(&split, shares.count + 1))
 		return op_error_no_memory();

@@ -11,13 +11,15 @@ struct op_occurrence {
 	s64 end;
 	double weight;
 	u32 cpu; /* or OP_NONE */
+	u32 time; /* its index among the session's, or OP_NONE for the rest of a total */
 };
 
 typedef OP_ARRAY(struct op_occurrence) op_occurrences;
 
 /* Makes profile->timeline. Fails if the query needs times and the session has none. */
 struct op_error *op_timeline_build(struct op_profile *profile);
-/* Cuts the selection down to the query's slice, and splits its rows at the query's intervals. */
+/* Cuts the selection down to the query's slice and calls, and splits its rows at the query's
+ * intervals. */
 struct op_error *op_timeline_select(struct op_profile *profile);
 /*
  * Replaces @ret with the occurrences of a selected row, whose weights add up to that of the row.

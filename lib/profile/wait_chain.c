@@ -26,6 +26,7 @@ struct answer {
 		const char *waker;
 		u32 state;
 		u32 function; /* of an interrupt that is the answer; or OP_NONE */
+		const char *requester;
 	} key;
 	double weight;
 };
@@ -152,7 +153,8 @@ static struct answer_key key_of_row(const struct op_profile *profile, u32 number
 
 	return (struct answer_key){ profile->session.tasks.items[row->task].command,
 				    has_waker(detail) ? op_waker_command(profile, detail) : NULL,
-				    op_sample_state(profile, row), OP_NONE };
+				    op_sample_state(profile, row), OP_NONE,
+				    profile->session.tasks.items[row->task].requester };
 }
 
 static bool weigh(struct step *step, u32 row, struct stretch part)
@@ -180,7 +182,8 @@ static bool collect_evidence(struct step *step)
 		u32 frame = asked->detail->cause_frame;
 		struct evidence evidence = {
 			{ op_waker_command(profile, asked->detail), NULL, OP_NR_STATES,
-			  frame == OP_NONE ? OP_NONE : op_frame_site(profile, frame)->function },
+			  frame == OP_NONE ? OP_NONE : op_frame_site(profile, frame)->function,
+			  NULL },
 			{ frame, asked->weight }
 		};
 
@@ -230,9 +233,10 @@ static bool describe_best(struct step *step, struct op_wait_link *ret)
 	/* All these interrupts woke from one function, whichever way they came. */
 	if (best->key.state == OP_NR_STATES)
 		common.weight = best->weight;
-	*ret = (struct op_wait_link){ best->key.command, best->key.state % OP_NR_STATES,
-				      best->key.state == OP_NR_STATES, common.frame,
-				      llround(common.weight) };
+	*ret = (struct op_wait_link){
+		best->key.command, best->key.state % OP_NR_STATES, best->key.state == OP_NR_STATES,
+		common.frame,	   llround(common.weight),	   best->key.requester
+	};
 	return whole;
 }
 

@@ -16,6 +16,7 @@ struct op_wait_link {
 	bool is_interrupt;
 	u32 frame; /* or OP_NONE */
 	u64 ns; /* of the first waits */
+	const char *requester; /* of the deferred work that the task was doing, or NULL */
 };
 
 struct op_wait_chain {

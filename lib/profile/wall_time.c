@@ -56,8 +56,8 @@ static bool find_events(struct builder *builder)
 	for (u32 i = (u32)session->events.count; i--;) {
 		const struct op_event_row *event = &session->events.items[i];
 
-		if (op_event_is_of_waits(event) &&
-		    !(event->sees & (OP_SEES_SOME_WAITS | OP_SEES_TOTALS | OP_SEES_LOCKS)))
+		if (op_event_is_of_states(event) &&
+		    !(event->sees & (OP_SEES_SOME_WAITS | OP_SEES_TOTALS)))
 			builder->runs[event->run].wall = i;
 		else if (!op_event_is_of_waits(event) && event->unit != OP_UNIT_EVENTS)
 			builder->runs[event->run].cpu = i;
@@ -71,10 +71,10 @@ static bool counts(const struct builder *builder, const struct op_sample_row *sa
 	const struct op_event_row *event = event_of(builder, sample);
 	const struct run_events *run = &builder->runs[event->run];
 
-	if (run->wall == OP_NONE || op_event_is_of_locks(event))
+	if (run->wall == OP_NONE)
 		return false;
 	if (op_event_is_of_waits(event))
-		return sample->detail != OP_NONE;
+		return op_event_is_of_states(event) && sample->detail != OP_NONE;
 	/* The idle task is no thread of anyone's, and neither is what interrupts it. */
 	return sample->event == run->cpu && builder->profile->session.tasks.items[sample->task].tid;
 }
@@ -112,7 +112,7 @@ static bool add_up(struct builder *builder, const struct op_sample_row *sample)
 	if (!thread)
 		return false;
 	thread->has_program |= task->application != OP_NONE;
-	thread->in_workload |= task->is_target && op_event_is_of_waits(event);
+	thread->in_workload |= task->is_target && !task->requester && op_event_is_of_waits(event);
 	thread->has_totals |= !!(event->sees & OP_SEES_TOTALS);
 	thread->ends_as_ours |= (event->sees & OP_SEES_TOTALS) && op_is_own_command(task->command);
 	if (event->sees & OP_SEES_TOTALS)
@@ -130,7 +130,8 @@ static bool seems_idle(const struct builder *builder, const struct thread *threa
 	const struct op_profile *profile = builder->profile;
 	const struct op_detail_row *detail = op_sample_detail(profile, row);
 
-	if (!detail || detail->state != OP_STATE_ASLEEP)
+	if (!detail || detail->state != OP_STATE_ASLEEP ||
+	    profile->session.tasks.items[row->task].requester)
 		return false;
 	if (!thread->has_program || (row->flags & OP_WALL_UNFINISHED) ||
 	    op_is_own_command(profile->session.tasks.items[row->task].command))
@@ -148,9 +149,11 @@ static bool seems_idle(const struct builder *builder, const struct thread *threa
 static bool is_of_workload(const struct op_profile *profile, const struct thread *thread,
 			   const struct op_sample_row *row)
 {
-	return thread->in_workload &&
-		(thread->ends_as_ours ||
-		 !op_is_own_command(profile->session.tasks.items[row->task].command));
+	const struct op_task_row *task = &profile->session.tasks.items[row->task];
+
+	return (task->requester && task->is_target) ||
+		(thread->in_workload &&
+		 (thread->ends_as_ours || !op_is_own_command(task->command)));
 }
 
 static bool add_row(struct builder *builder, const struct op_sample_row *sample)

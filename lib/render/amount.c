@@ -16,6 +16,19 @@ const char *op_duration_text(char text[OP_AMOUNT_SIZE], u64 ns)
 	return text;
 }
 
+const char *op_latency_text(char text[OP_AMOUNT_SIZE], u64 ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	double value = (double)ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit < ARRAY_SIZE(units) - 1; unit++)
+		value /= 1000;
+	snprintf(text, OP_AMOUNT_SIZE, "%.*f %s", unit ? (value < 99.95) + (value < 9.995) : 0,
+		 value, units[unit]);
+	return text;
+}
+
 const char *op_amount_text(char text[OP_AMOUNT_SIZE], const struct op_profile *profile, u64 weight)
 {
 	int power = (int)log10((double)MAX(weight, 1)) / 3;

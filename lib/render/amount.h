@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* Sums of weights, as people read them. Both functions return @text. */
+/* Sums of weights, as people read them. The functions return @text. */
 #ifndef OP_RENDER_AMOUNT_H
 #define OP_RENDER_AMOUNT_H
 
@@ -9,6 +9,8 @@
 
 /* Writes a length of time with its unit, such as "50.2 ms". */
 const char *op_duration_text(char text[OP_AMOUNT_SIZE], u64 ns);
+/* The same with three digits, also for the shortest, such as "1.52 us". */
+const char *op_latency_text(char text[OP_AMOUNT_SIZE], u64 ns);
 /* Writes a time if the profile's selection is of wall time, and else a number. */
 const char *op_amount_text(char text[OP_AMOUNT_SIZE], const struct op_profile *profile, u64 weight);
 

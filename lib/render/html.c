@@ -7,6 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/render/comparison.h"
 #include "lib/render/header.h"
+#include "lib/render/html_calls.h"
 #include "lib/render/html_times.h"
 #include "lib/render/json.h"
 
@@ -18,7 +19,7 @@
 EMBED(op_page_style, page.css);
 EMBED(op_page_body, page.html);
 EMBED(op_page_script, model.js, times.js, boxes.js, changes.js, address.js, elements.js, flame.js,
-      strips.js, functions.js, details.js, controls.js, main.js);
+      strips.js, calls.js, functions.js, details.js, controls.js, main.js);
 
 struct page {
 	const struct op_comparison *comparison; /* or NULL */
@@ -248,7 +249,8 @@ struct op_error *op_render_html(struct op_profile *profile, const struct op_view
 {
 	_cleanup_free_ char *header = op_header_text(profile);
 
-	return render(json_pack("{ss so so so ss so}", "header", header, "filters",
+	return render(json_pack("{ss so so so so ss so}", "header", header, "calls",
+				op_page_calls(profile), "filters",
 				op_json_text(view->filters ?: ""), "timeline",
 				op_page_timeline(profile), "command",
 				op_json_text(op_profile_last_run(profile)->command), "unit",
@@ -278,7 +280,7 @@ struct op_error *op_render_comparison_html(const struct op_comparison *compariso
 		comparison->profiles->no_memory |= json_array_append_new(changes, change) != 0;
 	}
 	return render(
-		json_pack("{ss so sn so so s[] so}", "header", header, "filters",
+		json_pack("{ss s[] so sn so so s[] so}", "header", header, "calls", "filters",
 			  op_json_text(view->filters ?: ""), "timeline", "command",
 			  op_json_text(op_profile_last_run(&comparison->profiles[1])->command),
 			  "unit", op_json_text(comparison->unit), "listings", "changes", changes),

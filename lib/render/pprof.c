@@ -332,14 +332,14 @@ static void write_all(struct writer *writer)
 static bool is_written(const struct op_profile *profile, u32 event)
 {
 	const struct op_event_row *row = &profile->session.events.items[event];
-	unsigned int sees =
-		row->sees & (OP_SEES_WAITS | OP_SEES_SOME_WAITS | OP_SEES_TOTALS | OP_SEES_LOCKS);
 
 	if (profile->event_classes.items[event] != event)
 		return false;
 	if (profile->query->of_locks)
 		return op_event_is_lock_side(row, profile->query->lock_sides);
-	return sees == (profile->query->states ? OP_SEES_WAITS : 0);
+	if (!profile->query->states)
+		return !op_event_is_of_waits(row);
+	return op_event_is_of_states(row) && !(row->sees & (OP_SEES_SOME_WAITS | OP_SEES_TOTALS));
 }
 
 struct op_error *op_render_pprof(struct op_profile *profile, const struct op_view *view)

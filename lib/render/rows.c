@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/profile/select.h"
+#include "lib/profile/spans.h"
 #include "lib/profile/stacks.h"
 #include "lib/profile/warnings.h"
 #include "lib/render/rows.h"
@@ -65,6 +66,13 @@ struct op_error *op_rows_init(struct op_rows *rows, struct op_profile *profile,
 	err = view->children ? op_stacks_require(profile, "--children") : NULL;
 	if (!err && (tally->row_axes & OP_AXIS(ORIGIN)))
 		err = op_stacks_require(profile, "--by=origin");
+	if (!err && (tally->row_axes & OP_AXIS(SYSCALL)))
+		err = op_stacks_require(profile, "--by=syscall");
+	if (!err && (tally->row_axes & OP_AXIS(REQUESTER)) &&
+	    !op_session_sees(&profile->session, OP_SEES_REQUESTS))
+		err = op_error_hint(
+			op_error_new("%s has no requesters", op_profile_last_run(profile)->path),
+			"record with 'opcontrol --run --deferred'");
 	err = err ?: op_tally_fill(tally);
 	err = err ?: tally->column_axes ? NULL : add_up_events(rows);
 	for (size_t i = 0; !err && view->reverse && i < tally->rows.count / 2; i++) {

@@ -4,8 +4,10 @@
 #include "lib/profile/load.h"
 #include "lib/profile/names.h"
 #include "lib/profile/select.h"
+#include "lib/profile/spans.h"
 #include "lib/render/calls.h"
 #include "lib/render/header.h"
+#include "lib/render/latency.h"
 #include "lib/render/locks.h"
 #include "lib/render/stalls.h"
 #include "lib/render/summary.h"
@@ -17,6 +19,7 @@
 #define TOP_COMMANDS 6
 #define TOP_WAITS 10
 #define TOP_LOCKS 10
+#define TOP_CALLS 10
 #define MAX_WIDTH 36
 #define MAX_IMAGE_WIDTH 24
 #define MIN_CALLER_PERCENT 5
@@ -35,6 +38,7 @@ struct summary {
 	size_t steps;
 	const char *where; /* what each step needs to name the session */
 	bool has_stalls;
+	const char *top_call;
 	const char *top_lock; /* or NULL */
 	FILE *out;
 };
@@ -223,6 +227,12 @@ static void print_next_steps(struct summary *summary, const char *session_dir, c
 	summary->where = is_default || !where ? "" : where;
 	fputc('\n', summary->out);
 	print_advice(summary, &workload);
+	if (summary->top_call)
+		print_step(summary, "--calls=", summary->top_call,
+			   "its lengths, and why the slow ones were slow");
+	if (op_session_sees(&profile->session, OP_SEES_REQUESTS))
+		print_step(summary, "--by=requester,symbol", NULL,
+			   "whom the deferred work was for");
 	if (summary->top_lock) {
 		print_step(summary, "--locks=", summary->top_lock, "its waiters and holders");
 		print_step(summary, "--locks --holders --children", NULL,
@@ -293,13 +303,20 @@ static struct op_error *print_waiting(struct op_profile *profile, struct op_quer
 {
 	struct summary summary = { .functions.profile = profile, .out = out };
 	_cleanup_free_ char *stalls = NULL;
+	_cleanup_free_ char *calls = NULL;
 	struct op_text text;
-	/* Stalls are named by the CPU samples, which are selected only now. */
+	/* Stalls and calls are explained by the CPU samples, which are selected only now. */
 	struct op_error *err = op_text_open(&text) ?
 		op_stalls_mention(profile, text.out, &summary.has_stalls) :
 		op_error_no_memory();
 
 	stalls = op_text_close(&text);
+	if (!err && profile->spans.is_asked_for) {
+		err = op_text_open(&text) ? op_latencies_print(profile, &OP_VIEW(text.out),
+							       TOP_CALLS, &summary.top_call) :
+					    op_error_no_memory();
+		calls = op_text_close(&text);
+	}
 	query->traits |= OP_REPORT_FOCUSED;
 	query->states = profile->wall.is_recorded ? OP_ALL_STATES : 0;
 	query->of_locks = !query->states;
@@ -309,6 +326,7 @@ static struct op_error *print_waiting(struct op_profile *profile, struct op_quer
 	op_header_print(profile, "", out);
 	fputs(stalls ?: "", out);
 	op_warnings_print(profile, "", out);
+	fputs(calls ?: "", out);
 	if (profile->wall.is_recorded)
 		err = print_waits(profile, query, out);
 	if (!err && profile->locks.is_recorded)
@@ -323,7 +341,8 @@ struct op_error *op_summary_print(const char *session_dir, const char *session, 
 	struct op_query query = { .session_dir = session_dir,
 				  .no_idle = true,
 				  .traits = OP_REPORT_WALL_TIME_TOO | OP_REPORT_MARKS_IDLE |
-					  OP_REPORT_WANTS_TIMES | OP_REPORT_MAY_BE_EMPTY };
+					  OP_REPORT_WANTS_TIMES | OP_REPORT_CALLS_TOO |
+					  OP_REPORT_MAY_BE_EMPTY };
 	_cleanup_(op_profile_deinit) struct op_profile profile = {};
 	struct op_error *err = op_spec_add_session(&query.spec, session);
 

@@ -83,6 +83,8 @@ static void print_chain(struct printer *printer, const struct op_wait_row *row)
 			fprintf(out, " was %s in ", op_state_names[link->state]);
 		}
 		op_print_text(out, link_place(printer->profile, link));
+		fputs(link->requester ? ", for " : "", out);
+		op_print_text(out, link->requester ?: "");
 		fputc('\n', out);
 	}
 }
@@ -231,7 +233,10 @@ static json_t *chain_json(struct op_wait_chains *chains, const struct op_wait_ro
 		chains->profile->no_memory |=
 			json_array_append_new(
 				list,
-				json_pack("{so ss sI so}", "command", op_json_text(link->command),
+				json_pack("{so so ss sI so}", "command",
+					  op_json_text(link->command), "requester",
+					  link->requester ? op_json_text(link->requester) :
+							    json_null(),
 					  "state",
 					  link->is_interrupt ? "interrupt" :
 							       op_state_names[link->state],

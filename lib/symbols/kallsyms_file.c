@@ -27,7 +27,7 @@ static void close_file(struct op_kallsyms_file *file)
 	file->file = NULL;
 }
 
-static bool read_function(struct op_kallsyms_file *file)
+bool op_kallsyms_file_next_name(struct op_kallsyms_file *file)
 {
 	if (!file->file)
 		file->file = fopen(file->path, "re");
@@ -53,7 +53,7 @@ static bool read_function(struct op_kallsyms_file *file)
 
 bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 {
-	while (read_function(file)) {
+	while (op_kallsyms_file_next_name(file)) {
 		if (file->address)
 			return true;
 	}
@@ -62,7 +62,7 @@ bool op_kallsyms_file_next(struct op_kallsyms_file *file)
 
 void op_kallsyms_file_read_scheduler(struct op_kallsyms_file *file)
 {
-	while (file->part != OP_AFTER_SCHEDULER && read_function(file))
+	while (file->part != OP_AFTER_SCHEDULER && op_kallsyms_file_next_name(file))
 		;
 	close_file(file);
 }

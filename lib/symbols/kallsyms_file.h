@@ -37,6 +37,8 @@ struct op_kallsyms_file {
 
 /* Steps to the next function. Returns false, and closes the file, at the end. */
 bool op_kallsyms_file_next(struct op_kallsyms_file *file);
+/* The same, but also where addresses are hidden. They are then 0. */
+bool op_kallsyms_file_next_name(struct op_kallsyms_file *file);
 /* Reads no further than to the end of the scheduler's functions. */
 void op_kallsyms_file_read_scheduler(struct op_kallsyms_file *file);
 /*

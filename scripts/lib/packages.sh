@@ -18,7 +18,7 @@ test_packages=(bats jq sqlite3 libcriterion-dev libfuse3-dev clang libclang-rt-1
 	golang-go golang-github-google-pprof-dev valgrind libdevel-nytprof-perl man-db systemd git curl)
 # For the tests of --all.
 long_test_packages=(build-essential debhelper dh-dkms dkms lintian debootstrap kexec-tools)
-bench_packages=(linux-perf fio stress-ng jq sqlite3 time python3)
+bench_packages=(linux-perf fio stress-ng jq sqlite3 time python3 bpftrace libbpf-tools)
 lint_packages=(clang-format clang-tidy sparse shellcheck git flake8 node-typescript perl xz-utils)
 coverage_packages=(gcovr)
 

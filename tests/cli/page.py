@@ -28,6 +28,21 @@ def wall_time(page):
     assert page.text(".stack li") == "pipe_write" and "vfs_write" in page.text(".stack")
 
 
+def calls(page):
+    page.choose("#call", "optest_call")
+    assert page.text("#lengths").startswith("1,000 calls of optest_call")
+    assert {"optest_usual_work", "optest_rare_work"} <= {row[3] for row in page.rows()}
+    width = page.value("byId('histogram').clientWidth")
+    page.point_at("#histogram", width * 0.7, 40).click_and_hold().perform()
+    page.point_at("#histogram", width - 2, 40).release().perform()
+    assert page.text("#lengths").startswith("10 calls of optest_call from ")
+    names = {row[3] for row in page.rows()}
+    assert "optest_rare_work" in names and "optest_usual_work" not in names
+    assert 90 <= int(page.text("#selection").split()[0]) <= 110
+    page.find("#clear").click()
+    assert page.text("#lengths").endswith("drag to choose some")
+
+
 def controls(page):
     assert page.rows()[0] == ["600", "60.00%", "60.00%", "copy", "vmlinux"]
     light = [page.colour(name) for name in ("vfs_read", "poll", "main")]

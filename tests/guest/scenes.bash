@@ -15,7 +15,7 @@ draw() {
 # note_verdict SEED TEXT
 note_verdict() {
 	echo "# seed $1: ${2//$'\n'/ | }" >&3
-	! judges_shares || [[ $2 != *wrong* ]] || wrong_seeds+=" $1"
+	! judges_shares || [[ $2 != *wrong* && $2 != *": " ]] || wrong_seeds+=" $1"
 }
 
 # draw_actor NUMBER LOCK: sets "actor" to what /proc/optest_scene takes, without the length.
@@ -117,4 +117,39 @@ judge_scenes() {
 	done
 	[ -z "$wrong_seeds" ] || fail "these seeds were answered wrongly:$wrong_seeds"
 	judges_shares || skip "the scenes have run, but this kernel is too slow to judge them"
+}
+
+# judge_call_scene SEED [OPTION]...: one call in a hundred or so is slow, in one of several ways.
+judge_call_scene() {
+	local ways=("task spins" "task sleeps" "hardirq spins" "task moves") way usual slow every depth
+	local culprit=optest_rare_nap verdict
+	RANDOM=$1
+	way=${ways[$1 % ${#ways[@]}]} usual=$((20 + RANDOM % 200)) slow=$((4000 + RANDOM % 8000)) every=$((100 + RANDOM % 100))
+	draw 0 0 2
+	depth=$drawn
+	[[ $way != *spins ]] || culprit=optest_rare_work
+	echo "$way $usual $slow $every $depth"
+	cat /proc/optest_calls >/dev/null
+	opcontrol --run --calls=optest_call "${@:2}" -- sh -c "echo $way $usual $slow $every $depth 1200 >/proc/optest_calls"
+	cat /proc/optest_calls >truth
+	verdict=$(opreport --calls --format=json | jq -r --slurpfile lengths truth --arg culprit $culprit \
+		-f "$BATS_TEST_DIRNAME/judge_calls.jq")
+	note_verdict "$1" "$way: $verdict"
+}
+
+# defer_as COMMAND CPU WAY MICROSECONDS COUNT: prints a command that asks for such work.
+defer_as() {
+	echo "taskset -c $2 sh -c 'printf $1 >/proc/self/comm; echo ${*:3} >/proc/optest_defer'"
+}
+
+# judge_request_scene SEED [OPTION]...: two commands have work done in the same way, for unequal times.
+judge_request_scene() {
+	local ways=(work delayed requeued timer hrtimer sleeping) way us state=() verdict
+	RANDOM=$1
+	way=${ways[$1 % ${#ways[@]}]} us=$((600 + RANDOM % 900))
+	[ "$way" != sleeping ] || state=(--waits)
+	opcontrol --run --deferred "${@:2}" -- sh -c "$(defer_as heavy 0 "$way" $((3 * us)) 100) & $(defer_as light 1 "$way" $us 100); wait"
+	verdict=$(opreport --format=json "${state[@]}" --by=requester --workload --under=optest_job --under=optest_request |
+		jq -r --argjson us $us -f "$BATS_TEST_DIRNAME/judge_requests.jq")
+	note_verdict "$1" "$way: $verdict"
 }

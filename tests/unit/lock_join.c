@@ -7,7 +7,7 @@
 #define LOCK 0x1000
 #define OTHER_LOCK 0x2000
 #define MS NSEC_PER_MSEC
-#define US 1000
+#define US 1000ULL
 
 enum {
 	UNKNOWN,

@@ -29,6 +29,8 @@ static const struct op_option options[] = {
 	{ OPTION_USER, "user", "NAME", "run COMMAND as this user, not as root" },
 	{ OP_RECORD_OFF_CPU, OP_OFF_CPU_OPTION },
 	{ OP_RECORD_LOCKS, OP_LOCKS_OPTION },
+	{ OP_RECORD_CALLS, OP_CALLS_OPTION },
+	{ OP_RECORD_DEFERRED, OP_DEFERRED_OPTION },
 	{ OPTION_REPEAT, "repeat", "N", "record N runs, whose spread opreport --diff uses" },
 	{ .help = "Step by step" },
 	{ OP_ACTION_INIT, "init", NULL, "load the module and mount " OP_MOUNT_POINT },
@@ -90,6 +92,7 @@ static const struct op_program program = {
 	.examples =
 		"  sudo opcontrol --run -- make -j8\n"
 		"  sudo opcontrol --run --off-cpu -- ./slow-client\n"
+		"  sudo opcontrol --run --calls=syscalls -- ./slow-client\n"
 		"  sudo opcontrol --run --duration=2 --cpu=0-1\n"
 		"  sudo opcontrol --start --callgraph=32; ./load; sudo opcontrol --shutdown; opreport -l",
 	.options = options,

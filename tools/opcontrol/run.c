@@ -156,7 +156,9 @@ static struct op_error *prepare(const struct op_request *request, struct op_sett
 	setup->session_dir = OP_LOCAL_SESSION_DIR;
 	setup->callgraph = OP_MAX_DEPTH;
 	setup->target = request->options.pid ? (pid_t)request->options.pid : getpid();
-	setup->target_only = request->options.pid || request->options.cgroup;
+	/* Other tasks do the deferred work. */
+	setup->target_only =
+		(request->options.pid || request->options.cgroup) && !request->options.deferred;
 	err = op_request_apply(request, settings) ?: op_setup_check(setup, stderr);
 	if (!err && request->options.cgroup)
 		err = op_cgroup_open(request->options.cgroup, &cgroup, &setup->target_cgroup);

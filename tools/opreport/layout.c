@@ -19,12 +19,16 @@ const char *const op_format_names[OP_NR_FORMATS] = { "text",  "json", "csv",  "f
 
 #define BOTH_SIDES (OP_LOCK_WAITERS | OP_LOCK_HOLDERS)
 #define WITH_WALL_TIME (OP_REPORT_WALL_TIME_TOO | OP_REPORT_FOCUSED)
+#define OF_CALLS (OP_REPORT_CALLS_TOO | OP_REPORT_OF_CALLS | OP_REPORT_WANTS_TIMES)
 
 /* clang-format off */
 #define DIFF(format, renderer, more_traits) \
 	{ "--diff", format, OP_ASK_DIFF, .compare = (renderer), .has_header = true, \
 	  .follows = ANY_LIST | OP_ASK_BY | OP_ASK_PER | OP_ASK_FAIL_ABOVE, \
 	  .traits = OP_REPORT_MAY_BE_EMPTY | (more_traits) }
+#define DIFF_OF_CALLS(format, renderer) \
+	{ "--diff --calls", format, OP_ASK_CALLS, .compare = (renderer), .has_header = true, \
+	  .follows = ANY_LIST, .traits = OF_CALLS | OP_REPORT_MAY_BE_EMPTY }
 #define TEXT_AND_JSON(name, renderer, ...) \
 	{ name, OP_FORMAT_TEXT, __VA_ARGS__, .render = (renderer), .has_header = true }, \
 	{ name, OP_FORMAT_JSON, __VA_ARGS__, .render = renderer##_json, .has_header = true }
@@ -33,6 +37,11 @@ const char *const op_format_names[OP_NR_FORMATS] = { "text",  "json", "csv",  "f
 
 /* The first that fits is taken, so the last one of each format needs nothing to choose it. */
 static const struct op_layout layouts[] = {
+	TEXT_AND_JSON("--calls", op_render_latencies, OP_ASK_CALLS, .unless = OP_ASK_DIFF,
+		      .follows = ANY_LIST, .lock_sides = OP_LOCK_HOLDERS,
+		      .traits = OF_CALLS | OP_REPORT_WALL_TIME_TOO),
+	DIFF_OF_CALLS(OP_FORMAT_TEXT, op_render_latency_diff),
+	DIFF_OF_CALLS(OP_FORMAT_JSON, op_render_latency_diff_json),
 	DIFF(OP_FORMAT_TEXT, op_render_comparison, 0),
 	DIFF(OP_FORMAT_JSON, op_render_comparison_json, 0),
 	DIFF(OP_FORMAT_HTML, op_render_comparison_html, OP_REPORT_KEPT),
@@ -71,7 +80,7 @@ static const struct op_layout layouts[] = {
 	EXPORT(OP_FORMAT_PPROF, op_render_pprof, .follows = OP_ASK_DEBUG_INFO | OP_ASK_LIMIT | OP_ASK_PLAIN_TYPES),
 	EXPORT(OP_FORMAT_SVG, op_render_svg, .traits = OP_REPORT_KEPT, .has_header = true),
 	EXPORT(OP_FORMAT_HTML, op_render_html, .lock_sides = BOTH_SIDES, .has_header = true,
-	       .traits = WITH_WALL_TIME | OP_REPORT_WANTS_TIMES | OP_REPORT_KEPT,
+	       .traits = WITH_WALL_TIME | OP_REPORT_WANTS_TIMES | OP_REPORT_KEPT | OP_REPORT_CALLS_TOO,
 	       .has_listings = true),
 	EXPORT(OP_FORMAT_XML, op_render_xml, .traits = OP_REPORT_NO_STAND_INS, .only_counts = true,
 	       .follows = ANY_LIST | CODE_COLUMNS | OP_ASK_DETAILS | OP_ASK_CALLGRAPH |

@@ -56,6 +56,7 @@ enum op_ask {
 	OP_ASK_BRACES = 1 << 26, /* the words are those of a classic comparison */
 	OP_ASK_TIME = 1 << 27, /* some option asks for nanoseconds in place of samples */
 	OP_ASK_FUNCTIONS = 1 << 28, /* a filter or an order is about functions */
+	OP_ASK_CALLS = 1 << 29,
 };
 
 struct op_layout {

@@ -8,6 +8,7 @@ enum {
 	OPTION_LOCKS,
 	OPTION_HOLDERS,
 	OPTION_STALLS,
+	OPTION_CALLS,
 	OPTION_INTERVAL,
 	OPTION_BY,
 	OPTION_CHILDREN,
@@ -37,8 +38,10 @@ static const struct op_option table[] = {
 	  "charge that time to the holders' stacks, not the waiters'" },
 	{ OPTION_STALLS, "stalls", NULL,
 	  "the longest stretches with interrupts off, or without scheduling" },
+	{ OPTION_CALLS, "calls", "[NAME]",
+	  "how long calls took, and why the slow ones did; or one call in detail" },
 	{ OPTION_BY, "by", "LIST",
-	  "rows by image, symbol, line, address, origin (the user function behind kernel time), command, application, cgroup, cpu, pid, tid, context, event, state, waker, lock, time" },
+	  "rows by image, symbol, line, address, origin (the user function behind kernel time), command, application, cgroup, cpu, pid, tid, context, event, state, waker, lock, syscall, requester, time" },
 	{ OPTION_INTERVAL, "interval", "SECONDS",
 	  "the step of --by=time (default: to suit the session)" },
 	{ OP_QUERY_INLINE, "inline", NULL, "show inlined functions as frames" },
@@ -89,6 +92,7 @@ static const struct op_program program = {
 		    "  opreport --waits\n"
 		    "  opreport --locks\n"
 		    "  opreport --stalls\n"
+		    "  opreport --calls=fsync\n"
 		    "  opreport --by=time,context\n"
 		    "  opreport --format=html -o profile.html\n"
 		    "  opreport --diff previous current",
@@ -190,6 +194,10 @@ static struct op_error *take_value(struct op_report_options *options,
 		return op_argument_decimal(argument, 0, 1e6, &options->fail_above);
 	case OPTION_LOCKS:
 		return choose_one(&options->query.lock_name, argument);
+	case OPTION_CALLS:
+		return argument->value ?
+			op_query_append(&options->query, &options->query.during, argument->value) :
+			NULL;
 	case OPTION_CALLERS:
 		return choose_one(&view->callers, argument);
 	case OPTION_CALLEES:
@@ -222,7 +230,7 @@ unsigned int op_report_option_asks(int key)
 		{ 'c', OP_ASK_CALLGRAPH },		{ OPTION_CALLERS, OP_ASK_CALLERS },
 		{ 'g', OP_ASK_DEBUG_INFO },		{ OPTION_CALLEES, OP_ASK_CALLEES },
 		{ 'w', OP_ASK_SHOW_ADDRESS },		{ OPTION_BY, OP_ASK_BY },
-		{ 'a', OP_ASK_ACCUMULATED },		{ OPTION_LIMIT, OP_ASK_LIMIT }, { OPTION_MARK_KERNEL, OP_ASK_MARK_KERNEL }, { OPTION_PLAIN_TYPES, OP_ASK_PLAIN_TYPES },
+		{ 'a', OP_ASK_ACCUMULATED },		{ OPTION_LIMIT, OP_ASK_LIMIT },
 		{ 'f', OP_ASK_LONG_NAMES },		{ OPTION_PER, OP_ASK_PER },
 		{ 'n', OP_ASK_NO_HEADER },		{ OPTION_FAIL_ABOVE, OP_ASK_FAIL_ABOVE },
 		{ '%', OP_ASK_GLOBAL_PERCENT },		{ OPTION_WAITS, OP_ASK_WAITS },
@@ -230,6 +238,8 @@ unsigned int op_report_option_asks(int key)
 		{ 's', OP_ASK_SORT },			{ OPTION_HOLDERS, OP_ASK_HOLDERS },
 		{ 'r', OP_ASK_REVERSE },		{ OPTION_STALLS, OP_ASK_STALLS },
 		{ 'l', OP_ASK_SYMBOLS },		{ OPTION_DIFF, OP_ASK_DIFF },
+		{ OPTION_CALLS, OP_ASK_CALLS },		{ OPTION_MARK_KERNEL, OP_ASK_MARK_KERNEL },
+		{ OPTION_PLAIN_TYPES, OP_ASK_PLAIN_TYPES },
 	};
 	/* clang-format on */
 

@@ -98,6 +98,12 @@ static struct op_error *check_times(const struct op_report_options *options)
 		return op_error_hint(
 			op_error_new("--stalls is a list of its own, as text or json"),
 			"leave the other options out; the formats html and firefox mark stalls anyway");
+	if (options->asked & OP_ASK_CALLS &&
+	    (!(options->layout->chosen_by & OP_ASK_CALLS) ||
+	     options->asked & (OP_ASK_TIME | OP_ASK_SYMBOLS | OP_ASK_BRACES)))
+		return op_error_hint(
+			op_error_new("--calls is a list of its own, as text or json"),
+			"other reports take --during=NAME, and the format html has calls anyway");
 	if (options->query.states && options->query.of_locks)
 		return op_error_hint(
 			op_error_new("a report is of wall time or of locks, not of both"),

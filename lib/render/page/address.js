@@ -4,7 +4,7 @@
 
 /** Every field is empty by default. */
 const NO_FILTERS = {context: "", irqs: "", command: "", cpu: "", from: "", to: "", magnify: "", search: "",
-	zoom: "", invertedZoom: "", function: ""};
+	call: "", lengths: "", zoom: "", invertedZoom: "", function: ""};
 const DEFAULT_VIEW = {event: "", side: "", invert: "", sort: "", ...NO_FILTERS};
 /** By default, the context is any but idle. */
 const ANY_CONTEXT = "*";

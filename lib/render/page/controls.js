@@ -5,7 +5,7 @@
 const eventNames = distinctNames(samples.event, "").sort((a, b) => Number(isOfTime(a)) - Number(isOfTime(b)));
 /** Both sides of a comparison have one event, whatever each calls it. */
 const offeredEvents = data.changes && !isOfTime(eventNames[0]) ? [] : eventNames;
-const SELECTS = /** @type {const} */ (["event", "context", "command", "cpu", "side"]);
+const SELECTS = /** @type {const} */ (["event", "context", "command", "cpu", "side", "call"]);
 const CHECKBOXES = /** @type {const} */ (["irqs", "invert"]);
 
 function showHeader() {
@@ -23,6 +23,8 @@ function showHeader() {
 	byId("legend").append(...Object.entries({...legend, "irqs-off": "interrupts off", match: "found", lit: "chosen"})
 		.map(([colour, text]) => withSwatch(element("li", "", text), colour)));
 	byId("time").hidden = !data.timeline;
+	byId("calls").hidden = !callNames.length;
+	offer("call", [["any time", ""], ...callNames.map((name) => [name, name])], 2);
 	byId("sources").hidden = !sources.length;
 	byId("sources").append(element("summary", "", `Source files quoted in this page: ${sources.length}`), sources.join("\n"));
 	offer("event", offeredEvents.map((name) => [name, name]), 2);
@@ -74,6 +76,7 @@ function showControls(wanted, last) {
 		if (id !== "event" && (byId(id).value !== view[id] || !view[id] || isHidden(id)))
 			byId(id).value = view[id] = "";
 	}
+	view.lengths = view.call && view.lengths;
 	for (const id of CHECKBOXES) {
 		byId(id).checked = Boolean(view[id]) && !isHidden(id);
 		view[id] = byId(id).checked ? "1" : "";
@@ -90,7 +93,7 @@ function showControls(wanted, last) {
 /** @param {(changes: Partial<View>) => void} change */
 function listenToControls(change) {
 	for (const id of [...SELECTS, "from", "to"])
-		byId(id).addEventListener("change", () => change({[id]: byId(id).value}));
+		byId(id).addEventListener("change", () => change({[id]: byId(id).value, ...id === "call" && {lengths: ""}}));
 	for (const id of CHECKBOXES)
 		byId(id).addEventListener("change", () => change({[id]: byId(id).checked ? "1" : ""}));
 	byId("search").addEventListener("input", () => change({search: byId("search").value}));

@@ -94,7 +94,8 @@ function showStrips(view) {
 
 /** @param {View} view */
 function pick(view) {
-	const period = chosenTime(view), amounts = period ? amountsWithin(period) : samples.amount;
+	const period = chosenTime(view);
+	const amounts = view.call ? amountsDuring(view, period) : period ? amountsWithin(period) : samples.amount;
 	const side = data.changes && !view.side ? 1 : 0;
 
 	state.picked = {rows: state.rows.filter((row) => samples.side[row] === side && amounts[row] > 0), amounts};
@@ -144,13 +145,15 @@ function render() {
 	const last = state.view, view = showControls(viewInAddress(), last);
 	/** @param {(keyof View)[]} names */
 	const differ = (...names) => names.some((name) => view[name] !== last?.[name]);
-	const hasNewRows = differ("event", "context", "irqs", "command"), hasNewPick = hasNewRows || differ("cpu", "side", "from", "to");
+	const hasNewRows = differ("event", "context", "irqs", "command"), hasNewPick = hasNewRows || differ("cpu", "side", "from", "to", "call", "lengths");
 
 	state.view = view;
 	if (hasNewRows && data.timeline)
 		state.stripRows = selectRows({...view, cpu: "", context: view.context || ANY_CONTEXT});
 	if (data.timeline)
 		showStrips(view);
+	if (callNames.length)
+		histogram.show(view);
 	if (hasNewRows || differ("cpu"))
 		state.rows = selectRows(view);
 	if (hasNewPick)
@@ -192,6 +195,7 @@ const table = new FunctionTable(byId("functions"), byId("more"), (sort) => chang
 const flame = new Flame(canvasById("flame"), state.root, {colour: colourOfBox, colourWithin, describe: describeBox, zoom: zoomTo});
 const strips = new Strips(canvasById("strips"), (period, cpu) =>
 	change({from: period?.from.toFixed(6) ?? "", to: period?.to.toFixed(6) ?? "", ...cpu && {cpu}}));
+const histogram = new Histogram(byId("histogram"), change);
 
 showHeader();
 listenToControls(change);

@@ -32,6 +32,7 @@
  * @property {number[]} wakers triples of a sleep's row, the label of its waker, and its frame or -1
  * @property {Listing[]} listings
  * @property {Timeline | null} timeline
+ * @property {Call[]} calls
  * @property {{id?: number, change: number, high: number}[]} [changes] in a comparison
  *
  * @typedef {object} Picked

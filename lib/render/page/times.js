@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* When samples and waits happened, from lib/render/html_times.c. Times here are in seconds. */
-/* exported wholeTime, amountsWithin, fillCells */
+/* exported wholeTime, shareWithin, amountsWithin, fillCells */
 
 /**
  * @typedef {{start: number, duration: number, not_running: number, cpu: number, irqs_off: boolean,

@@ -129,6 +129,8 @@ static int __init optest_init(void)
 		return -ENOMEM;
 	}
 	optest_scene_init();
+	optest_calls_init();
+	optest_deferred_init();
 #ifdef CONFIG_X86
 	optest_nmis_init();
 	proc_create_single("optest_registers", 0400, NULL, optest_show_registers);
@@ -141,6 +143,8 @@ static void __exit optest_exit(void)
 	remove_proc_entry("optest", NULL);
 	optest_locks_exit();
 	optest_scene_exit();
+	optest_calls_exit();
+	optest_deferred_exit();
 #ifdef CONFIG_X86
 	remove_proc_entry("optest_registers", NULL);
 	optest_nmis_exit();

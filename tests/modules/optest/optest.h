@@ -25,6 +25,10 @@ int optest_locks_init(void);
 void optest_locks_exit(void);
 void optest_scene_init(void);
 void optest_scene_exit(void);
+void optest_calls_init(void);
+void optest_calls_exit(void);
+void optest_deferred_init(void);
+void optest_deferred_exit(void);
 /* Spins for so long. */
 void optest_stay(u64 ns);
 
