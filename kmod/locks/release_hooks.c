@@ -62,8 +62,8 @@ static noinline void after(struct release *release)
 
 /* The reader knows these by their prefix, and takes them for locking code. */
 /* clang-format off */
-#define DEFINE_WRAPPER(function, pointer, is_shared)			\
-	static void op_unlock_##function(pointer lock)			\
+#define DEFINE_WRAPPER(function, pointer, is_shared, for_sparse...)	\
+	static void op_unlock_##function(pointer lock) for_sparse	\
 	{								\
 		struct release release;					\
 									\
@@ -73,10 +73,11 @@ static noinline void after(struct release *release)
 	}
 
 #define DEFINE_WRAPPERS(function, pointer, is_shared)					\
-	DEFINE_WRAPPER(function, pointer, is_shared)					\
-	DEFINE_WRAPPER(function##_bh, pointer, is_shared)				\
-	DEFINE_WRAPPER(function##_irq, pointer, is_shared)				\
+	DEFINE_WRAPPER(function, pointer, is_shared, __releases(lock))			\
+	DEFINE_WRAPPER(function##_bh, pointer, is_shared, __releases(lock))		\
+	DEFINE_WRAPPER(function##_irq, pointer, is_shared, __releases(lock))		\
 	static void op_unlock_##function##_irqrestore(pointer lock, unsigned long flags) \
+		__releases(lock)							\
 	{										\
 		struct release release;							\
 											\

@@ -140,12 +140,9 @@ void op_requester_describe(const struct op_requester *requester, struct op_sampl
 	memcpy(ret->comm, requester->comm, sizeof(ret->comm));
 }
 
-static struct bucket *lock_bucket(const void *key)
+static struct bucket *bucket_of(const void *key)
 {
-	struct bucket *bucket = &tables->buckets[hash_ptr(key, BUCKET_BITS)];
-
-	bit_spin_lock(0, &bucket->lock);
-	return bucket;
+	return &tables->buckets[hash_ptr(key, BUCKET_BITS)];
 }
 
 static int find(const struct bucket *bucket, const void *key)
@@ -174,9 +171,11 @@ static int find_room(const struct bucket *bucket)
 
 void op_request_put(const void *key, const struct op_requester *requester, bool merges)
 {
-	struct bucket *bucket = lock_bucket(key);
-	int at = find(bucket, key);
+	struct bucket *bucket = bucket_of(key);
+	int at;
 
+	bit_spin_lock(0, &bucket->lock);
+	at = find(bucket, key);
 	if (at >= 0 && merges && !op_requesters_agree(&bucket->requesters[at], requester)) {
 		bucket->requesters[at].time = 0;
 	} else {
@@ -189,9 +188,11 @@ void op_request_put(const void *key, const struct op_requester *requester, bool 
 
 bool op_request_get(const void *key, struct op_requester *ret, bool removes)
 {
-	struct bucket *bucket = lock_bucket(key);
-	int at = find(bucket, key);
+	struct bucket *bucket = bucket_of(key);
+	int at;
 
+	bit_spin_lock(0, &bucket->lock);
+	at = find(bucket, key);
 	*ret = at >= 0 ? bucket->requesters[at] : (struct op_requester){};
 	if (at >= 0 && removes)
 		bucket->keys[at] = NULL;
