@@ -176,7 +176,6 @@ static struct op_error *write_records(struct op_log_writer *writer, const struct
 	else
 		errnum = syncs ? start_sync(writer) : 0;
 	writer->size += head->count + samples->count;
-	writer->written += head->count + samples->count;
 	return errnum ? failure(&writer->folder, op_log_name(name, file->number), errnum) : NULL;
 }
 
@@ -192,6 +191,9 @@ struct op_error *op_log_writer_append(struct op_log_writer *writer,
 
 	assemble(&head, records);
 	err = err ?: write_records(writer, &head, &records[OP_LOG_SAMPLES], syncs);
+	if (!err)
+		writer->written +=
+			head.count + records[OP_LOG_SAMPLES].count - records[OP_LOG_FILES].count;
 	free(head.items);
 	if (err && writer->log.files.count &&
 	    pwrite(last_file(writer)->fd, &header, sizeof(header), 0) < 0)

@@ -17,7 +17,7 @@ struct op_log_writer {
 	u64 next_number;
 	struct op_log log; /* the segments that may not have been stored */
 	size_t size; /* of the last of them, or 0 if that has ended */
-	u64 written; /* the bytes of all writes */
+	u64 written; /* the bytes of all writes, but for saved files, which a store only copies */
 	int database; /* this and its write-ahead log, or -1 */
 	int wal;
 	struct aiocb sync;

@@ -83,6 +83,19 @@ static void enter_wal(struct op_sql *sql)
 		sqlite3_file_control(sql->db, "main", SQLITE_FCNTL_PERSIST_WAL, &(int){ true });
 }
 
+/*
+ * Closing would do this too, but under a lock that turns readers away. It does not wait for them,
+ * and what it cannot move now stays safe in the WAL.
+ */
+static void empty_wal(const struct op_sql *sql)
+{
+	if (sql->error)
+		return;
+	sqlite3_db_config(sql->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true, NULL);
+	sqlite3_busy_timeout(sql->db, 0);
+	sqlite3_wal_checkpoint_v2(sql->db, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+}
+
 /* SQLite fails at this without waiting while a reader has the file open. Returns the trouble. */
 static struct op_error *leave_wal(const struct op_sql *sql, int patience_ms)
 {
@@ -223,6 +236,8 @@ struct op_error *op_store_log(const struct op_session_folder *folder, struct op_
 		enter_wal(sql);
 	migrate(sql, format);
 	add_log(&storing);
+	if (store->moment < OP_STORE_LAST && can_use_wal)
+		empty_wal(sql);
 	op_sql_deinit(sql);
 	if (!sql->error) {
 		remove_stored_segments(folder->dir, &log, store);
