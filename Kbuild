@@ -7,6 +7,7 @@ op_objects = $(patsubst %,kmod/$(1)/%.o,$(2))
 op_untraced := $(call op_objects,images,cookie late_release mapping) \
 	$(call op_objects,locks,locks lock_holds lock_home lock_hooks lock_record lock_rest lock_tick \
 		lock_waiters lock_waits release_hooks slow_path_hooks) \
+	$(call op_objects,memory,allocations allocator_hooks live_table slab_names) \
 	$(call op_objects,sampling,counter cpu_speed pmu_probe rate sample sampler_pmu sampler_timer stalls) \
 	$(call op_objects,spans,deferred function_calls requests span_record spans syscalls) \
 	$(call op_objects,stream,record_push) \
@@ -16,6 +17,7 @@ op_traced := kmod/main.o \
 	$(call op_objects,base,functions last_error probes session_lock settings worker) \
 	$(call op_objects,control,buffer_file check_load control_files fs session) \
 	$(call op_objects,images,image mapped_files modules) \
+	$(call op_objects,memory,memory) \
 	$(call op_objects,sampling,sampler) \
 	$(call op_objects,stream,cpu_buffer encoder_records encoder_words stream wakeup) \
 	$(call op_objects,unwind,user_table)
@@ -47,6 +49,9 @@ op_features := $(call op_have,hrtimer_setup,hrtimer.h,HRTIMER_SETUP) \
 	$(call op_have,was_armed,../trace/events/timer.h,HRTIMER_WAS_ARMED) \
 	$(call op_have,'ktime_t now',../trace/events/timer.h,HRTIMER_NOW_BY_VALUE) \
 	$(call op_have,'__private function',hrtimer_types.h,HRTIMER_PRIVATE_FUNCTION) \
+	$(call op_have,alloc_pages_bulk_noprof,gfp.h,NOPROF) \
+	$(call op_have,page_list,gfp.h,BULK_PAGE_LIST) \
+	$(call op_have,kfree_nolock,slab.h,KMALLOC_NOLOCK) \
 	$(call op_have,MOD_INIT_TEXT,module.h,MODULE_MEMORY) \
 	$(shell grep -qsw stack_trace_save_tsk $(objtree)/Module.symvers && echo -DOP_HAVE_STACK_TRACE_SAVE_TSK)
 

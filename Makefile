@@ -14,7 +14,7 @@ SYSROOT := $(shell $(CC) -print-sysroot 2>/dev/null)
 OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclude -isystem $(O)/generated \
 	       -isystem $(SYSROOT)/usr/include/libxml2 -idirafter $(SYSROOT)/usr/include/libiberty
 COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
-LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lbpf -larchive -lpfm -lxml2 -liberty -lz -lzstd \
+LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lbpf -ltraceevent -larchive -lpfm -lxml2 -liberty -lz -lzstd \
 	-lprotobuf-c -lncursesw -ltinfo -lm
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))

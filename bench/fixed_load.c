@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
- * fixed_load kernel|user|changing|ping-pong ROUNDS: does a fixed amount of work after a warm-up,
- * and prints the nanoseconds that it took. A round is about a million instructions. The first two
- * loads repeat a few stacks, and the third hardly ever has the same one twice. A round of the
- * ping-pong is only a byte to another process and back.
+ * fixed_load kernel|user|changing|ping-pong|syscall|open ROUNDS: does a fixed amount of work after
+ * a warm-up, and prints the nanoseconds that it took. A round is about a million instructions. The
+ * first two loads repeat a few stacks, and the third hardly ever has the same one twice. A round of
+ * the ping-pong is only a byte to another process and back, and one of the last two is one or two
+ * system calls.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -92,12 +93,18 @@ static void ask_for_parent(void)
 	getppid();
 }
 
+static void open_and_close(void)
+{
+	close(open("/dev/null", O_RDONLY));
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "user";
 	void (*round)(void) = !strcmp(kind, "kernel") ? use_files :
 		!strcmp(kind, "ping-pong")	      ? ping_pong :
 		!strcmp(kind, "syscall")	      ? ask_for_parent :
+		!strcmp(kind, "open")		      ? open_and_close :
 		!strcmp(kind, "changing")	      ? wander :
 							compute;
 	long rounds = argc > 2 ? strtol(argv[2], NULL, 10) : 0;

@@ -8,6 +8,7 @@
 #include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/collect/locks.h"
+#include "lib/collect/memory.h"
 #include "lib/collect/spans.h"
 #include "lib/collect/waits.h"
 #include "lib/driver/control.h"
@@ -50,6 +51,7 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	const struct op_daemon_options *options = daemon->options;
 	struct op_recording *recording = &daemon->recorder.recording;
 	char only[8], pid[24], cgroup[24], off_cpu[24], locks[24], deferred[24], stalls[24];
+	char memory[24];
 	struct op_error *err;
 
 	err = op_driver_read("target_only", only, sizeof(only)) ?:
@@ -59,7 +61,8 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 	err = err ?: op_driver_read("locks", locks, sizeof(locks));
 	err = err ?: op_driver_read("deferred", deferred, sizeof(deferred));
 	err = err ?: op_driver_read("stalls", stalls, sizeof(stalls));
-	if (!err && deferred[0] != '0')
+	err = err ?: op_driver_read("memory", memory, sizeof(memory));
+	if (!err && (deferred[0] != '0' || memory[0] != '0'))
 		err = op_kprobes_check();
 	if (err)
 		return err;
@@ -74,6 +77,8 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 		op_recording_keep_calls(recording);
 	if (deferred[0] != '0')
 		op_recording_keep_requests(recording);
+	if (memory[0] != '0')
+		op_recording_keep_memory(recording, strtoull(memory, NULL, 10));
 	if (options->timeline || options->run_command) {
 		recording->collector.keeps_times = true;
 		recording->collector.keep |= OP_SEPARATE_THREAD | OP_SEPARATE_CPU;

@@ -17,6 +17,8 @@ enum {
 	OPTION_IMAGE_PATH,
 	OPTION_TIMELINE,
 	OPTION_CALLS,
+	OPTION_FIELD,
+	OPTION_WEIGHT,
 	OPTION_RUN,
 	OPTION_LIFELINE,
 };
@@ -40,6 +42,9 @@ static const struct op_option table[] = {
 	{ OPTION_TIMELINE, "timeline", NULL, "keep the time of each sample" },
 	{ OPTION_CALLS, "calls", "LIST",
 	  "time these functions, or syscalls; the file calls must be 1" },
+	{ OPTION_FIELD, "field", "NAME",
+	  "the name of the field that the files events/N/field ask for" },
+	{ OPTION_WEIGHT, "weight", "NAME", "the same for events/N/weight" },
 	{ OPTION_RUN, "run", "TEXT", "record a fresh personal session of the command TEXT" },
 	{ OPTION_LIFELINE, "lifeline", "FD", "end when this descriptor becomes readable" },
 	{ 'V', "verbose", "[LIST]", "log the count of samples now and then" },
@@ -146,6 +151,12 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		break;
 	case OPTION_CALLS:
 		options->calls = argument->value;
+		break;
+	case OPTION_FIELD:
+		options->field = argument->value;
+		break;
+	case OPTION_WEIGHT:
+		options->weight = argument->value;
 		break;
 	case OPTION_RUN:
 		options->run_command = argument->value;

@@ -13,6 +13,8 @@ struct op_daemon_options {
 	const char *image_filter;
 	const char *image_path;
 	const char *calls;
+	const char *field;
+	const char *weight;
 	bool timeline;
 	bool verbose;
 	/* For opcontrol --run. */

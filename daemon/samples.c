@@ -108,6 +108,7 @@ static _noinline_ bool describe_source(struct resolver *resolver, struct op_log_
 {
 	const struct op_sample_record *record = resolver->record;
 	struct op_recording *recording = resolver->source->recording;
+	struct op_field_places places = resolver->source->places[record->counter];
 	struct op_actor actor;
 
 	if (!recording->events[record->counter].name || record->cpu > OP_MAX_SAMPLE_CPU)
@@ -116,6 +117,7 @@ static _noinline_ bool describe_source(struct resolver *resolver, struct op_log_
 	head->task = op_collector_task(&recording->collector, &actor);
 	head->counter = record->counter;
 	head->cpu = record->cpu;
+	head->parts = places.field || places.weight ? OP_LOG_HAS_DETAIL : 0;
 	recording->collector.records[OP_LOG_SAMPLES].no_memory |= head->task == OP_NONE;
 	return true;
 }
@@ -129,6 +131,24 @@ static _always_inline_ bool have_one_source(const struct op_sample_record *a,
 			return false;
 	}
 	return a->counter == b->counter && !((a->flags ^ b->flags) & OP_SAMPLE_TARGET);
+}
+
+/* They follow the frames. A record that is too short for them has zeros there. */
+static _noinline_ void add_fields(struct op_buffer_source *source,
+				  const struct op_sample_record *record)
+{
+	struct op_recording *recording = source->recording;
+	const __u64 *end = &record->frames[record->nr_kernel];
+	struct op_sample_fields fields = {};
+	struct op_sample_detail detail;
+
+	for (unsigned int groups = record->nr_groups; groups; groups--)
+		end += 1 + OP_GROUP_COUNT(*end);
+	if ((const char *)end + sizeof(fields) <= (const char *)record + record->header.size)
+		memcpy(&fields, end, sizeof(fields));
+	detail = op_field_values_detail(&source->fields, recording, source->places[record->counter],
+					&fields, recording->events[record->counter].count);
+	op_collector_add_detail(&recording->collector, &detail);
 }
 
 struct op_error *op_take_sample_records(void *context, struct op_records *rest)
@@ -168,6 +188,8 @@ struct op_error *op_take_sample_records(void *context, struct op_records *rest)
 		if (resolver.error)
 			break;
 		op_collector_end_sample(&recording->collector, head, pieces, end);
+		if (described.parts)
+			add_fields(source, record);
 		recording->run.taken++;
 	}
 	*rest = records;

@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "daemon/locks.h"
+#include "daemon/memory.h"
 #include "daemon/samples.h"
 #include "daemon/source.h"
 #include "daemon/spans.h"
@@ -44,7 +45,7 @@ static void update_figures(struct op_buffer_source *source)
 	}
 }
 
-/* Waits and locks have stacks, whatever depth the samples have. */
+/* Waits, locks and memory have stacks, whatever depth the samples have. */
 static bool takes_stacks(const struct op_buffer_source *source)
 {
 	for (int i = OP_MAX_COUNTERS; i < OP_MAX_RECORDED_EVENTS; i++) {
@@ -77,8 +78,10 @@ struct op_error *op_buffer_source_prepare(struct op_buffer_source *source)
 	/* While we wait for sandboxes, nobody would read the samples. */
 	if (err || source->status.enabled)
 		return err;
-	return op_unwind_tables_prepare(&source->user.tables, only_pid ?: (pid_t)source->launcher,
-					!only_pid);
+	err = op_unwind_tables_prepare(&source->user.tables, only_pid ?: (pid_t)source->launcher,
+				       !only_pid);
+	op_memory_prepare(source);
+	return err;
 }
 
 void op_buffer_source_restart_figures(struct op_buffer_source *source)
@@ -153,12 +156,15 @@ static struct op_error *read_words(struct op_buffer_source *source, size_t *coun
 		.lock = op_take_lock_record,
 		.span = op_take_span_record,
 		.calls = op_take_calls_record,
+		.allocation = op_take_allocation_record,
+		.free = op_take_free_record,
 		.stall = on_stall,
 		.image = on_image,
 		.module = on_module,
 		.loss = on_loss,
 		.malformed = on_malformed,
 	};
+	struct op_error *err;
 	ssize_t size =
 		TEMP_FAILURE_RETRY(read(source->buffer, source->words, source->size * sizeof(u64)));
 
@@ -166,9 +172,8 @@ static struct op_error *read_words(struct op_buffer_source *source, size_t *coun
 		return op_error_os(errno, "cannot read " OP_MOUNT_POINT "/buffer");
 	*count = size / sizeof(u64);
 	op_dynamic_watch_update(&source->kernel.dynamic);
-	return note_start(source)				    ?:
-		op_decode(source->words, *count, &handlers, source) ?:
-								      op_locks_settle(source, false);
+	err = note_start(source) ?: op_decode(source->words, *count, &handlers, source);
+	return err ?: op_locks_settle(source, false) ?: op_memory_catch_up(source);
 }
 
 struct op_error *op_buffer_source_read(struct op_buffer_source *source)
@@ -194,6 +199,7 @@ struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 		budget -= (s64)count;
 	} while (!err && count > nearly_full && budget > 0);
 	err = err ?: op_locks_settle(source, has_stopped);
+	err = err ?: op_memory_conclude(source);
 	return err ?: read_status(source);
 }
 
@@ -277,6 +283,35 @@ static bool name_events(struct op_buffer_source *source, bool is_filtered)
 	return true;
 }
 
+static struct op_error *read_place(int counter, const char *file, u64 *ret)
+{
+	char path[32], text[24];
+	struct op_error *err;
+
+	snprintf(path, sizeof(path), "events/%d/%s", counter, file);
+	err = op_driver_read(path, text, sizeof(text));
+	*ret = err ? 0 : strtoull(text, NULL, 10);
+	return err;
+}
+
+static struct op_error *keep_fields(struct op_buffer_source *source,
+				    const struct op_daemon_options *options)
+{
+	struct op_field_search names = { .field = options->field, .weight = options->weight };
+	struct op_error *err = op_field_values_init(&source->fields, source->recording, &names) ?
+		NULL :
+		op_error_no_memory();
+
+	for (int i = 0; !err && i < OP_MAX_COUNTERS && source->recording->events[i].name; i++) {
+		err = options->field ? read_place(i, "field", &source->places[i].field) : NULL;
+		if (!err && options->weight)
+			err = read_place(i, "weight", &source->places[i].weight);
+		op_field_values_describe(&source->fields, source->places[i],
+					 &source->recording->events[i]);
+	}
+	return err;
+}
+
 struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 				       struct op_recording *recording,
 				       const struct op_daemon_options *options)
@@ -303,13 +338,15 @@ struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 	/* Our own probes have some, and the search for those is not to fall into the run. */
 	if (!err && op_recording_keeps_spans(recording))
 		op_dynamic_watch_adopt_trampolines(&source->kernel.dynamic);
-	return err ?: op_locks_init(source);
+	return err ?: keep_fields(source, options) ?: op_locks_init(source);
 }
 
 void op_buffer_source_close(struct op_buffer_source *source)
 {
 	op_close_at(&source->buffer);
 	op_locks_deinit(source);
+	op_memory_deinit(source);
+	op_field_values_deinit(&source->fields);
 	op_kernel_watch_deinit(&source->kernel);
 	op_cgroups_deinit(&source->cgroups);
 	op_user_map_deinit(&source->user);

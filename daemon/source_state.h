@@ -6,8 +6,10 @@
 #include "daemon/call_probes.h"
 #include "daemon/kernel_watch.h"
 #include "daemon/lock_names.h"
+#include "daemon/memory_state.h"
 #include "daemon/user_map.h"
 #include "lib/base/cgroup.h"
+#include "lib/collect/field_values.h"
 
 struct op_buffer_source {
 	int buffer; /* -1 while closed */
@@ -21,6 +23,8 @@ struct op_buffer_source {
 	u32 launcher; /* the process that only starts the workload and waits for it, or 0 */
 	struct op_cgroups cgroups;
 	bool sees_all_tasks;
+	struct op_field_values fields;
+	struct op_field_places places[OP_MAX_COUNTERS];
 	struct op_status status;
 	struct op_status baseline; /* the status when the run began */
 	u64 busy_ns;
@@ -37,6 +41,7 @@ struct op_buffer_source {
 	/* For spans.c. */
 	struct op_call_probes call_probes;
 	const char *span_names[OP_NR_SPAN_NUMBERS];
+	struct op_memory_watch memory;
 };
 
 #endif

@@ -159,7 +159,7 @@ void op_user_map_drop_idle(struct op_user_map *map)
 		struct op_cookie_image *entry = op_table_at(&map->cookies, i);
 
 		if (entry->is_idle)
-			op_image_drop_symtab(entry->image);
+			op_image_retire_symtab(entry->image);
 		any |= entry->is_idle;
 		entry->is_idle = false;
 	}

@@ -31,7 +31,7 @@ const struct op_field op_event_fields[] = {
 	EVENT(TEXT, name), EVENT(AMOUNT, count), EVENT(AMOUNT, unit_mask), EVENT(AMOUNT, period),
 	EVENT(COUNT, interrupts), EVENT(AMOUNT, throttled_ns), EVENT(AMOUNT, starved_ns),
 	EVENT(COUNT, unsupported_cpus), EVENT(AMOUNT, is_hardware), EVENT(UNIT, unit),
-	EVENT(BITS, sees), EVENT(BOOL, is_weighted), {}
+	EVENT(BITS, sees), EVENT(BOOL, is_weighted), EVENT(TEXT, weight), {}
 };
 
 const struct op_field op_image_fields[] = {

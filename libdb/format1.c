@@ -28,7 +28,7 @@
 
 const char op_format1_runs[] = OP_DB_ROWS("run", "id, " OP_DB_RUN_COLUMNS ", " NMI_CLOCK ", NULL, 0, 0, 0");
 const char op_format1_events[] =
-	OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", " UNIT ", " SEES ", 0");
+	OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", " UNIT ", " SEES ", 0, ''");
 const char op_format1_tasks[] = OP_DB_ROWS("task", "id, " OP_DB_TASK_COLUMNS ", NULL");
 const char op_format1_samples[] =
 	"SELECT " OP_DB_TAKE_ROW "(NULL, " OP_DB_SAMPLE_COLUMNS ") FROM (" SAMPLES ")";

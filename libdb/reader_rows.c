@@ -150,6 +150,8 @@ static bool read_stall(struct op_db_reader *reader)
 	return true;
 }
 
+#define EVENTS_WITH(weight) \
+	OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted, " weight)
 #define RUNS_WITH(more) \
 	OP_DB_ROWS("run", "id, " OP_DB_RUN_COLUMNS ", " OP_DB_PACE_COLUMNS ", " more)
 #define IMAGES_WITH(more) OP_DB_ROWS("image", "id, " OP_DB_IMAGE_COLUMNS ", " more)
@@ -189,8 +191,8 @@ static const struct {
 	{ RUNS, 2, 3, RUNS_WITH("0, 0") },
 	{ RUNS, SINCE(4), RUNS_WITH("busy_ns, log_key") },
 	{ EVENTS, 1, 1, op_format1_events },
-	{ EVENTS, SINCE(2),
-	  OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted") },
+	{ EVENTS, 2, 3, EVENTS_WITH("''") },
+	{ EVENTS, SINCE(4), EVENTS_WITH("weight") },
 	{ LOSSES, SINCE(1), OP_DB_ROWS("loss", "run, cause, samples") },
 	{ NOTES, SINCE(1), OP_DB_ROWS("note", "text") },
 	{ IMAGES, 1, 3, IMAGES_WITH("0, ''") },

@@ -12,7 +12,7 @@ const char op_db_create_tables[] =
 	" fallback_reason TEXT, uneven_ticks INT, busy_ns INT, log_key INT);"
 	"CREATE TABLE event(id INTEGER PRIMARY KEY, run INT, name TEXT, count INT, unit_mask INT,"
 	" period INT, interrupts INT, throttled_ns INT, starved_ns INT, unsupported_cpus INT,"
-	" is_hardware INT, unit TEXT, sees INT, is_weighted INT);"
+	" is_hardware INT, unit TEXT, sees INT, is_weighted INT, weight TEXT);"
 	"CREATE TABLE loss(run INT, cause TEXT, samples INT, PRIMARY KEY(run, cause))"
 	" WITHOUT ROWID;"
 	"CREATE TABLE note(text TEXT PRIMARY KEY) WITHOUT ROWID;"

@@ -15,7 +15,11 @@ const char *const op_image_kind_names[OP_NR_IMAGE_KINDS] = {
 	[OP_IMAGE_CUT] = "cut",
 };
 
-const char *const op_unit_names[OP_NR_UNITS] = { "events", "nanoseconds", "cycles", "ticks" };
+const char *const op_unit_names[OP_NR_UNITS] = { "events", "nanoseconds", "cycles", "ticks",
+						 "bytes" };
+const char *const op_memory_kind_names[OP_NR_MEMORY_KINDS] = {
+	"slab", "pages", "vmalloc", "percpu", "reclaimable", "page-cache", "user", "unknown"
+};
 const char *const op_state_names[OP_NR_STATES] = { "running", "runnable", "asleep", "blocked" };
 
 struct op_session_mark op_session_end(const struct op_session *session)

@@ -63,6 +63,7 @@ enum op_unit {
 	OP_UNIT_NANOSECONDS,
 	OP_UNIT_CYCLES,
 	OP_UNIT_TICKS, /* of OProfile's timer, whose length its files do not give */
+	OP_UNIT_BYTES,
 	OP_NR_UNITS
 };
 
@@ -88,6 +89,13 @@ enum op_sight {
 	OP_SEES_CALLS = 32768, /* each is one call, if that was long or had samples in it */
 	OP_SEES_REQUESTS =
 		65536, /* each is such a run of deferred work; its cause has asked for it */
+	/* These four go with OP_SEES_WAITS too, but are bytes. The period is the step of sampling.
+	 */
+	OP_SEES_ALLOCATED = 1 << 17,
+	OP_SEES_FREED = 1 << 18, /* with the stack of the allocation, and the time of the free */
+	OP_SEES_LIVE = 1 << 19, /* at the run's end; with the stack and time of the allocation */
+	OP_SEES_MEMORY_FACTS = 1 << 20, /* each object's kind is one of OP_FACT_* */
+	OP_SEES_MEMORY = 15 << 17,
 };
 
 struct op_event_row {
@@ -104,6 +112,8 @@ struct op_event_row {
 	enum op_unit unit;
 	unsigned int sees; /* enum op_sight */
 	bool is_weighted; /* each sample brings its own amount, and does not stand for a period */
+	const char *
+		weight; /* the field of a tracepoint that gives that amount; may be empty or NULL */
 	bool weighs_periods; /* see lib/profile/event_classes.h; not stored */
 };
 
@@ -187,6 +197,8 @@ struct op_task_row {
 #define OP_LOCK_WAIT_SAMPLED 0x2000
 /* In place of that, for calls: they were not timed. */
 #define OP_CALLS_MISSED 0x2000
+/* In place of that, for memory: its weight is an estimate. */
+#define OP_MEMORY_SAMPLED 0x2000
 /* The next four are in the flags of a lock's holder. Its stack is from the middle of its hold. */
 #define OP_HOLDER_SAMPLED 0x4000
 /* Only formats 2 and 3 have this: all other CPUs could be ruled out. */
@@ -212,6 +224,31 @@ struct op_task_row {
 #define OP_DEFERRED_WORK "work"
 #define OP_DEFERRED_TIMER "timer"
 #define OP_DEFERRED_BLOCK "block"
+
+/* The kind of a tracepoint field's value is this, and then the field's name. */
+#define OP_FIELD_KIND "field:"
+
+/* The object of a sample of memory has one of these kinds, and its cache as its name. */
+enum op_memory_kind {
+	OP_MEMORY_SLAB,
+	OP_MEMORY_PAGES,
+	OP_MEMORY_VMALLOC,
+	OP_MEMORY_PERCPU,
+	/* The kernel can take these back, or they are not its own. */
+	OP_MEMORY_RECLAIMABLE,
+	OP_MEMORY_PAGE_CACHE,
+	OP_MEMORY_USER,
+	OP_MEMORY_UNKNOWN, /* its record was lost; /proc/meminfo has all the kinds before */
+	OP_NR_MEMORY_KINDS
+};
+
+/* The bytes of the kind of memory in its name, by /proc/meminfo. */
+#define OP_FACT_BEFORE "meminfo-before"
+#define OP_FACT_AFTER "meminfo-after"
+/* The run's live memory is known. */
+#define OP_FACT_SETTLED "memory-settled"
+/* Its name is an allocator that passes no probe. */
+#define OP_FACT_HIDDEN "hidden-allocator"
 
 /* Something that samples can be about, such as a lock. */
 struct op_object_row {
@@ -329,6 +366,7 @@ extern const char *const op_context_names[OP_NR_CONTEXTS];
 extern const char *const op_image_kind_names[OP_NR_IMAGE_KINDS];
 extern const char *const op_unit_names[OP_NR_UNITS];
 extern const char *const op_state_names[OP_NR_STATES];
+extern const char *const op_memory_kind_names[OP_NR_MEMORY_KINDS];
 
 void op_session_deinit(struct op_session *session);
 struct op_session_mark op_session_end(const struct op_session *session);
@@ -367,11 +405,16 @@ static inline bool op_event_is_of_spans(const struct op_event_row *event)
 	return event->sees & (OP_SEES_CALL_COUNTS | OP_SEES_CALLS | OP_SEES_REQUESTS);
 }
 
+static inline bool op_event_is_of_memory(const struct op_event_row *event)
+{
+	return event->sees & OP_SEES_MEMORY;
+}
+
 /* Whether its samples say what state threads were in. */
 static inline bool op_event_is_of_states(const struct op_event_row *event)
 {
 	return op_event_is_of_waits(event) && !op_event_is_of_locks(event) &&
-		!op_event_is_of_spans(event);
+		!op_event_is_of_spans(event) && !op_event_is_of_memory(event);
 }
 
 static inline bool op_event_is_of_timed_lock_waits(const struct op_event_row *event)

@@ -8,8 +8,9 @@ _Static_assert(OP_FRAMES_AT_ONCE == 4 * 4 * 4, "ADD_FRAMES has that many rows");
 static const char *const sources[NR_STATEMENTS] = {
 	[PUT_RUN] = "REPLACE INTO run(id, " OP_DB_RUN_COLUMNS ", " OP_DB_PACE_COLUMNS
 		    ", busy_ns, log_key) VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
-	[PUT_EVENT] = "REPLACE INTO event(id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted)"
-		      " VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+	[PUT_EVENT] =
+		"REPLACE INTO event(id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted, weight)"
+		" VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 	[PUT_IMAGE] = "REPLACE INTO image(id, " OP_DB_IMAGE_COLUMNS ", log_key, scheduler)"
 		      " VALUES(?,?,?,?,?,?,?,?,?)",
 	[PUT_SEGMENT] = "REPLACE INTO segment(image, offset, size, address) VALUES(?,?,?,?)",

@@ -59,7 +59,7 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 	" " FUNCTION_OF("d.wakes_in") " AS waker_function," \
 	" e.sees >> 6 & 1 AS estimated, s.flags >> 12 & 1 AS unfinished, t.tgid AS pid, t.tid," \
 	" w.tid AS waker_tid, e.run, s.frame AS stack, d.cause_frame AS waker_stack" DETAILS \
-	" LEFT JOIN task w ON w.id = d.cause_task WHERE e.sees & 115104 = 32;" \
+	" LEFT JOIN task w ON w.id = d.cause_task WHERE e.sees & 2081184 = 32;" \
 	"CREATE VIEW thread_states AS SELECT d.weight AS ns, " STATE " AS state, t.command," \
 	" t.tgid AS pid, t.tid, e.run" DETAILS " WHERE e.sees & 128;"
 
@@ -115,6 +115,15 @@ const char op_db_create_views[] =
 	" t.is_target AS in_workload, CASE WHEN s.flags >> 12 & 1 THEN 'unfinished'"
 	" WHEN s.flags >> 13 & 1 THEN 'missed' ELSE 'returned' END AS outcome, s.count,"
 	" d.weight AS ns, d.longest AS max_ns, e.run" OBJECT_DETAILS " WHERE e.sees & 16384;"
+	"CREATE VIEW memory AS SELECT (e.sees >> 19 & 1) * d.weight AS live_bytes,"
+	" (e.sees >> 17 & 1) * d.weight AS bytes, (e.sees >> 17 & 1) * s.count AS count,"
+	" o.name AS cache, o.kind, " FUNCTION_OF("s.frame") " AS function, t.command,"
+	" " CONTEXT("s.flags") " AS context, t.is_target AS in_workload, s.flags >> 13 & 1 AS estimated,"
+	" t.tgid AS pid, t.tid, e.run, s.frame AS stack" OBJECT_DETAILS " WHERE e.sees & 655360;"
+	"CREATE VIEW fields AS SELECT s.count AS samples, d.weight, e.name AS event,"
+	" substr(o.kind, 7) AS field, o.name AS value, " FUNCTION_OF("s.frame") " AS function,"
+	" t.command, t.tgid AS pid, t.tid, e.run, s.frame AS stack" DETAILS
+	" LEFT JOIN object o ON o.id = d.object WHERE o.kind GLOB '" OP_FIELD_KIND "*' OR e.weight != '';"
 	"CREATE VIEW stalls AS SELECT start_ns / 1e9 AS start, ns / 1e9 AS duration,"
 	" uncertainty_ns / 1e9 AS uncertainty, cpu, irqs_off, run FROM stall;";
 /* clang-format on */

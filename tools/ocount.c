@@ -45,7 +45,7 @@ struct request {
 	u64 times;
 	bool by_thread, by_cpu, brief, verbose;
 	op_ids mixed_cpus; /* all CPUs if they are of several kinds, else none */
-	struct coverage coverage[OP_MAX_EVENTS];
+	struct coverage coverage[OP_MAX_COUNTERS];
 	OP_ARRAY(struct counter) counters;
 };
 
@@ -94,7 +94,7 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 
 	switch (argument->key) {
 	case 'e':
-		return op_event_list_add(&request->events, argument->value, false, OP_MAX_EVENTS);
+		return op_event_list_add(&request->events, argument->value, false);
 	case 'i':
 		return set_interval(request, argument);
 	case 'f':

@@ -132,7 +132,7 @@ static void write_event(void *context, const struct op_event_info *info)
 	op_xml_open(xml, "event");
 	op_xml_text(xml, "event_name", info->name);
 	op_xml_text(xml, "desc", info->description);
-	op_xml_number(xml, "counter_mask", (1U << OP_MAX_COUNTERS) - 1);
+	op_xml_number(xml, "counter_mask", (1U << OP_CLASSIC_COUNTERS) - 1);
 	op_xml_number(xml, "min_count", op_event_min_count(info->type, info->config));
 	for (size_t i = 0; i < info->nr_masks; i++) {
 		if (!i) {

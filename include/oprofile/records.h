@@ -24,6 +24,8 @@ enum op_record_type {
 	OP_RECORD_LOCK = 9, /* struct op_lock_record, in locks.h */
 	OP_RECORD_SPAN = 10, /* struct op_span_record, in spans.h */
 	OP_RECORD_CALL_COUNTS = 11, /* struct op_calls_record, in spans.h */
+	OP_RECORD_ALLOCATION = 12, /* struct op_allocation_record, in memory.h */
+	OP_RECORD_FREE = 13, /* struct op_free_record, in memory.h */
 };
 
 struct op_record_header {

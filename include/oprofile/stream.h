@@ -50,10 +50,13 @@ enum op_loss {
 	OP_LOSS_CPU_BUFFER, /* the CPU's ring was full */
 	OP_LOSS_INVALID, /* no usable registers */
 	/* These do not count samples. */
-	OP_LOSS_WAIT_BUFFER, /* a record of a wait, a lock or a thread found its ring full */
+	OP_LOSS_WAIT_BUFFER, /* a record that is no sample found its ring full */
 	OP_LOSS_THREAD_TABLE, /* a switch or wake-up of a thread that found no room in the table */
 	OP_LOSS_WAKER_TABLE, /* a wait lacks its waker, as too many woken threads had not run yet */
 	OP_LOSS_LOCK_TABLE, /* a wait for a lock found no room in the table */
+	OP_LOSS_MEMORY_TABLE, /* a sample of memory found no room in the table, and was left out */
+	OP_LOSS_ALLOCATION, /* a call of an allocator could not be probed */
+	OP_LOSS_FREE, /* a sample of memory turned out to have been freed where no probe is */
 	OP_NR_LOSSES
 };
 
@@ -68,7 +71,8 @@ enum op_state {
 
 #define OP_COMM_SIZE 16
 #define OP_MAX_DEPTH 127 /* caller frames of one sample */
-#define OP_MAX_COUNTERS 8
+#define OP_MAX_COUNTERS 32
+#define OP_CLASSIC_COUNTERS 8 /* those that have OProfile's numbered folders too */
 #define OP_DEFAULT_FREQUENCY 1000
 #define OP_MAX_FREQUENCY 100000
 #define OP_MAX_SAMPLE_WORDS 672 /* the longest sample, with all the codes before it */

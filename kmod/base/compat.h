@@ -8,6 +8,7 @@
 #include <linux/kthread.h>
 #include <linux/mm_types.h>
 #include <linux/module.h>
+#include <linux/rcupdate.h>
 #include <linux/sched.h>
 
 #if !defined(CONFIG_X86_64) && !defined(CONFIG_ARM64)
@@ -105,6 +106,38 @@ static inline void simple_inode_init_ts(struct inode *inode)
 #define ftrace_regs_get_argument(fregs, n) regs_get_kernel_argument(&(fregs)->regs, n)
 #define ftrace_regs_set_instruction_pointer(fregs, ip) instruction_pointer_set(&(fregs)->regs, ip)
 #endif
+
+#ifdef OP_HAVE_NOPROF /* from 6.10 */
+#define OP_OBJECTS_IN_BULK "kmem_cache_alloc_bulk_noprof"
+#define OP_PAGES_IN_BULK "alloc_pages_bulk_noprof"
+#define op_objects_in_bulk kmem_cache_alloc_bulk_noprof
+#else
+#define OP_OBJECTS_IN_BULK "kmem_cache_alloc_bulk"
+#define OP_PAGES_IN_BULK "__alloc_pages_bulk"
+#define op_objects_in_bulk kmem_cache_alloc_bulk
+#endif
+/* It returns an int or a bool, and the rest of that register may hold anything. */
+#define op_bulk_has_succeeded(result) \
+	(sizeof(op_objects_in_bulk(NULL, 0, 0, NULL)) == sizeof(int) ? (int)(result) : (u8)(result))
+#ifdef OP_HAVE_BULK_PAGE_LIST /* before 6.14 */
+#define OP_BULK_PAGES_ARGUMENT 5
+#else
+#define OP_BULK_PAGES_ARGUMENT 4
+#endif
+
+#ifdef OP_HAVE_KMALLOC_NOLOCK /* from 6.18 */
+#define OP_KERNEL_HAS_KMALLOC_NOLOCK 1
+#else
+#define OP_KERNEL_HAS_KMALLOC_NOLOCK 0
+#endif
+
+/* Returns what the two arguments of kvfree_call_rcu() stand for. Before 6.3, one was an offset. */
+static inline void *op_kvfree_rcu_object(unsigned long head, unsigned long second)
+{
+	bool is_offset = __same_type(kvfree_call_rcu, void(struct rcu_head *, rcu_callback_t));
+
+	return (void *)(is_offset && head ? head - second : second);
+}
 
 #ifndef PF_USER_WORKER /* before 6.4, vhost's workers are kernel threads */
 #define PF_USER_WORKER 0

@@ -17,6 +17,9 @@ struct op_counter_settings {
 	unsigned long config;
 	unsigned long config1;
 	unsigned long config2;
+	unsigned long kprobe; /* an address; with one, the type must be that of perf's kprobes */
+	unsigned long field; /* these two are as in <oprofile/fields.h> */
+	unsigned long weight;
 	/* OProfile's way to describe a raw event. They are used if config is 0. */
 	unsigned long event;
 	unsigned long unit_mask;
@@ -37,6 +40,7 @@ struct op_settings {
 	unsigned long locks;
 	unsigned long calls;
 	unsigned long deferred;
+	unsigned long memory; /* the step in bytes, or 0 */
 	unsigned long stalls;
 	unsigned long unwind_memory; /* in MiB */
 	enum op_sampler_id sampler;

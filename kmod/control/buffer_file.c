@@ -14,6 +14,7 @@
 #include "kmod/images/mapped_files.h"
 #include "kmod/images/modules.h"
 #include "kmod/locks/lock_home.h"
+#include "kmod/memory/memory.h"
 #include "kmod/sampling/sampler.h"
 #include "kmod/spans/spans.h"
 #include "kmod/stream/stream.h"
@@ -41,14 +42,20 @@ static int buffer_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
-static long status_ioctl(void __user *to)
+/* The counters come last, and a reader gets as many as its @size has room for. */
+static long status_ioctl(void __user *to, size_t size)
 {
-	struct op_status status;
+	struct op_status *status = kmalloc(sizeof(*status), GFP_KERNEL);
+	long err;
 
+	if (!status)
+		return -ENOMEM;
 	mutex_lock(&op_session_mutex);
-	op_session_status(&status);
+	op_session_status(status);
 	mutex_unlock(&op_session_mutex);
-	return copy_to_user(to, &status, sizeof(status)) ? -EFAULT : 0;
+	err = copy_to_user(to, status, min(size, sizeof(*status))) ? -EFAULT : 0;
+	kfree(status);
+	return err;
 }
 
 static long pace_ioctl(void __user *to)
@@ -86,6 +93,16 @@ static long calls_ioctl(unsigned int command, const void __user *argument)
 	return err;
 }
 
+static long survivors_ioctl(void __user *argument)
+{
+	long err;
+
+	mutex_lock(&op_session_mutex);
+	err = op_survivors_ioctl(argument);
+	mutex_unlock(&op_session_mutex);
+	return err;
+}
+
 static long announce_ioctl(const u64 __user *from)
 {
 	u64 value;
@@ -112,9 +129,9 @@ static long buffer_ioctl(struct file *file, unsigned int command, unsigned long 
 {
 	void __user *query = (void __user *)argument;
 
+	if (!((command ^ OP_IOC_STATUS) & ~IOCSIZE_MASK))
+		return status_ioctl(query, _IOC_SIZE(command));
 	switch (command) {
-	case OP_IOC_STATUS:
-		return status_ioctl(query);
 	case OP_IOC_IMAGE:
 		return op_image_ioctl(query);
 	case OP_IOC_SYMBOL:
@@ -139,6 +156,8 @@ static long buffer_ioctl(struct file *file, unsigned int command, unsigned long 
 	case OP_IOC_TIME_FUNCTION:
 	case OP_IOC_FLUSH_CALLS:
 		return calls_ioctl(command, query);
+	case OP_IOC_SURVIVORS:
+		return survivors_ioctl(query);
 	default:
 		return -ENOTTY;
 	}

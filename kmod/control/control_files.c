@@ -210,7 +210,7 @@ static int show_state(void *data, char *text)
 		[OP_SESSION_PAUSED] = "paused",
 		[OP_SESSION_RUNNING] = "running",
 	};
-	struct op_status status;
+	static struct op_status status; /* too big for the stack */
 
 	if (op_session_state() == OP_SESSION_CLOSED)
 		return sprintf(text, "%s\n", names[OP_SESSION_CLOSED]);
@@ -364,7 +364,10 @@ static int add_counter(struct dentry *root, struct dentry *events, int number)
 	err = err ?: add_number(dir, "config", &counter->config);
 	err = err ?: add_number(dir, "config1", &counter->config1);
 	err = err ?: add_number(dir, "config2", &counter->config2);
-	if (err || !have_pmu)
+	err = err ?: add(dir, "kprobe", 0600, &number_control, (unsigned long)&counter->kprobe);
+	err = err ?: add_number(dir, "field", &counter->field);
+	err = err ?: add_number(dir, "weight", &counter->weight);
+	if (err || !have_pmu || number >= OP_CLASSIC_COUNTERS)
 		return err;
 
 	dir = numbered_dir(root, "", number);
@@ -394,6 +397,7 @@ static int add_settings(struct dentry *root)
 	err = err ?: add_number(root, "locks", &op_settings.locks);
 	err = err ?: add_number(root, "calls", &op_settings.calls);
 	err = err ?: add_number(root, "deferred", &op_settings.deferred);
+	err = err ?: add_number(root, "memory", &op_settings.memory);
 	err = err ?: add_number(root, "stalls", &op_settings.stalls);
 	err = err ?: add_number(root, "unwind_memory", &op_settings.unwind_memory);
 	err = err ?: add(root, "sampler", 0644, &sampler_control, 0);

@@ -14,6 +14,7 @@
 #include "kmod/images/late_release.h"
 #include "kmod/images/modules.h"
 #include "kmod/locks/locks.h"
+#include "kmod/memory/memory.h"
 #include "kmod/sampling/sample.h"
 #include "kmod/sampling/sampler.h"
 #include "kmod/sampling/stalls.h"
@@ -38,7 +39,7 @@ static int check_memory(void)
 {
 	/* The reader needs a copy of the event buffer. */
 	unsigned long bytes = 2 * settings->buffer_size * sizeof(u64) + op_waits_bytes() +
-		op_locks_bytes() + op_spans_bytes();
+		op_locks_bytes() + op_spans_bytes() + op_memory_bytes();
 	unsigned long limit = op_buffer_memory_limit();
 	int cpu;
 
@@ -79,11 +80,16 @@ static int set_up(void)
 	err = op_spans_init();
 	if (err)
 		goto undo_locks;
-	err = op_modules_init();
+	err = op_memory_init();
 	if (err)
 		goto undo_spans;
+	err = op_modules_init();
+	if (err)
+		goto undo_memory;
 	return 0;
 
+undo_memory:
+	op_memory_deinit();
 undo_spans:
 	op_spans_deinit();
 undo_locks:
@@ -123,6 +129,7 @@ void op_session_close(void)
 {
 	op_session_stop();
 	op_modules_deinit();
+	op_memory_deinit();
 	op_spans_deinit();
 	op_locks_deinit();
 	op_waits_deinit();
@@ -138,6 +145,7 @@ static void stop_sampling(void)
 {
 	/* We are about to wait for the workers, and real-time tasks may hog every sampled CPU. */
 	op_workers_unpin();
+	op_memory_stop();
 	op_waits_stop();
 	op_spans_stop();
 	op_sampler_stop();
@@ -147,6 +155,7 @@ static void stop_sampling(void)
 	synchronize_rcu();
 	op_locks_record_rest();
 	op_stalls_stop();
+	op_memory_settle();
 	op_late_releases_sync();
 	op_cookies_sync();
 }
@@ -168,6 +177,7 @@ int op_session_start(void)
 	op_locks_start(op_sampler_sees_irqs_off());
 	op_waits_start();
 	op_spans_start();
+	op_memory_start();
 	op_stalls_start(op_settings_period(settings), !op_sampler_is_timer());
 	err = op_sampler_start();
 	if (err) {

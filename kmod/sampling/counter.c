@@ -96,9 +96,13 @@ static void overflow(struct perf_event *event, struct perf_sample_data *data, st
 	struct op_counter *counter = event->overflow_handler_context;
 
 	if (!op_attr_is_hardware(&event->attr)) {
+		/* This may interrupt another hit of the same tracepoint. */
+		const struct perf_raw_record *outer = counter->raw;
 		u64 now = ktime_get_mono_fast_ns();
 
+		counter->raw = event->attr.sample_type & PERF_SAMPLE_RAW ? data->raw : NULL;
 		call_handler(counter, regs, now);
+		counter->raw = outer;
 		if (op_attr_is_clock(&event->attr))
 			event->hw.sample_period = op_pace_spread(counter->mean_period, now);
 	} else if (can_defer(event) && !counter->is_deferred) {
@@ -165,6 +169,12 @@ int op_counter_create(struct op_counter *counter, const struct perf_event_attr *
 	}
 	if (IS_ERR(event))
 		return PTR_ERR(event);
+	/* Any other PMU might be hardware, whose overflows need more care than those of a probe. */
+	if (op_attr_is_probe(&attr) && attr.type != PERF_TYPE_TRACEPOINT &&
+	    strcmp(event->pmu->name ?: "", "kprobe")) {
+		perf_event_release_kernel(event);
+		return -EINVAL;
+	}
 	counter->event = event;
 	counter->handler = handler;
 	counter->mean_period = attr.sample_period;

@@ -21,6 +21,7 @@ struct op_counter {
 	u64 running_period;
 	u64 throttled_since; /* or 0 */
 	u64 throttled_ns; /* this one outlasts the event */
+	const struct perf_raw_record *raw; /* during the handler, if the event asks for it */
 	struct op_counter *next_deferred;
 	bool is_deferred;
 };
@@ -40,10 +41,15 @@ int op_counter_enable(struct op_counter *counter);
 /* Once this returns, the handler does not run. Does nothing if there is no event. */
 void op_counter_release(struct op_counter *counter);
 
-/* Context of these two: any. */
+/* Context of these three: any. Only tracepoints and kprobes get that bit from us. */
+static inline bool op_attr_is_probe(const struct perf_event_attr *attr)
+{
+	return attr->sample_type & PERF_SAMPLE_PERIOD;
+}
+
 static inline bool op_attr_is_hardware(const struct perf_event_attr *attr)
 {
-	return attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT;
+	return attr->type != PERF_TYPE_SOFTWARE && !op_attr_is_probe(attr);
 }
 
 static inline bool op_attr_is_clock(const struct perf_event_attr *attr)

@@ -139,9 +139,11 @@ static __always_inline unsigned int capture_frames(struct op_sample_record *reco
 						   unsigned int max_frames)
 {
 	mappings->interrupted = trigger < OP_FROM_CODE ? regs : NULL;
-	mappings->from_code = trigger == OP_FROM_CODE;
+	mappings->from_code = trigger == OP_FROM_CODE || trigger == OP_FROM_ENTRY;
 	record->nr_kernel = 0;
-	if (!user_mode(regs))
+	if (unlikely(trigger == OP_FROM_ENTRY))
+		regs = op_unwind_from_entry(record, regs, max_frames);
+	else if (!user_mode(regs))
 		regs = op_unwind_kernel(record, regs, max_frames);
 	return op_unwind_user(record, regs, mappings, max_frames);
 }
@@ -181,10 +183,11 @@ static __always_inline void trim(struct op_ring *ring, struct op_sample_record *
 /* Writes the record straight into the ring, in room for the longest stack. Context: NMI. */
 static __always_inline const struct op_sample_record *
 write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int counter,
-	     unsigned int flags, enum op_trigger trigger, u64 now)
+	     unsigned int flags, enum op_trigger trigger, const struct op_sample_fields *fields,
+	     u64 now)
 {
-	struct op_sample_record *record = op_ring_reserve(&buffer->ring, config.room);
-	unsigned int words;
+	unsigned int words, field_words = fields ? sizeof(*fields) / sizeof(u64) : 0;
+	struct op_sample_record *record = op_ring_reserve(&buffer->ring, config.room + field_words);
 
 	if (unlikely(!record)) {
 		local_inc(&buffer->stats[OP_STAT_OVERFLOW]);
@@ -202,7 +205,10 @@ write_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int co
 			       config.max_frames);
 	if (unlikely(!words))
 		words = add_unknown_frame(record);
-	trim(&buffer->ring, record, OP_RECORD_HEADER_WORDS + words, config.room);
+	if (fields)
+		memcpy(&record->frames[words], fields, sizeof(*fields));
+	trim(&buffer->ring, record, OP_RECORD_HEADER_WORDS + words + field_words,
+	     config.room + field_words);
 	if (unlikely(config.observer) && record->nr_kernel && !(record->flags & OP_SAMPLE_GUEST))
 		config.observer->end(record, buffer->last_tick + buffer->halted_ns);
 	return record;
@@ -233,7 +239,8 @@ static __always_inline void leave_level(struct op_cpu_buffer *buffer)
 /* Returns the sample in its ring, or NULL if it was lost. Context: NMI. */
 static __always_inline const struct op_sample_record *
 take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int counter,
-	    unsigned int flags, enum op_trigger trigger, u64 now)
+	    unsigned int flags, enum op_trigger trigger, const struct op_sample_fields *fields,
+	    u64 now)
 {
 	const struct op_sample_record *record;
 
@@ -248,7 +255,7 @@ take_sample(struct op_cpu_buffer *buffer, struct pt_regs *regs, unsigned int cou
 	}
 	if (unlikely(config.observer) && !user_mode(regs))
 		config.observer->begin(flags & OP_CONTEXT_MASK);
-	record = write_sample(buffer, regs, counter, flags, trigger, now);
+	record = write_sample(buffer, regs, counter, flags, trigger, fields, now);
 	op_ring_commit(&buffer->ring);
 	leave_level(buffer);
 	if (unlikely(op_ring_used(&buffer->ring) >= buffer->drain_level))
@@ -262,7 +269,7 @@ static __always_inline unsigned int describe_sampled(struct pt_regs *regs, enum 
 	unsigned int flags;
 
 	/* Perf may turn interrupts off around a software event, so its registers prove nothing. */
-	if (unlikely(trigger == OP_FROM_CODE || !regs))
+	if (unlikely(trigger >= OP_FROM_CODE || !regs))
 		return sampled_context(regs, trigger);
 	flags = op_interrupted_context(regs);
 	/* An interrupt makes a guest exit, and is then taken in KVM while PF_VCPU is still set. */
@@ -272,6 +279,28 @@ static __always_inline unsigned int describe_sampled(struct pt_regs *regs, enum 
 	else if (unlikely(op_regs_irqs_off(regs)) && flags != OP_CONTEXT_IDLE)
 		flags |= OP_SAMPLE_IRQS_OFF;
 	return flags | (trigger == OP_FROM_PACER ? OP_SAMPLE_PACER : 0);
+}
+
+/* Context: NMI. */
+static __always_inline enum op_context sample(struct pt_regs *regs, unsigned int counter,
+					      enum op_trigger trigger,
+					      const struct op_sample_fields *fields, u64 now)
+{
+	struct op_cpu_buffer *buffer = this_cpu_ptr(&op_cpu_buffers);
+	unsigned int flags = describe_sampled(regs, trigger);
+	const struct op_sample_record *record = NULL;
+
+	local_inc(&buffer->interrupts[counter]);
+	if (is_target(current))
+		flags |= OP_SAMPLE_TARGET;
+	if ((flags & OP_SAMPLE_TARGET) || !config.target_only)
+		record = take_sample(buffer, regs, counter, flags, trigger, fields, now);
+	if (config.stalls && regs)
+		op_stalls_tick(&(struct op_tick){ regs, record, flags }, buffer->last_tick,
+			       buffer->halted_ns, now);
+	buffer->last_tick = now;
+	buffer->halted_ns = 0;
+	return flags & OP_CONTEXT_MASK;
 }
 
 /**
@@ -289,21 +318,13 @@ static __always_inline unsigned int describe_sampled(struct pt_regs *regs, enum 
 enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_trigger trigger,
 			  u64 now)
 {
-	struct op_cpu_buffer *buffer = this_cpu_ptr(&op_cpu_buffers);
-	unsigned int flags = describe_sampled(regs, trigger);
-	const struct op_sample_record *record = NULL;
+	return sample(regs, counter, trigger, NULL, now);
+}
 
-	local_inc(&buffer->interrupts[counter]);
-	if (is_target(current))
-		flags |= OP_SAMPLE_TARGET;
-	if ((flags & OP_SAMPLE_TARGET) || !config.target_only)
-		record = take_sample(buffer, regs, counter, flags, trigger, now);
-	if (config.stalls && regs)
-		op_stalls_tick(&(struct op_tick){ regs, record, flags }, buffer->last_tick,
-			       buffer->halted_ns, now);
-	buffer->last_tick = now;
-	buffer->halted_ns = 0;
-	return flags & OP_CONTEXT_MASK;
+void op_sample_with_fields(struct pt_regs *regs, unsigned int counter,
+			   const struct op_sample_fields *fields, u64 now)
+{
+	sample(regs, counter, OP_FROM_CODE, fields, now);
 }
 
 void op_sample_begin(struct op_sample_record *record, unsigned int flags, u64 now)

@@ -3,6 +3,7 @@
 #define OP_SAMPLE_H
 
 #include <linux/ptrace.h>
+#include <oprofile/fields.h>
 
 #include "kmod/base/settings.h"
 #include "kmod/stream/record.h"
@@ -11,8 +12,9 @@ enum op_trigger {
 	OP_FROM_INTERRUPT, /* an IRQ or NMI, whose registers are those of the interrupted code */
 	OP_FROM_PACER, /* the same, on the CPU that paces nmi-timer */
 	OP_FROM_HOST_COUNTER, /* the same, from a counter that stands still while a guest runs */
-	/* From here on, the registers are made up. */
+	/* From here on, no interrupt is involved. */
 	OP_FROM_CODE, /* a tracepoint or software event, in the context that caused it */
+	OP_FROM_ENTRY, /* a kprobe on the first instruction of a function */
 	OP_FROM_PROBE, /* one of our own probes, in the scheduler or in a lock */
 };
 
@@ -27,6 +29,9 @@ void op_sample_set_depth(unsigned int depth);
 void op_sample_deinit(void);
 enum op_context op_sample(struct pt_regs *regs, unsigned int counter, enum op_trigger trigger,
 			  u64 now);
+/* The same for a tracepoint, whose @fields go after the frames. */
+void op_sample_with_fields(struct pt_regs *regs, unsigned int counter,
+			   const struct op_sample_fields *fields, u64 now);
 /* Returns the context of the code that a sampler has interrupted. Context: that interrupt. */
 enum op_context op_interrupted_context(struct pt_regs *regs);
 

@@ -4,6 +4,8 @@
  * allocator, which shares the PMU with the NMI watchdog and with perf itself.
  */
 #include <linux/cpu.h>
+#include <linux/jhash.h>
+#include <linux/kallsyms.h>
 #include <linux/ktime.h>
 #include <asm/local.h>
 
@@ -24,7 +26,7 @@ struct cpu_counter {
 	struct op_counter counter;
 	u8 number;
 	bool unsupported;
-	local_t hits; /* how often a tracepoint was hit */
+	local_t hits; /* how often a tracepoint or a kprobe was hit */
 };
 
 struct cpu_counters {
@@ -43,6 +45,7 @@ struct cpu_counters {
 
 static DEFINE_PER_CPU(struct cpu_counters, cpu_counters);
 static struct perf_event_attr attrs[OP_MAX_COUNTERS]; /* unused where the size is 0 */
+static u32 probed_names[OP_MAX_COUNTERS]; /* see hash_probed_name() */
 static const struct cpumask *sampled_cpus;
 static op_counter_handler *handler;
 static u32 nominal_khz; /* 0 unless the event is the default one */
@@ -60,6 +63,8 @@ static enum op_trigger trigger_of(const struct perf_event_attr *attr)
 {
 	if (op_attr_is_hardware(attr))
 		return attr->exclude_guest ? OP_FROM_HOST_COUNTER : OP_FROM_INTERRUPT;
+	if (op_attr_is_probe(attr) && attr->type != PERF_TYPE_TRACEPOINT)
+		return OP_FROM_ENTRY;
 	return op_attr_is_clock(attr) ? OP_FROM_INTERRUPT : OP_FROM_CODE;
 }
 
@@ -67,10 +72,18 @@ static void sample_event(struct op_counter *counter, struct pt_regs *regs, u64 n
 {
 	struct cpu_counter *self = container_of(counter, struct cpu_counter, counter);
 	const struct perf_event_attr *attr = &counter->event->attr;
+	const struct op_counter_settings *settings = &op_session_settings.counters[self->number];
+	struct op_sample_fields fields;
 
-	if (attr->type != PERF_TYPE_TRACEPOINT ||
-	    !(local_inc_return(&self->hits) % attr->sample_period))
+	if (op_attr_is_probe(attr) && local_inc_return(&self->hits) % attr->sample_period)
+		return;
+	if (!counter->raw) {
 		op_sample(regs, self->number, trigger_of(attr), now);
+		return;
+	}
+	fields = op_fields_read(counter->raw->frag.data, counter->raw->frag.size, settings->field,
+				settings->weight);
+	op_sample_with_fields(regs, self->number, &fields, now);
 }
 
 /* Locks and stalls need the time that a tick stands for, which varies with the clock speed. */
@@ -104,6 +117,16 @@ static void release_counters(int cpu)
 		op_counter_release(&state->counters[i].counter);
 }
 
+/* A kprobe's module can be unloaded, and other code then has its address. */
+static u32 hash_probed_name(const struct perf_event_attr *attr)
+{
+	char name[KSYM_NAME_LEN];
+
+	if (!attr->sample_type || attr->type == PERF_TYPE_TRACEPOINT)
+		return 0;
+	return jhash(name, scnprintf(name, sizeof(name), "%ps", (void *)attr->kprobe_addr), 0);
+}
+
 /* Creates or enables a counter, and returns 0 only if it is counting. */
 static int run_counter(int cpu, int number)
 {
@@ -113,6 +136,8 @@ static int run_counter(int cpu, int number)
 
 	lockdep_assert_held(&pmu_mutex);
 	if (!counter->event) {
+		if (hash_probed_name(&attrs[number]) != probed_names[number])
+			return -ENOENT;
 		state->counters[number].number = number;
 		state->task = NULL;
 		if (nominal_khz)
@@ -319,14 +344,21 @@ static int describe_counter(int number, const struct op_counter_settings *counte
 	};
 	if (counter->type == PERF_TYPE_RAW && !counter->config)
 		attr->config = raw_config(counter);
-	/* An overflow in a guest would be taken for one in the host's kernel. */
-	attr->exclude_guest = op_attr_is_hardware(attr);
 	/*
 	 * Some tracepoints count nanoseconds, not hits. With PERF_SAMPLE_PERIOD, perf calls us once
 	 * for each hit whatever the period, and sample_event() counts the hits.
 	 */
-	if (attr->type == PERF_TYPE_TRACEPOINT)
+	if (attr->type == PERF_TYPE_TRACEPOINT || counter->kprobe)
 		attr->sample_type = PERF_SAMPLE_PERIOD;
+	if (attr->type == PERF_TYPE_TRACEPOINT && (counter->field || counter->weight))
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (counter->kprobe) {
+		attr->kprobe_func = 0;
+		attr->kprobe_addr = counter->kprobe;
+	}
+	probed_names[number] = hash_probed_name(attr);
+	/* An overflow in a guest would be taken for one in the host's kernel. */
+	attr->exclude_guest = op_attr_is_hardware(attr);
 	minimum = op_attr_is_hardware(attr) ? OP_MIN_HARDWARE_PERIOD : 1;
 	if (counter->count < minimum || counter->count > LONG_MAX)
 		return op_fail(-EINVAL, "the count of event %d must be at least %lu", number,

@@ -68,11 +68,8 @@ static u64 hash_of(const struct op_sample_record *stack)
 {
 	u64 hash = stack->executable ^ (u64)stack->epoch << 32 ^ stack->flags << 16 ^
 		stack->nr_kernel << 8 ^ stack->nr_groups;
-	unsigned int i;
 
-	for (i = 0; i < op_record_words(&stack->header) - OP_RECORD_HEADER_WORDS; i++)
-		hash = rol64(hash * GOLDEN_RATIO_64, 31) ^ stack->frames[i];
-	return hash * GOLDEN_RATIO_64 ?: 1;
+	return op_hash_words(hash, stack->frames, stack->header.size - sizeof(*stack)) ?: 1;
 }
 
 static struct op_sample_record *place_of(u64 hash)

@@ -3,6 +3,7 @@
 #ifndef OP_RECORD_H
 #define OP_RECORD_H
 
+#include <linux/hash.h>
 #include <oprofile/records.h>
 
 #define OP_RECORD_HEADER_WORDS (sizeof(struct op_sample_record) / sizeof(u64))
@@ -19,6 +20,16 @@
 static inline unsigned int op_record_words(const struct op_record_header *header)
 {
 	return header->size / sizeof(u64);
+}
+
+/* Goes on from @hash. @size is a multiple of a word. Context: any. */
+static inline u64 op_hash_words(u64 hash, const void *words, size_t size)
+{
+	const u64 *word;
+
+	for (word = words; (const void *)word < words + size; word++)
+		hash = rol64(hash * GOLDEN_RATIO_64, 31) ^ *word;
+	return hash * GOLDEN_RATIO_64;
 }
 
 /* Marks the stack as incomplete, if stacks are being recorded. Context: any. */

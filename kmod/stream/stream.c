@@ -92,6 +92,9 @@ static bool drain_losses(struct op_encoder *encoder, int cpu)
 		[OP_LOSS_THREAD_TABLE] = OP_STAT_NO_THREAD,
 		[OP_LOSS_WAKER_TABLE] = OP_STAT_NO_WAKER,
 		[OP_LOSS_LOCK_TABLE] = OP_STAT_NO_LOCK_WAITER,
+		[OP_LOSS_MEMORY_TABLE] = OP_STAT_NO_LIVE_SLOT,
+		[OP_LOSS_ALLOCATION] = OP_STAT_UNSEEN_ALLOCATION,
+		[OP_LOSS_FREE] = OP_STAT_UNSEEN_FREE,
 	};
 	struct op_cpu_buffer *buffer = per_cpu_ptr(&op_cpu_buffers, cpu);
 	int cause;

@@ -23,6 +23,8 @@ static void abort_trace(struct op_sample_record *record)
 #ifdef CONFIG_X86
 #include <asm/unwind.h>
 
+#define return_address_at_entry(regs) READ_ONCE_NOCHECK(*(unsigned long *)(regs)->sp)
+
 static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt_regs *regs,
 				      unsigned int max_frames, bool only_interrupt)
 {
@@ -82,6 +84,8 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 
 #else /* CONFIG_ARM64 */
 
+#define return_address_at_entry(regs) procedure_link_pointer(regs)
+
 /* The unwinder does not say which of its addresses is that of an interrupted instruction. */
 static bool follows_call(unsigned long address)
 {
@@ -131,6 +135,26 @@ struct pt_regs *op_unwind_callers(struct op_sample_record *record, struct pt_reg
 				  unsigned int max_frames)
 {
 	return unwind_callers(record, regs, max_frames, false);
+}
+
+/* The function has not made its frame yet, so frame pointers lead past its caller. */
+struct pt_regs *op_unwind_from_entry(struct op_sample_record *record, struct pt_regs *regs,
+				     unsigned int max_frames)
+{
+	unsigned long caller = return_address_at_entry(regs);
+	struct pt_regs *user = op_unwind_kernel(record, regs, max_frames);
+
+	if (max_frames == 1 || (record->nr_kernel > 1 && record->frames[1] == caller))
+		return user;
+	if (record->nr_kernel == max_frames) {
+		op_record_cut(record);
+		record->nr_kernel--;
+		user = NULL;
+	}
+	memmove(&record->frames[2], &record->frames[1], (record->nr_kernel - 1) * sizeof(u64));
+	record->frames[1] = caller;
+	record->nr_kernel++;
+	return user;
 }
 
 void op_unwind_interrupt(struct op_sample_record *record, struct pt_regs *regs)

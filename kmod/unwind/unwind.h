@@ -42,6 +42,10 @@ static inline struct pt_regs *op_unwind_kernel(struct op_sample_record *record,
 	return max_frames > 1 ? op_unwind_callers(record, regs, max_frames) : NULL;
 }
 
+/* The same for @regs at the first instruction of a function. */
+struct pt_regs *op_unwind_from_entry(struct op_sample_record *record, struct pt_regs *regs,
+				     unsigned int max_frames);
+
 /*
  * Stores the kernel stack from @regs up to where the current interrupt began. For a softirq, arm64
  * cannot tell that place, and reports cut the stack by its names. Context: any.

@@ -156,6 +156,19 @@ const char *op_base_name(const char *path)
 	return slash && slash[1] ? slash + 1 : path;
 }
 
+bool op_list_fits(const char *list, const char *word)
+{
+	_cleanup_free_ char *copy = list ? strdup(list) : NULL;
+	char *rest = copy, *item;
+
+	while ((item = strsep(&rest, ","))) {
+		item += strspn(item, " ");
+		if (!strcmp(item, word) || fnmatch(item, word, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
 bool op_list_has(const char *list, const char *word)
 {
 	size_t length = strlen(word);

@@ -41,6 +41,8 @@ bool op_ends_with(const char *text, const char *suffix);
 const char *op_base_name(const char *path);
 /* Whether @word is an item of the comma-separated @list. */
 bool op_list_has(const char *list, const char *word);
+/* The same for a list that a user has typed, whose items may be globs. @list may be NULL. */
+bool op_list_fits(const char *list, const char *word);
 /*
  * Whether the function @name fits one of the glob @patterns, which have spaces between them. The
  * name's leading underscores do not count, and neither does a compiler's suffix such as ".isra.0".

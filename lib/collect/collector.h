@@ -64,6 +64,7 @@ struct op_collector {
 
 	/* These are the segment's, and the counts say how many entries it has defined so far. */
 	struct op_table locations, pieces, tasks, symbols;
+	u32 segment; /* changes whenever those numbers begin anew */
 	u32 logged_locations, logged_pieces, logged_tasks;
 	OP_ARRAY(struct op_image *) logged_images;
 

@@ -175,7 +175,7 @@ void op_collector_define(struct op_collector *collector)
 	/* All the samples of a JIT that has ended have their names by now. */
 	op_array_for_each(image, &collector->images->all) {
 		if ((*image)->process_has_ended && !(*image)->process && !(*image)->changed)
-			op_image_drop_symtab(*image);
+			op_image_retire_symtab(*image);
 	}
 	op_array_for_each(file, &collector->images->module_files)
 		op_module_file_log(*file, collector->records);
@@ -195,6 +195,7 @@ static bool is_carried_over(void *entry, void *context _unused_)
 
 static void forget_numbers(struct op_collector *collector)
 {
+	collector->segment++;
 	op_memo_forget_all(collector->memo);
 	op_table_clear(&collector->pieces);
 	op_table_clear(&collector->tasks);

@@ -41,6 +41,7 @@ struct op_image {
 	bool awaits_unwind_table;
 	bool awaits_inspection;
 	bool changed; /* since the last write of the log */
+	u32 holders; /* stacks that may yet be recorded again, and then need its names */
 	struct op_module_file *module_file; /* or NULL if none is to be kept */
 	const char *problem; /* why its functions have no names */
 
@@ -91,6 +92,13 @@ bool op_image_set_symtab(struct op_images *images, struct op_image *image,
 			 struct op_symtab *symtab);
 /* Lets go of the image's symbol table, which is freed when no other image shares it. */
 void op_image_drop_symtab(struct op_image *image);
+/* Does that to save memory, unless a stack holds the image. */
+static inline void op_image_retire_symtab(struct op_image *image)
+{
+	if (!image->holders)
+		op_image_drop_symtab(image);
+}
+
 /* Copies @segments. Returns false without memory. */
 bool op_image_set_segments(struct op_image *image, const struct op_segments *segments);
 /*

@@ -72,7 +72,7 @@ void op_kernel_map_forget(struct op_kernel_map *map, u64 epoch)
 		if (range->until > epoch)
 			map->modules.items[kept++] = *range;
 		else if (!range->image_address)
-			op_image_drop_symtab(range->image);
+			op_image_retire_symtab(range->image);
 	}
 	map->modules.count = kept;
 	op_array_for_each(file, &map->images->module_files) {

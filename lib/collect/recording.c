@@ -17,6 +17,9 @@ static const char *const loss_causes[OP_NR_CAUSES] = {
 	[OP_LOSS_THREAD_TABLE] = OP_WAIT_LOSS_PREFIX "thread_table_full",
 	[OP_LOSS_WAKER_TABLE] = OP_WAIT_LOSS_PREFIX "waker_table_full",
 	[OP_LOSS_LOCK_TABLE] = OP_WAIT_LOSS_PREFIX "lock_table_full",
+	[OP_LOSS_MEMORY_TABLE] = OP_WAIT_LOSS_PREFIX "memory_table_full",
+	[OP_LOSS_ALLOCATION] = OP_WAIT_LOSS_PREFIX "allocation_unseen",
+	[OP_LOSS_FREE] = OP_WAIT_LOSS_PREFIX "free_unseen",
 };
 
 void op_recording_deinit(struct op_recording *recording)

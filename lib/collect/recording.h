@@ -21,10 +21,11 @@
 #define OP_LOSS_WAIT_RING (OP_NR_LOSSES + 4) /* a full perf ring, for records of the scheduler */
 #define OP_NR_CAUSES (OP_NR_LOSSES + 5)
 
-/* The events of waits.h come after the counters, then those of locks.h and spans.h. */
+/* The events of waits.h come after the counters, then those of locks.h, spans.h and memory.h. */
 #define OP_FIRST_LOCK_EVENT (OP_MAX_COUNTERS + 3)
 #define OP_FIRST_SPAN_EVENT (OP_FIRST_LOCK_EVENT + 3)
-#define OP_MAX_RECORDED_EVENTS (OP_FIRST_SPAN_EVENT + 3)
+#define OP_FIRST_MEMORY_EVENT (OP_FIRST_SPAN_EVENT + 3)
+#define OP_MAX_RECORDED_EVENTS (OP_FIRST_MEMORY_EVENT + 4)
 
 /* To begin one, zero it and set up its collector. */
 struct op_recording {

@@ -43,6 +43,15 @@ static bool are_calls(const struct op_calls_record *calls)
 		calls->outcome < OP_NR_SPAN_OUTCOMES && calls->count;
 }
 
+static bool take_allocation(const struct op_allocation_record *allocation,
+			    const struct op_sample_record **sample)
+{
+	size_t at = sizeof(*allocation);
+
+	*sample = take_part(&allocation->header, &at);
+	return *sample && allocation->allocator < OP_NR_ALLOCATORS;
+}
+
 static struct op_error *decode_news(const struct op_record_header *header,
 				    const struct op_decoder_handlers *handlers, void *context)
 {
@@ -74,6 +83,16 @@ static struct op_error *decode_news(const struct op_record_header *header,
 		if (!are_calls((const void *)header))
 			break;
 		return handlers->calls ? handlers->calls(context, (const void *)header) : NULL;
+	case OP_RECORD_ALLOCATION:
+		if (!take_allocation((const void *)header, &sample))
+			break;
+		return handlers->allocation ?
+			handlers->allocation(context, (const void *)header, sample) :
+			NULL;
+	case OP_RECORD_FREE:
+		if (header->size < sizeof(struct op_free_record))
+			break;
+		return handlers->free ? handlers->free(context, (const void *)header) : NULL;
 	case OP_RECORD_THREAD:
 		if (header->size < sizeof(struct op_thread_record))
 			break;

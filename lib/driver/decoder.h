@@ -4,6 +4,7 @@
 #define OP_DRIVER_DECODER_H
 
 #include <oprofile/locks.h>
+#include <oprofile/memory.h>
 #include <oprofile/spans.h>
 
 #include "lib/base/error.h"
@@ -27,11 +28,14 @@ struct op_decoder_handlers {
 	 * ranges. */
 	struct op_error *(*lock)(void *context, const struct op_lock_record *lock,
 				 const struct op_sample_record *sample);
-	/* The enums of these two are in their ranges. The samples are as for a wait. */
+	/* The enums of these three are in their ranges. The samples are as for a wait. */
 	struct op_error *(*span)(void *context, const struct op_span_record *span,
 				 const struct op_sample_record *owner,
 				 const struct op_sample_record *requester);
 	struct op_error *(*calls)(void *context, const struct op_calls_record *calls);
+	struct op_error *(*allocation)(void *context, const struct op_allocation_record *allocation,
+				       const struct op_sample_record *sample);
+	struct op_error *(*free)(void *context, const struct op_free_record *freed);
 	struct op_error *(*stall)(void *context, const struct op_stall_record *stall);
 	struct op_error *(*image)(void *context, const struct op_image_record *record);
 	struct op_error *(*module)(void *context);

@@ -13,6 +13,9 @@ enum op_recording_option {
 	OP_RECORD_OFF_CPU,
 	OP_RECORD_CALLS,
 	OP_RECORD_DEFERRED,
+	OP_RECORD_MEMORY,
+	OP_RECORD_FIELD,
+	OP_RECORD_WEIGHT,
 	OP_RECORD_LOCKS,
 	OP_RECORD_SAMPLER,
 	OP_RECORD_FREQUENCY,
@@ -29,6 +32,11 @@ enum op_recording_option {
 		"also time syscalls, or these kernel functions (names or globs), and say why they are slow"
 #define OP_DEFERRED_OPTION \
 	"deferred", NULL, "also record who queues work items, timers and block requests"
+#define OP_MEMORY_OPTION     \
+	"memory", "[BYTES]", \
+		"also record who allocates kernel memory: a sample every BYTES (default: 128K; 1 keeps all)"
+#define OP_FIELD_OPTION "field", "NAME", "keep this field of a tracepoint with each sample"
+#define OP_WEIGHT_OPTION "weight", "NAME", "weigh each sample by this field, such as bytes"
 #define OP_SAMPLER_OPTION "sampler", "NAME", "auto (default), pmu, nmi-timer or timer"
 #define OP_FREQUENCY_OPTION "frequency", "HZ", "samples a second on each CPU (default: 1000)"
 #define OP_UNWIND_OPTION \
@@ -42,6 +50,9 @@ struct op_recording_options {
 	bool locks;
 	const char *calls; /* this and the next imply @off_cpu */
 	bool deferred;
+	u64 memory; /* the step in bytes; 0 records none */
+	const char *field;
+	const char *weight;
 	int sampler; /* enum op_sampler_id */
 	u64 frequency;
 	int unwinder; /* enum op_unwinder */

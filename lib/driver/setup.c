@@ -11,6 +11,8 @@
 #include "lib/base/text.h"
 #include "lib/driver/control.h"
 #include "lib/driver/setup.h"
+#include "lib/events/field.h"
+#include "lib/events/sources.h"
 #include "libdb/session.h"
 
 #define MAX_RING_GROWTH 16
@@ -37,8 +39,22 @@ static struct op_error *parse_event(const struct op_setup *setup, unsigned int n
 	return err;
 }
 
+static struct op_field_search field_search(const struct op_setup *setup)
+{
+	return (struct op_field_search){ .field = setup->options.field,
+					 .weight = setup->options.weight };
+}
+
+static struct op_field_places find_fields(struct op_field_search *search,
+					  const struct op_event *event)
+{
+	_cleanup_free_ char *format = op_tracepoint_format(event->name);
+
+	return op_field_search_in(search, format);
+}
+
 static struct op_error *check_event(const struct op_setup *setup, unsigned int number,
-				    FILE *notices)
+				    struct op_field_search *search, FILE *notices)
 {
 	struct op_event event;
 	struct op_error *err = parse_event(setup, number, &event);
@@ -46,6 +62,7 @@ static struct op_error *check_event(const struct op_setup *setup, unsigned int n
 
 	if (err)
 		return err;
+	find_fields(search, &event);
 	if (op_event_type_is_hardware(event.type) && !op_events_have_counters()) {
 		err = op_error_verbatim("You cannot specify any performance counter events");
 		err = op_error_hint(
@@ -105,14 +122,16 @@ static struct op_error *check_clock(const struct op_setup *setup)
 struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 {
 	struct op_error *err = check_cpus(setup);
+	struct op_field_search search = field_search(setup);
 	bool has_default = false;
 	bool is_timer = setup->options.sampler == OP_SAMPLER_TIMER ||
 		setup->options.sampler == OP_SAMPLER_NMI_TIMER;
 
 	for (unsigned int i = 0; !err && i < setup->nr_events; i++) {
-		err = check_event(setup, i, notices);
+		err = check_event(setup, i, &search, notices);
 		has_default |= is_default_event(setup, i);
 	}
+	err = err ?: op_field_search_end(&search);
 	if (err)
 		return err;
 	if (setup->nr_events && is_timer)
@@ -129,6 +148,12 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 				setup->options.calls		? "--calls" :
 					setup->options.deferred ? "--deferred" :
 								  "--off-cpu",
+				setup->cpus ? "--cpu" : "--image"),
+			"leave that out, and filter the report; or use --pid");
+	if (setup->options.memory && (setup->cpus || setup->image_filter))
+		return op_error_hint(
+			op_error_new(
+				"any CPU and any code may free memory, so --memory does not go with %s",
 				setup->cpus ? "--cpu" : "--image"),
 			"leave that out, and filter the report; or use --pid");
 	if (setup->options.locks && (setup->cpus || setup->image_filter || setup->nr_events))
@@ -150,16 +175,26 @@ struct op_error *op_setup_check(const struct op_setup *setup, FILE *notices)
 	return NULL;
 }
 
-static struct op_error *write_counter(unsigned int number, const struct op_event *event)
+/* An address goes to the one file that only root may read. */
+static struct op_error *write_counter(unsigned int number, const struct op_event *event,
+				      struct op_field_places places)
 {
+	bool is_kprobe = event->type == op_kprobe_type();
 	const struct {
 		const char *name;
 		u64 value;
 	} files[] = {
-		{ "enabled", event->count != 0 }, { "count", event->count },
-		{ "kernel", event->kernel },	  { "user", event->user },
-		{ "type", event->type },	  { "config", event->config[0] },
-		{ "config1", event->config[1] },  { "config2", event->config[2] },
+		{ "enabled", event->count != 0 },
+		{ "count", event->count },
+		{ "kernel", event->kernel },
+		{ "user", event->user },
+		{ "type", event->type },
+		{ "config", event->config[0] },
+		{ "config1", event->config[1] },
+		{ "config2", is_kprobe ? 0 : event->config[2] },
+		{ "field", places.field },
+		{ "weight", places.weight },
+		{ "kprobe", is_kprobe ? event->config[2] : 0 },
 	};
 	struct op_error *err = NULL;
 	char name[32];
@@ -174,13 +209,14 @@ static struct op_error *write_counter(unsigned int number, const struct op_event
 /* Writes the events to the module, and prints the value of the daemon's --events to @option. */
 static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 {
+	struct op_field_search search = field_search(setup);
 	struct op_error *err = NULL;
 
 	for (unsigned int i = 0; !err && i < OP_MAX_COUNTERS; i++) {
 		struct op_event event = {};
 
 		err = i < setup->nr_events ? parse_event(setup, i, &event) : NULL;
-		err = err ?: write_counter(i, &event);
+		err = err ?: write_counter(i, &event, find_fields(&search, &event));
 		if (event.count)
 			fprintf(option, "%s:%" PRIu64 ":%u:%" PRIu64 ":%" PRIu64 ":%d:%d,",
 				event.name, event.code, i, event.count, event.unit_mask,
@@ -191,12 +227,12 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 
 /*
  * The daemon reads no samples while it writes. The default rings are large enough to bridge that at
- * the default frequency, so they grow in step with a higher one. Waits and locks need room of their
- * own: a CPU may record thousands of them at once, each with its stack.
+ * the default frequency, so they grow in step with a higher one. Waits, locks and memory need room
+ * of their own: a CPU may record thousands of them at once, each with its stack.
  */
 static u64 ring_size(const struct op_setup *setup)
 {
-	bool has_waits = setup->options.off_cpu || setup->options.locks;
+	bool has_waits = setup->options.off_cpu || setup->options.locks || setup->options.memory;
 	u64 growth = MAX(setup->options.frequency / OP_DEFAULT_FREQUENCY, 1);
 
 	if (setup->cpu_buffer_size ||
@@ -238,7 +274,7 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	struct op_error *err = write_sizes(setup);
 	char pacer[16], possible[256];
 
-	if (!err && access(OP_MOUNT_POINT "/deferred", F_OK) < 0)
+	if (!err && access(OP_MOUNT_POINT "/memory", F_OK) < 0)
 		return op_error_hint(op_error_new("the loaded module is older than these programs"),
 				     "run 'opcontrol --deinit'");
 	snprintf(pacer, sizeof(pacer), "%d", setup->pacer_cpu);
@@ -254,6 +290,7 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	err = err ?: op_driver_write_number("locks", setup->options.locks);
 	err = err ?: op_driver_write_number("calls", !!setup->options.calls);
 	err = err ?: op_driver_write_number("deferred", setup->options.deferred);
+	err = err ?: op_driver_write_number("memory", setup->options.memory);
 	err = err ?: op_driver_write_number("stalls", setup->timeline || setup->run_command);
 	err = err ?: op_driver_write_number("unwind_memory", unwind_memory(setup));
 	err = err ?: op_driver_write("sampler", op_sampler_names[setup->options.sampler]);
@@ -267,14 +304,14 @@ struct op_error *op_setup_write(const struct op_setup *setup)
 	struct op_error *err = write_settings(setup);
 
 	for (unsigned int i = 0; !err && i < OP_MAX_COUNTERS; i++)
-		err = write_counter(i, &(struct op_event){});
+		err = write_counter(i, &(struct op_event){}, (struct op_field_places){});
 	return err;
 }
 
 /* Runs in the child, whose memory need not be freed. */
 static void exec_daemon(const struct op_setup *setup, const char *events, int lifeline)
 {
-	char *arguments[18], **next = arguments;
+	char *arguments[20], **next = arguments;
 
 	*next++ = op_sibling_program("oprofiled");
 	*next++ = op_format("--session-dir=%s", setup->session_dir);
@@ -292,6 +329,10 @@ static void exec_daemon(const struct op_setup *setup, const char *events, int li
 		*next++ = op_format("--image-path=%s", setup->image_path);
 	if (setup->options.calls)
 		*next++ = op_format("--calls=%s", setup->options.calls);
+	if (setup->options.field)
+		*next++ = op_format("--field=%s", setup->options.field);
+	if (setup->options.weight)
+		*next++ = op_format("--weight=%s", setup->options.weight);
 	if (setup->run_command)
 		*next++ = op_format("--run=%s", setup->run_command);
 	if (lifeline >= 0)
@@ -353,7 +394,7 @@ struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
 	if (!op_text_open(&text))
 		return op_error_no_memory();
 	glob(OP_MOUNT_POINT
-	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,calls,deferred,stalls,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
+	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,calls,deferred,memory,stalls,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
 	     GLOB_BRACE, NULL, &paths);
 	for (size_t i = 0; !err && i < paths.gl_pathc; i++) {
 		const char *name = paths.gl_pathv[i] + strlen(OP_MOUNT_POINT "/");

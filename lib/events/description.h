@@ -20,6 +20,7 @@ struct op_event {
 	u64 count;
 	bool count_given;
 	bool adds_amounts; /* each hit adds more than 1 to the kernel's count, as its nanoseconds */
+	bool skips_caller; /* perf's stacks of it lack their second frame */
 	bool kernel;
 	bool user;
 };

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <ctype.h>
+#include <fnmatch.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>
 
@@ -15,7 +16,8 @@
 
 bool op_event_type_is_hardware(u32 type)
 {
-	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT;
+	return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+		type != op_kprobe_type();
 }
 
 unsigned int op_event_sight(enum op_unit unit, bool is_hardware _unused_)
@@ -100,7 +102,11 @@ static struct op_error *find(struct op_event *event, const char *name, const cha
 	struct op_error *err = NULL;
 	u64 value = 0;
 
-	if (!op_generic_event_find(event, name) && !op_tracepoint_find(event, name)) {
+	if (op_starts_with(name, OP_KPROBE_PREFIX)) {
+		err = op_kprobe_find(event, name);
+		if (err)
+			return err;
+	} else if (!op_generic_event_find(event, name) && !op_tracepoint_find(event, name)) {
 		if (op_vendor_event_find(event, name, mask, &err))
 			return err;
 		if (!op_sysfs_event_find(event, OP_PMU_DIR, name) &&
@@ -189,6 +195,44 @@ struct op_error *op_event_parse(struct op_event *event, const char *spec, bool h
 			"write NAME:%sUNITMASK:KERNEL:USER, where KERNEL and USER are 0 or 1, and not both 0",
 			has_count ? "COUNT:" : "");
 	return NULL;
+}
+
+struct expansion {
+	const char *pattern;
+	const char *rest; /* of the specification, from its colon on */
+	op_spec_handler *handler;
+	void *context;
+	struct op_error *error;
+	bool has_any;
+};
+
+static void expand_to(void *context, const struct op_event_info *info)
+{
+	struct expansion *expansion = context;
+	char spec[OP_EVENT_SPEC_SIZE];
+
+	if (expansion->error || fnmatch(expansion->pattern, info->name, 0) != 0)
+		return;
+	snprintf(spec, sizeof(spec), "%s%s", info->name, expansion->rest);
+	expansion->has_any = true;
+	expansion->error = expansion->handler(expansion->context, spec);
+}
+
+struct op_error *op_event_expand(const char *spec, op_spec_handler *handler, void *context)
+{
+	const char *colon = strchr(spec, ':'), *rest = colon ? strchrnul(colon + 1, ':') : spec;
+	_cleanup_free_ char *pattern = strndup(spec, rest - spec);
+	struct expansion expansion = { pattern, rest, handler, context, NULL, false };
+
+	if (!pattern)
+		return op_error_no_memory();
+	if (!strpbrk(pattern, "*?["))
+		return handler(context, spec);
+	if (op_starts_with(pattern, OP_KPROBE_PREFIX))
+		return op_error_hint(op_error_new("%s names no single function", pattern),
+				     "give each its own event, or time them all with --calls");
+	op_tracepoints_visit(expand_to, &expansion);
+	return expansion.has_any ? expansion.error : unknown_event(pattern);
 }
 
 void op_event_format(const struct op_event *event, char spec[OP_EVENT_SPEC_SIZE])

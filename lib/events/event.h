@@ -12,6 +12,12 @@
  * events that are only counted, @spec has no COUNT field.
  */
 struct op_error *op_event_parse(struct op_event *event, const char *spec, bool has_count);
+
+typedef struct op_error *op_spec_handler(void *context, const char *spec);
+
+/* Calls @handler with @spec or, if its name is a glob such as kmem:*, for each tracepoint that
+ * fits. */
+struct op_error *op_event_expand(const char *spec, op_spec_handler *handler, void *context);
 /* Writes @event in that form, with all five fields. */
 void op_event_format(const struct op_event *event, char spec[OP_EVENT_SPEC_SIZE]);
 /* Returns the lowest count between two samples that is allowed for the event. */

@@ -7,18 +7,29 @@
 #include "lib/events/open.h"
 #include "lib/events/sources.h"
 
-struct op_error *op_event_list_add(struct op_event_list *events, const char *list, bool has_count,
-				   size_t limit)
+struct adding {
+	struct op_event_list *events;
+	bool has_count;
+};
+
+static struct op_error *add_one(void *context, const char *spec)
+{
+	const struct adding *adding = context;
+	struct op_event_list *events = adding->events;
+
+	if (events->count == OP_MAX_COUNTERS)
+		return op_error_new("at most %d events can be given", OP_MAX_COUNTERS);
+	return op_event_parse(&events->items[events->count++], spec, adding->has_count);
+}
+
+struct op_error *op_event_list_add(struct op_event_list *events, const char *list, bool has_count)
 {
 	_cleanup_free_ char *copy = strdup(list);
 	struct op_error *err = copy ? NULL : op_error_no_memory();
 	char *rest = copy, *spec;
 
-	while (!err && (spec = strsep(&rest, ","))) {
-		if (events->count == MIN(limit, OP_MAX_EVENTS))
-			return op_error_new("at most %zu events can be given", events->count);
-		err = op_event_parse(&events->items[events->count++], spec, has_count);
-	}
+	while (!err && (spec = strsep(&rest, ",")))
+		err = op_event_expand(spec, add_one, &(struct adding){ events, has_count });
 	return err;
 }
 
@@ -89,7 +100,7 @@ static bool is_cycles(const struct op_event *event)
 
 struct op_error *op_event_list_adapt(struct op_event_list *events, FILE *notices)
 {
-	struct op_error *err = events->count ? NULL : op_event_list_add(events, "cycles", true, 1);
+	struct op_error *err = events->count ? NULL : op_event_list_add(events, "cycles", true);
 	const char *program = program_invocation_short_name;
 	bool kernel_left_out = false, has_counters = op_events_have_counters();
 

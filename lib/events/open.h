@@ -8,21 +8,18 @@
 #include "lib/base/array.h"
 #include "lib/events/event.h"
 
-#define OP_MAX_EVENTS 32
-
 typedef OP_ARRAY(pid_t) op_ids;
 
 struct op_event_list {
-	struct op_event items[OP_MAX_EVENTS];
+	struct op_event items[OP_MAX_COUNTERS];
 	size_t count;
 };
 
 /*
- * Parses @list, which has commas between its events, and appends them. Fails if @events would then
- * have more than @limit. @has_count is as for op_event_parse().
+ * Parses @list, which has commas between its events, and appends them. @has_count is as for
+ * op_event_parse().
  */
-struct op_error *op_event_list_add(struct op_event_list *events, const char *list, bool has_count,
-				   size_t limit);
+struct op_error *op_event_list_add(struct op_event_list *events, const char *list, bool has_count);
 /*
  * Makes the list one that can be opened here, with a notice for each change: an empty list gets
  * cycles; cycles become the CPU clock without counters; the kernel is left out if it must be.

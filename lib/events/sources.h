@@ -40,12 +40,16 @@ void op_sysfs_events_visit(const char *root, op_event_visitor *visit, void *cont
 size_t op_sysfs_kinds_of_core(const char *root);
 
 bool op_tracepoint_find(struct op_event *event, const char *name);
-/* Finds the offset of @field in the raw data of a tracepoint. Returns whether it has that field. */
-bool op_tracepoint_field(const char *name, const char *field, u32 *ret);
-/* The same, from the text of its file "format". */
-bool op_tracepoint_format_field(const char *format, const char *field, u32 *ret);
+/* Returns its file "format" as allocated text, or NULL if @name is no tracepoint. */
+char *op_tracepoint_format(const char *name);
 /* Whether tracefs is mounted, and we may read it. */
 bool op_tracepoints_visible(void);
 void op_tracepoints_visit(op_event_visitor *visit, void *context);
+
+#define OP_KPROBE_PREFIX "kprobe:"
+/* @name starts with that. The function's address becomes the third config. */
+struct op_error *op_kprobe_find(struct op_event *event, const char *name);
+/* Returns perf's type for such events, or UINT32_MAX if the kernel has none. */
+u32 op_kprobe_type(void);
 
 #endif

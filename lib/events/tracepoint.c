@@ -42,29 +42,21 @@ bool op_tracepoint_find(struct op_event *event, const char *name)
 	return true;
 }
 
-bool op_tracepoint_format_field(const char *format, const char *field, u32 *ret)
-{
-	const char *found;
-	char wanted[64];
-
-	snprintf(wanted, sizeof(wanted), " %s;\toffset:", field);
-	found = strstr(format, wanted);
-	if (found)
-		*ret = strtoul(found + strlen(wanted), NULL, 10);
-	return found;
-}
-
-bool op_tracepoint_field(const char *name, const char *field, u32 *ret)
+char *op_tracepoint_format(const char *name)
 {
 	const char *dir = events_dir(), *colon = strchr(name, ':');
-	char path[PATH_MAX], format[4096] = "";
+	_cleanup_fclose_ FILE *file = NULL;
+	char path[PATH_MAX], *format = NULL;
 
 	if (!dir || !colon)
-		return false;
+		return NULL;
 	snprintf(path, sizeof(path), "%s/%.*s/%s/format", dir, (int)(colon - name), name,
 		 colon + 1);
-	op_read_file(path, format, sizeof(format));
-	return op_tracepoint_format_field(format, field, ret);
+	file = fopen(path, "re");
+	if (file && getdelim(&format, &(size_t){ 0 }, '\0', file) > 0)
+		return format;
+	free(format);
+	return NULL;
 }
 
 void op_tracepoints_visit(op_event_visitor *visit, void *context)

@@ -85,7 +85,7 @@ static const struct op_perf_registers *choose_registers(const struct op_perf_hea
 	return NULL;
 }
 
-static struct op_error *describe_events(struct reader *reader)
+static struct op_error *describe_events(struct reader *reader, struct op_field_search search)
 {
 	struct op_perf_translator *translator = &reader->translator;
 	const struct op_perf_header *header = &reader->header;
@@ -94,16 +94,19 @@ static struct op_error *describe_events(struct reader *reader)
 	reader->nr_rows =
 		MAX(op_counter_of_event((u32)header->events.count), OP_MAX_RECORDED_EVENTS);
 	reader->rows = calloc(reader->nr_rows, sizeof(*reader->rows));
-	if (!reader->rows)
+	if (!reader->rows ||
+	    !op_field_values_init(&translator->fields, &reader->recording, &search))
 		return op_error_no_memory();
 	translator->misses_execs = true;
 	for (u32 i = 0; i < header->events.count; i++) {
 		const struct op_recorded_event *event = &header->events.items[i];
+		_cleanup_free_ char *format = op_perf_header_format(header, &event->attr);
 		struct op_perf_event described = { .attr = event->role == OP_ROLE_OFF_CPU ?
 							   op_off_cpu_plain_attr(event->attr) :
 							   event->attr,
 						   .row = &reader->rows[op_counter_of_event(i)],
-						   .records_per_sample = 1 };
+						   .records_per_sample = 1,
+						   .places = op_field_search_in(&search, format) };
 
 		if (header->events.count > 1 &&
 		    (!id_offset || op_perf_sample_id_offset(event->attr.sample_type) != id_offset))
@@ -127,7 +130,7 @@ static struct op_error *describe_events(struct reader *reader)
 	/* The only event has all the samples, whatever their IDs. */
 	translator->id_offset = header->events.count > 1 ? id_offset : 0;
 	return translator->id_offset || op_perf_translator_add_id(translator, 0, 0, 0) ?
-		NULL :
+		op_field_search_end(&search) :
 		op_error_no_memory();
 }
 
@@ -243,7 +246,7 @@ static struct op_error *translate(struct reader *reader, const struct op_import 
 	translator->ring_loss = OP_LOSS_PERF_RECORD;
 	reader->kernel.provenance = &reader->provenance;
 	reader->kernel.map = &translator->code.kernel;
-	err = describe_events(reader) ?: look_ahead(reader);
+	err = describe_events(reader, import->fields) ?: look_ahead(reader);
 	if (err)
 		return err;
 	reader->waits.records = &reader->records;

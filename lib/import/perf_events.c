@@ -55,7 +55,8 @@ bool op_perf_event_describe(const struct op_perf_header *header,
 
 	*ret = (struct op_event_row){
 		.name = event->name ?: made_up_name(header->strings, attr),
-		.is_hardware = op_event_type_is_hardware(attr->type),
+		.is_hardware =
+			attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT,
 		.unit = is_clock(attr) ? OP_UNIT_NANOSECONDS :
 			is_cycles      ? OP_UNIT_CYCLES :
 					 OP_UNIT_EVENTS,

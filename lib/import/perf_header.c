@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
-#include "lib/events/sources.h"
+#include "lib/events/field.h"
 #include "lib/import/perf_header.h"
 #include "lib/perf/record.h"
 #include "lib/symbols/elf_file.h"
@@ -311,20 +311,35 @@ void op_perf_header_finish(struct op_perf_header *header)
 		event->role = role_of(event);
 }
 
-u32 op_perf_header_field(const struct op_perf_header *header, const char *name, const char *field)
+/* Returns the format that has @line among its first two, as allocated text, or NULL. */
+static char *format_with(const struct op_perf_header *header, const char *line)
 {
 	struct op_cursor rest = header->tracing_data;
-	char heading[64], format[4096];
-	u32 offset = 0;
+	const u8 *found =
+		rest.at ? memmem(rest.at, op_cursor_left(&rest), line, strlen(line)) : NULL;
 
-	snprintf(heading, sizeof(heading), "name: %s\n", name);
-	rest.at = rest.at ? memmem(rest.at, op_cursor_left(&rest), heading, strlen(heading)) : NULL;
-	if (!rest.at)
-		return 0;
-	snprintf(format, sizeof(format), "%.*s", (int)MIN(op_cursor_left(&rest), sizeof(format)),
-		 rest.at);
-	op_tracepoint_format_field(format, field, &offset);
-	return offset;
+	while (found && found > rest.at && memcmp(found, "name: ", strlen("name: ")) != 0)
+		found--;
+	/* The size of the next format has zeros in it, and so ends this one. */
+	return found ? strndup((const char *)found, rest.end - found) : NULL;
+}
+
+char *op_perf_header_format(const struct op_perf_header *header, const struct perf_event_attr *attr)
+{
+	char line[64];
+
+	snprintf(line, sizeof(line), "\nID: %llu\nformat:", attr->config);
+	return attr->type == PERF_TYPE_TRACEPOINT && (attr->sample_type & PERF_SAMPLE_RAW) ?
+		format_with(header, line) :
+		NULL;
+}
+
+u32 op_perf_header_field(const struct op_perf_header *header, const char *name, const char *field)
+{
+	_cleanup_free_ char *line = op_format("name: %s\n", name);
+	_cleanup_free_ char *format = line ? format_with(header, line) : NULL;
+
+	return OP_PLACE_OFFSET(op_format_place(format, field));
 }
 
 struct op_error *op_perf_header_take(struct op_perf_header *header, struct perf_event_header record,

@@ -82,6 +82,9 @@ struct op_error *op_perf_header_take(struct op_perf_header *header, struct perf_
 const char *op_perf_header_build_id(const struct op_perf_header *header, const char *path);
 /* Completes the events, once all of the header has been taken in. */
 void op_perf_header_finish(struct op_perf_header *header);
+/* Returns the format of the raw data of an event's samples as allocated text, or NULL. */
+char *op_perf_header_format(const struct op_perf_header *header,
+			    const struct perf_event_attr *attr);
 /* Returns where the raw data of the tracepoint @name, such as sched_switch, has @field; or 0. */
 u32 op_perf_header_field(const struct op_perf_header *header, const char *name, const char *field);
 /* Returns the event that has @id, or NULL. */

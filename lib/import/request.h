@@ -3,6 +3,7 @@
 #ifndef OP_IMPORT_REQUEST_H
 #define OP_IMPORT_REQUEST_H
 
+#include "lib/events/field.h"
 #include "lib/import/input.h"
 #include "lib/symbols/finder.h"
 
@@ -12,6 +13,7 @@ struct op_import {
 	bool wants_names;
 	bool chooses_events; /* so it may be given some that it would not expect */
 	bool is_flat; /* callers, threads and CPUs may be left out, which spares most of the work */
+	struct op_field_search fields; /* only its names are set */
 	struct op_session *session; /* gets one more run, as from op_db_read() */
 };
 

@@ -8,6 +8,8 @@
 #define TRACE_FLAG_HARDIRQ 0x08
 #define TRACE_FLAG_SOFTIRQ 0x10
 
+/* An address of the kernel where it has no code. */
+#define NO_KERNEL_CODE 0xffff800000000001ULL
 #define MAX_BACKLOG_BYTES (64 << 20)
 
 static const char outside_comm[OP_COMM_SIZE] = "[outside]";
@@ -116,13 +118,33 @@ task_of(struct op_perf_translator *translator, const struct op_perf_sample *raw)
 	return last;
 }
 
+/* Without a field to weigh by, a period that varies is the weight. */
+static _noinline_ void add_detail(struct op_perf_translator *translator,
+				  const struct op_perf_sample *raw,
+				  const struct op_perf_event *event)
+{
+	struct op_sample_fields fields =
+		op_fields_read(raw->raw, raw->raw_size, event->places.field, event->places.weight);
+	/* A tracepoint whose samples have their periods writes a record for each hit. */
+	u64 hits = event->attr.freq  ? raw->period :
+		event->layout.period ? event->records_per_sample :
+				       event->attr.sample_period;
+	struct op_sample_detail detail = op_field_values_detail(
+		&translator->fields, translator->recording, event->places, &fields, hits);
+
+	if (event->row->is_weighted && !event->places.weight)
+		detail.weight = raw->period;
+	op_collector_add_detail(&translator->recording->collector, &detail);
+}
+
 /* @head and @pieces are from op_collector_begin_sample(). */
 static _always_inline_ void end_sample(struct op_perf_translator *translator,
 				       const struct op_perf_frames *sample,
 				       struct op_log_sample *head, const u32 *pieces, u32 counter,
-				       struct op_event_row *row)
+				       const struct op_perf_event *event)
 {
 	struct op_recording *recording = translator->recording;
+	struct op_event_row *row = event->row;
 
 	*head = (struct op_log_sample){
 		.counter = counter,
@@ -131,10 +153,9 @@ static _always_inline_ void end_sample(struct op_perf_translator *translator,
 		.task = translator->last_task.number,
 	};
 	op_collector_end_sample(&recording->collector, head, pieces, sample->end);
-	if (row->is_weighted) {
+	if (row->is_weighted || event->places.field) {
 		head->parts = OP_LOG_HAS_DETAIL;
-		op_collector_add_detail(&recording->collector,
-					&(struct op_sample_detail){ .weight = sample->raw.period });
+		add_detail(translator, &sample->raw, event);
 	}
 	row->interrupts++;
 	recording->run.taken++;
@@ -150,7 +171,7 @@ static void add_sample(struct op_perf_translator *translator, struct op_perf_fra
 	if (!head)
 		return;
 	sample->end = mempcpy(room, pieces, nr_pieces * sizeof(*pieces));
-	end_sample(translator, sample, head, room, counter, translator->events.items[counter].row);
+	end_sample(translator, sample, head, room, counter, &translator->events.items[counter]);
 }
 
 /* Only the leader of such a group takes samples. Each counts for all members that have moved on. */
@@ -260,6 +281,21 @@ u32 op_perf_translator_parse(struct op_perf_translator *translator,
 										  OP_NONE;
 }
 
+/* Puts an unknown frame after the chain's mark of the kernel and its first address. */
+static _noinline_ void mark_skipped_caller(struct op_perf_translator *translator,
+					   struct op_perf_sample *raw)
+{
+	u64 *chain = translator->mended_chain;
+
+	if (raw->chain_length < 3)
+		return;
+	raw->chain_length = MIN(raw->chain_length + 1, ARRAY_SIZE(translator->mended_chain));
+	memcpy(chain, raw->chain, 2 * sizeof(u64));
+	chain[2] = NO_KERNEL_CODE;
+	memcpy(chain + 3, raw->chain + 2, (raw->chain_length - 3) * sizeof(u64));
+	raw->chain = chain;
+}
+
 /* Returns false, and counts nothing, if the sample has to wait for a table. */
 static _always_inline_ bool translate(struct op_perf_translator *translator,
 				      struct op_perf_frames *sample,
@@ -291,6 +327,8 @@ static _always_inline_ bool translate(struct op_perf_translator *translator,
 		return true;
 	if (translator->drops_chains)
 		sample->raw.chain_length = 0;
+	else if (event->skips_caller)
+		mark_skipped_caller(translator, &sample->raw);
 	op_perf_frames_find(sample, &translator->code, record->misc & PERF_RECORD_MISC_CPUMODE_MASK,
 			    pieces);
 	if (has_to_wait(translator, sample))
@@ -300,7 +338,7 @@ static _always_inline_ bool translate(struct op_perf_translator *translator,
 	if (op_perf_event_reads_counters(&event->attr))
 		add_for_group(translator, sample, &event->attr, pieces);
 	else
-		end_sample(translator, sample, head, pieces, id->counter, event->row);
+		end_sample(translator, sample, head, pieces, id->counter, event);
 	return true;
 }
 
@@ -566,6 +604,7 @@ void op_perf_translator_deinit(struct op_perf_translator *translator)
 {
 	op_switches_deinit(&translator->switches);
 	op_perf_code_deinit(&translator->code);
+	op_field_values_deinit(&translator->fields);
 	op_table_clear(&translator->ids);
 	op_table_clear(&translator->last_values);
 	op_cgroups_deinit(&translator->cgroups);
@@ -583,6 +622,7 @@ bool op_perf_translator_set_event(struct op_perf_translator *translator, u32 cou
 		return false;
 	translator->events.items[counter] = *event;
 	translator->events.items[counter].layout = op_perf_layout_of(&event->attr);
+	op_field_values_describe(&translator->fields, event->places, event->row);
 	if (!event->row && counter == OP_PERF_SWITCHING)
 		translator->switch_sample_type = sample_type;
 	translator->id_offset = op_perf_sample_id_offset(sample_type);

@@ -4,7 +4,7 @@
 #define OP_PERF_TRANSLATOR_H
 
 #include "lib/base/cgroup.h"
-#include "lib/collect/recording.h"
+#include "lib/collect/field_values.h"
 #include "lib/perf/backlog.h"
 #include "lib/perf/frames.h"
 #include "lib/perf/ring.h"
@@ -29,6 +29,8 @@ struct op_perf_event {
 	struct op_event_row *row; /* gets its figures; NULL for the two events above */
 	u64 records_per_sample; /* above 1 where the kernel writes a record for each hit */
 	u64 skipped; /* records since the last sample */
+	bool skips_caller; /* its call chains lack their second frame */
+	struct op_field_places places; /* of the fields that its samples keep */
 	struct op_perf_layout layout; /* op_perf_translator_set_event() fills this in */
 };
 
@@ -58,6 +60,7 @@ struct op_perf_translator {
 	u64 idle_end;
 	bool drops_chains; /* of a sample's call chain, only the sampled instruction is kept */
 	OP_ARRAY(struct op_perf_event) events; /* by counter */
+	struct op_field_values fields; /* set this up before any event that has places */
 	struct op_switches switches;
 	u64 switch_sample_type; /* 0 unless switches are followed */
 	u32 launched; /* the thread that is followed from its exec on, or 0 */
@@ -70,6 +73,7 @@ struct op_perf_translator {
 	struct op_table ids;
 	struct op_perf_id *last_id; /* or NULL */
 	struct op_perf_last_task last_task;
+	u64 mended_chain[2 * (OP_MAX_DEPTH + 1)];
 	struct op_table last_values; /* of the counters that samples read */
 	struct op_cgroups cgroups;
 	struct op_perf_backlog backlog;

@@ -186,6 +186,8 @@ static bool explains_calls(const struct finder *finder, const struct op_sample_r
 
 	if (!op_event_is_of_waits(event))
 		return profile->event_classes.items[row->event] == finder->cpu_event;
+	if (op_event_is_of_memory(event))
+		return false;
 	if (op_event_is_of_locks(event))
 		return op_sample_is_of_holder(profile, row);
 	return op_sample_state(profile, row) != OP_STATE_RUNNING;

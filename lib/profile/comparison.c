@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/comparison.h"
 #include "lib/profile/event_classes.h"
+#include "lib/profile/memory.h"
 
 /* The risk of marking a change that is only noise: once for the total, and once for all rows. */
 #define RISK 0.02
@@ -17,6 +18,8 @@ static struct op_compared *row_at(const struct op_comparison *comparison, u32 nu
 
 static const char *unit_of(const struct op_event_row *event)
 {
+	if (event->unit == OP_UNIT_BYTES)
+		return "bytes";
 	return event->unit == OP_UNIT_NANOSECONDS ? "ms" : event->name;
 }
 
@@ -157,9 +160,10 @@ static struct op_compared *row_of(const struct op_comparison *comparison, int si
 	return row_at(comparison, comparison->rows_by_sample[side][index]);
 }
 
-static void add_to_run(struct op_compared *row, const struct op_sample_row *sample)
+static void add_to_run(struct op_compared *row, const struct op_profile *profile,
+		       const struct op_sample_row *sample)
 {
-	row->samples += sample->count;
+	row->samples += op_sample_observations(profile, sample);
 	row->weight += op_sample_weight(sample);
 }
 
@@ -177,12 +181,13 @@ static void end_run(struct op_compared *row, int side, double scale)
 static void count_run(struct op_comparison *comparison, int side, u32 event, u32 last,
 		      const u32 *previous)
 {
-	const struct op_sample_row *samples = comparison->profiles[side].selection.samples.items;
+	const struct op_profile *profile = &comparison->profiles[side];
+	const struct op_sample_row *samples = profile->selection.samples.items;
 	double scale = run_scale(comparison, side, event);
 
 	for (u32 i = last; i != OP_NONE; i = previous[i]) {
-		add_to_run(row_of(comparison, side, &samples[i]), &samples[i]);
-		add_to_run(&comparison->total, &samples[i]);
+		add_to_run(row_of(comparison, side, &samples[i]), profile, &samples[i]);
+		add_to_run(&comparison->total, profile, &samples[i]);
 	}
 	end_run(&comparison->total, side, scale);
 	for (u32 i = last; i != OP_NONE; i = previous[i]) {

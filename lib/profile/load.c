@@ -2,10 +2,12 @@
 #include "lib/base/file.h"
 #include "lib/profile/contexts.h"
 #include "lib/profile/event_classes.h"
+#include "lib/profile/field_filter.h"
 #include "lib/profile/files.h"
 #include "lib/profile/load.h"
 #include "lib/profile/locate.h"
 #include "lib/profile/lock_time.h"
+#include "lib/profile/memory.h"
 #include "lib/profile/names.h"
 #include "lib/profile/overview.h"
 #include "lib/profile/requests.h"
@@ -57,6 +59,7 @@ struct op_error *op_profile_init(struct op_profile *profile, const struct op_que
 		op_timeline_build(profile)  ?:
 		op_wall_time_build(profile) ?:
 					      op_locks_classify(profile);
+	err = err ?: op_memory_classify(profile) ?: op_field_filter_prepare(profile);
 	if (err)
 		return err;
 	op_overview_compute(profile);
@@ -75,6 +78,8 @@ void op_profile_deinit(struct op_profile *profile)
 	free(profile->frames.items);
 	op_table_clear(&profile->locks.all);
 	free(profile->locks.of_object);
+	free(profile->memory.kinds);
+	free(profile->memory.hidden.items);
 	free(profile->spans.all.items);
 	free(profile->spans.is_asked_for);
 	free(profile->spans.passes);

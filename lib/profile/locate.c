@@ -79,6 +79,7 @@ static struct op_error *read_path(const char *path, const struct op_query *query
 			.wants_names = !op_query_has(query, OP_REPORT_NO_NAMES),
 			.chooses_events = op_spec_names_events(&query->spec),
 			.is_flat = needs_only_addresses(query),
+			.fields = { .field = query->field, .weight = query->weight },
 			.session = session });
 	if (stat(path, &status) == 0 && !S_ISDIR(status.st_mode))
 		return op_db_read(path, session);

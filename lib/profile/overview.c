@@ -128,11 +128,27 @@ static void judge_lost_waits(struct op_profile *profile, const char *cause, u64 
 				"too many threads were woken at once, so %" PRIu64
 				" waits have no waker",
 				count);
+	else if (!strcmp(cause, "memory_table_full"))
+		op_profile_warn(profile,
+				"too much memory was live at once, so %" PRIu64
+				" samples of it are missing; give --memory a larger step",
+				count);
+	else if (!strcmp(cause, "allocation_unseen"))
+		op_profile_warn(profile,
+				"%" PRIu64
+				" calls of allocators could not be probed, and are missing",
+				count);
+	else if (!strcmp(cause, "free_unseen"))
+		op_profile_warn(
+			profile,
+			"%" PRIu64
+			" samples of memory were freed where this kernel has no probe, so some live ones may be free too",
+			count);
 	else
 		op_profile_warn(
 			profile,
 			"%" PRIu64
-			" records of waits, locks, calls or threads were lost, so their time and counts are missing or lack stacks; raise %s",
+			" records of waits, locks, calls, memory or threads were lost, so their amounts are missing or lack stacks; raise %s",
 			count,
 			strcmp(cause, "ring_overflow") != 0 ? "--cpu-buffer-size" :
 							      "kernel.perf_event_mlock_kb");
@@ -184,12 +200,12 @@ static bool is_blind(const struct op_profile *profile, const struct op_event_row
 	return !(event->sees & OP_MAY_SEE_IRQS_OFF) || !contexts->irqs_off;
 }
 
-/* Some warnings say nothing about a report of waits. */
+/* Some warnings say nothing about a report of waits or of memory. */
 static bool is_about_cpu(const struct op_profile *profile)
 {
-	if (profile->query->of_locks)
+	if (profile->query->of_locks || profile->query->of_memory)
 		return false;
-	return !profile->wall.is_recorded ||
+	return !(profile->wall.is_recorded || profile->memory.step) ||
 		!(profile->query->states || op_query_has(profile->query, OP_REPORT_MARKS_IDLE));
 }
 
@@ -267,7 +283,8 @@ static void judge_evenness(struct op_profile *profile)
 	op_array_for_each(run, &profile->session.runs)
 		overview->uneven_ticks += run->uneven_ticks;
 	percent = op_percent(overview->uneven_ticks, overview->ticks);
-	if (percent > MAX_UNEVEN_PERCENT)
+	if (percent > MAX_UNEVEN_PERCENT &&
+	    (profile->wall.is_recorded || profile->locks.is_recorded || is_about_cpu(profile)))
 		op_profile_warn(
 			profile,
 			"the sampling rate was uneven, so shares may be off by up to %.0f points; lower --frequency, or give a virtual machine's CPUs more of their host",

@@ -84,6 +84,17 @@ struct op_query {
 	unsigned int lock_sides;
 	bool of_locks;
 	const char *lock_name; /* or NULL for all */
+	/* The bits of OP_SEES_MEMORY to select, beside the CPU samples or in their place. */
+	unsigned int memory_measures;
+	unsigned int memory_groups; /* a bit for each enum op_memory_group */
+	bool of_memory;
+	bool by_allocated; /* those bytes come first, and not the live ones */
+	const char *caches; /* globs, or NULL for all */
+
+	const char *field; /* the name of a tracepoint's field, and globs of its values */
+	const char *field_values;
+	bool by_field;
+	const char *weight;
 
 	const char *during; /* names or globs of calls */
 	s64 slower_than;
@@ -119,6 +130,11 @@ static inline bool op_query_has(const struct op_query *query, enum op_report_tra
 static inline bool op_query_is_of_time(const struct op_query *query)
 {
 	return query->states || query->of_locks;
+}
+
+static inline bool op_query_is_of_samples(const struct op_query *query)
+{
+	return !op_query_is_of_time(query) && !query->of_memory;
 }
 
 static inline bool op_query_has_slice(const struct op_query *query)
@@ -226,6 +242,17 @@ struct op_locks {
 	u32 *of_object; /* for each of the session's objects, its number in @all */
 };
 
+/* See memory.h. The figures are of whole sessions, whatever is selected. */
+struct op_memory {
+	u64 step; /* the largest of any run; 0 if none has memory */
+	u8 *kinds; /* for each object */
+	bool knows_live;
+	bool has_meminfo;
+	double growth[OP_NR_MEMORY_KINDS]; /* by /proc/meminfo */
+	u64 live[OP_NR_MEMORY_KINDS];
+	op_words hidden; /* allocators that pass no probe */
+};
+
 /* One call, or one run of deferred work. Its times count from the start of its run. */
 struct op_span {
 	u64 owner; /* a run, with a thread or with a CPU and a context */
@@ -297,6 +324,8 @@ struct op_profile {
 	struct op_wall_time wall;
 	struct op_locks locks;
 	struct op_spans spans;
+	struct op_memory memory;
+	const char *field_values; /* the globs that a sample's field must fit, or NULL */
 	struct op_timeline timeline;
 	struct op_selection selection;
 	/*
@@ -350,6 +379,17 @@ static inline bool op_frame_is_unknown(const struct op_profile *profile, u32 fra
 
 	return op_function_image(profile, function)->row.kind == OP_IMAGE_UNKNOWN &&
 		!function->symbol.name;
+}
+
+/* Returns the object that a row is about, or NULL. */
+static inline const struct op_object_row *op_sample_object(const struct op_profile *profile,
+							   const struct op_sample_row *sample)
+{
+	u32 object = sample->detail == OP_NONE ?
+		OP_NONE :
+		profile->session.details.items[sample->detail].object;
+
+	return object == OP_NONE ? NULL : &profile->session.objects.items[object];
 }
 
 static inline u32 op_frame_caller(const struct op_profile *profile, u32 frame)

@@ -79,6 +79,18 @@ struct op_error *op_parse_slice(const char *text, struct op_slice *ret)
 	return NULL;
 }
 
+static struct op_error *set_field(struct op_query *query, const struct op_argument *argument)
+{
+	const char *values = strchrnul(argument->value, '=');
+	struct op_error *err =
+		op_argument_once(argument, query->field, "give one, as in --field=order=0,1");
+
+	query->field = op_strings_format(&query->spec.strings, "%.*s",
+					 (int)(values - argument->value), argument->value);
+	query->field_values = *values ? values + 1 : NULL;
+	return err ?: query->field ? NULL : op_error_no_memory();
+}
+
 struct op_error *op_query_option(struct op_query *query, const struct op_argument *argument)
 {
 	static const char *const contexts[] = { "task", "softirq", "hardirq", "idle", "irqs-off" };
@@ -124,6 +136,10 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 		return op_error_hint(
 			op_error_new("--slower-than needs a time, not '%s'", argument->value),
 			"give one with its unit, as in --slower-than=5ms or 200us");
+	case OP_QUERY_FIELD:
+		return set_field(query, argument);
+	case OP_QUERY_WEIGHT:
+		return op_argument_text_once(argument, &query->weight, "give one");
 	case OP_QUERY_COMM:
 		return op_query_append(query, &query->commands, argument->value);
 	case OP_QUERY_CGROUP:

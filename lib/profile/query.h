@@ -16,6 +16,8 @@ enum op_query_option {
 	OP_QUERY_TIME,
 	OP_QUERY_DURING,
 	OP_QUERY_SLOWER_THAN,
+	OP_QUERY_FIELD,
+	OP_QUERY_WEIGHT,
 	OP_QUERY_COMM,
 	OP_QUERY_CGROUP,
 	OP_QUERY_UNDER,
@@ -45,6 +47,8 @@ enum op_query_option {
 	{ OP_QUERY_TIME, "time", "FROM-TO", "only these seconds from the start; either may be left out" }, \
 	{ OP_QUERY_DURING, "during", "NAMES", "only what lay in these calls; needs --calls when recording" }, \
 	{ OP_QUERY_SLOWER_THAN, "slower-than", "DURATION", "only in calls that took longer, such as 5ms" }, \
+	{ OP_QUERY_FIELD, "field", "NAME[=VALUES]", "only samples whose tracepoint had these values there; from perf.data, take that field" }, \
+	{ OP_QUERY_WEIGHT, "weight", "NAME", "for perf.data: weigh each sample by this field" }, \
 	{ OP_QUERY_CONTEXT, "context", "LIST", \
 	  "of task, softirq, hardirq, idle; with irqs-off, only those" }, \
 	{ OP_QUERY_NO_IDLE, "no-idle", NULL, "leave out idle, but not what interrupted it" }, \

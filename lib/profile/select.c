@@ -5,9 +5,11 @@
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/profile/contexts.h"
+#include "lib/profile/field_filter.h"
 #include "lib/profile/files.h"
 #include "lib/profile/function_list.h"
 #include "lib/profile/lock_time.h"
+#include "lib/profile/memory.h"
 #include "lib/profile/names.h"
 #include "lib/profile/overhead.h"
 #include "lib/profile/select.h"
@@ -169,7 +171,8 @@ static bool is_asked_for(const struct selector *selector, const struct op_sample
 	u32 by_image = selector->image_tags[image], by_owner = selector->image_tags[owner];
 
 	if (!selector->tasks[sample->task] || !selector->events[sample->event] ||
-	    !op_sample_in_contexts(sample, query->contexts))
+	    !op_sample_in_contexts(sample, query->contexts) ||
+	    (profile->field_values && !op_field_filter_passes(profile, sample)))
 		return false;
 	/* operf files all code under its application, though nobody has asked for that. */
 	if (selector->of_operf[sample->event])
@@ -249,6 +252,25 @@ static bool select_locks(const struct selector *selector)
 	return whole;
 }
 
+static bool is_own_memory(const struct op_profile *profile, const struct op_sample_row *sample)
+{
+	const struct op_image_row *image =
+		&op_function_image(profile, op_frame_function(profile, sample->frame))->row;
+
+	return op_is_own_command(profile->session.tasks.items[sample->task].command) ||
+		(image->kind == OP_IMAGE_MODULE && !strcmp(image->path, "oprofile"));
+}
+
+/* Unless a filter names tasks, our own memory is left out. */
+static bool is_memory_and_asked_for(const struct selector *selector,
+				    const struct op_sample_row *sample)
+{
+	const struct op_profile *profile = selector->profile;
+
+	return op_memory_is_asked_for(profile, sample) && is_asked_for(selector, sample) &&
+		(names_tasks(profile->query) || !is_own_memory(profile, sample));
+}
+
 static bool is_call_of_workload(const struct op_profile *profile, const struct op_sample_row *row)
 {
 	const struct op_task_row *task = &profile->session.tasks.items[row->task];
@@ -321,7 +343,7 @@ static struct op_error *select_by_rows(struct op_profile *profile)
 				"perf and operf cannot tell interrupts from the task that they interrupt"),
 			"use --no-idle or --under=FUNC, or record with opcontrol");
 	judge_rows(&selector);
-	if (!op_query_is_of_time(profile->query) &&
+	if (op_query_is_of_samples(profile->query) &&
 	    (!copy_if(&selector, &session->samples, &profile->selection.samples,
 		      is_stored_and_asked_for) ||
 	     !copy_if(&selector, &session->arcs, &profile->selection.arcs, is_asked_for)))
@@ -331,8 +353,13 @@ static struct op_error *select_by_rows(struct op_profile *profile)
 		return op_error_no_memory();
 	if (profile->query->lock_sides && !select_locks(&selector))
 		return op_error_no_memory();
-	return profile->query->of_locks || select_wall_time(&selector) ? NULL :
-									 op_error_no_memory();
+	if (profile->query->memory_measures && profile->memory.step &&
+	    !copy_if(&selector, &session->samples, &profile->selection.samples,
+		     is_memory_and_asked_for))
+		return op_error_no_memory();
+	if (profile->query->of_locks || profile->query->of_memory)
+		return NULL;
+	return select_wall_time(&selector) ? NULL : op_error_no_memory();
 }
 
 static bool has_function_on_stack(const struct selector *selector,
@@ -427,6 +454,9 @@ static struct op_error *nothing_selected(const struct op_profile *profile)
 		err = op_error_hint(
 			err,
 			"CPUs and threads are kept only by --run, or with --separate=cpu,thread");
+	if (profile->field_values)
+		err = op_error_hint(err, "--by=field lists the values of %s",
+				    op_session_field(&profile->session));
 	if (op_query_filters_calls(query))
 		err = op_error_hint(err, "those calls may only have waited; add --waits");
 	if (query->workload_only)
@@ -454,11 +484,11 @@ static struct op_error *select_by_function(struct op_profile *profile)
 		err = select_symbols(profile);
 	op_array_for_each(sample, &profile->selection.samples)
 		profile->selection.count +=
-			op_query_is_of_time(query) || is_cpu_sample(profile, sample) ?
+			!op_query_is_of_samples(query) || is_cpu_sample(profile, sample) ?
 			sample->count :
 			0;
 	if (err || profile->selection.samples.count ||
-	    op_query_has(query, OP_REPORT_MAY_BE_EMPTY) || query->of_locks ||
+	    op_query_has(query, OP_REPORT_MAY_BE_EMPTY) || query->of_locks || query->of_memory ||
 	    op_query_has(query, OP_REPORT_OF_CALLS))
 		return err;
 	if (query->states)

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -26,14 +25,7 @@ void op_source_files_deinit(struct op_source_files *files)
 
 bool op_source_path_matches(const char *patterns, const char *path)
 {
-	_cleanup_free_ char *copy = patterns ? strdup(patterns) : NULL;
-	char *rest = copy, *pattern;
-
-	while ((pattern = strsep(&rest, ","))) {
-		if (fnmatch(pattern, path, 0) == 0 || fnmatch(pattern, op_base_name(path), 0) == 0)
-			return true;
-	}
-	return false;
+	return op_list_fits(patterns, path) || op_list_fits(patterns, op_base_name(path));
 }
 
 /* Only languages that compile to machine code: scripts and settings often hold secrets. */

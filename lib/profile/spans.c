@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <fnmatch.h>
-
 #include "lib/base/suggest.h"
+#include "lib/base/text.h"
 #include "lib/profile/spans.h"
 
 bool op_session_sees(const struct op_session *session, unsigned int sees)
@@ -127,15 +126,7 @@ void op_span_walk_next(struct op_span_walk *walk)
 
 static bool is_asked_for(const struct op_query *query, const char *name)
 {
-	_cleanup_free_ char *copy = query->during ? strdup(query->during) : NULL;
-	char *rest = copy, *item;
-
-	while ((item = strsep(&rest, ","))) {
-		item += strspn(item, " ");
-		if (!strcmp(item, name) || fnmatch(item, name, 0) == 0)
-			return true;
-	}
-	return !query->during;
+	return !query->during || op_list_fits(query->during, name);
 }
 
 /* Sets a flag for each object that is a call of the query. */

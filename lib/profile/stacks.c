@@ -163,7 +163,7 @@ struct op_error *op_stacks_count_cuts(struct op_profile *profile)
 		bool is_of_time = op_event_is_of_waits(&session->events.items[sample->event]);
 
 		if (!any || !judged[sample->event] || !(kinds[sample->frame] & user) ||
-		    (is_of_time && !op_query_is_of_time(profile->query)))
+		    (is_of_time && op_query_is_of_samples(profile->query)))
 			continue;
 		selection->user_stacks += op_sample_weight(sample);
 		if (kinds[sample->frame] & 1U << OP_IMAGE_CUT)
@@ -174,7 +174,7 @@ struct op_error *op_stacks_count_cuts(struct op_profile *profile)
 
 struct op_error *op_stacks_require(const struct op_profile *profile, const char *what)
 {
-	if (op_query_is_of_time(profile->query))
+	if (!op_query_is_of_samples(profile->query))
 		return NULL;
 	op_array_for_each(event, &profile->session.events) {
 		if ((event->sees & OP_SEES_STACKS) && profile->session.runs.items[event->run].depth)

@@ -10,9 +10,9 @@
 #include "lib/profile/wall_sample.h"
 
 const char *const op_axis_names[OP_NR_PUBLIC_AXES] = {
-	"image",   "symbol", "line",   "command", "application", "cpu",	 "tid",
-	"context", "event",  "state",  "waker",	  "lock",	 "time", "pid",
-	"address", "cgroup", "origin", "syscall", "requester"
+	"image",   "symbol", "line",   "command", "application", "cpu",	  "tid",
+	"context", "event",  "state",  "waker",	  "lock",	 "time",  "pid",
+	"address", "cgroup", "origin", "syscall", "requester",	 "cache", "field"
 };
 
 #define FRAME_AXES                                                                              \
@@ -54,6 +54,8 @@ static void key_of_sample(struct op_profile *profile, unsigned int axes,
 {
 	const struct op_task_row *task = &profile->session.tasks.items[sample->task];
 	const struct op_lock *lock = axes & OP_AXIS(LOCK) ? op_sample_lock(profile, sample) : NULL;
+	const struct op_object_row *object =
+		axes & (OP_AXIS(CACHE) | OP_AXIS(FIELD)) ? op_sample_object(profile, sample) : NULL;
 
 	*key = (struct op_key){
 		.command = axes & OP_AXIS(COMMAND) ? task->command : NULL,
@@ -74,6 +76,7 @@ static void key_of_sample(struct op_profile *profile, unsigned int axes,
 		.waker = axes & OP_AXIS(WAKER) ? op_waker_text(profile, sample) : NULL,
 		.interval = axes & OP_AXIS(TIME) ? sample->interval : 0,
 		.lock = lock ? lock->label : NULL,
+		.object = object ? object->name : NULL,
 	};
 }
 
@@ -516,6 +519,9 @@ static const char *key_text(struct op_profile *profile, const struct op_key *key
 					 op_key_seconds(profile, key));
 	case OP_BY_LOCK:
 		return key->lock ?: "-";
+	case OP_BY_CACHE:
+	case OP_BY_FIELD:
+		return key->object ?: "-";
 	case OP_BY_APPLICATION:
 		return image_text(profile, key->application, long_names);
 	case OP_BY_CONTEXT:

@@ -25,6 +25,8 @@ enum op_axis {
 	OP_BY_ORIGIN,
 	OP_BY_SYSCALL,
 	OP_BY_REQUESTER,
+	OP_BY_CACHE,
+	OP_BY_FIELD,
 	OP_NR_PUBLIC_AXES,
 	OP_BY_OWNER = OP_NR_PUBLIC_AXES, /* see op_profile_owner() */
 	OP_BY_CALLER, /* makes a row of each call: the function, and the one that called it */
@@ -45,6 +47,7 @@ struct op_key {
 	const char *requester;
 	const char *waker;
 	const char *lock;
+	const char *object; /* a cache, or the value of a field */
 	u32 line;
 	u32 image;
 	u32 function;

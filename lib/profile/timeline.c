@@ -140,7 +140,7 @@ static bool list(const struct op_profile *profile, const struct op_sample_row *r
 	for (u32 i = timeline->firsts[row->stored_row]; i < timeline->firsts[row->stored_row + 1];
 	     i++) {
 		const struct op_time_row *time = &session->times.items[timeline->order[i]];
-		s64 length = op_event_is_of_waits(event) ?
+		s64 length = op_event_is_of_waits(event) && !op_event_is_of_memory(event) ?
 			(s64)MIN(time->weight, (u64)time->time_ns) :
 			0;
 		s64 end = run[0] + time->time_ns;

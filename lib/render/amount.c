@@ -29,12 +29,27 @@ const char *op_latency_text(char text[OP_AMOUNT_SIZE], u64 ns)
 	return text;
 }
 
+const char *op_bytes_text(char text[OP_AMOUNT_SIZE], u64 bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; value >= 999.5; unit++)
+		value /= 1024;
+	snprintf(text, OP_AMOUNT_SIZE, bytes ? "%.*f %s" : "%.*f",
+		 unit ? (value < 99.95) + (value < 9.995) : 0, value, units[unit]);
+	return text;
+}
+
 const char *op_amount_text(char text[OP_AMOUNT_SIZE], const struct op_profile *profile, u64 weight)
 {
 	int power = (int)log10((double)MAX(weight, 1)) / 3;
 
 	if (op_query_is_of_time(profile->query))
 		return op_duration_text(text, weight);
+	if (profile->query->of_memory)
+		return op_bytes_text(text, weight);
 	if (profile->overview.has_periods && weight >= 1000000)
 		snprintf(text, OP_AMOUNT_SIZE, "%.2f%c", (double)weight / pow(1000, power),
 			 " kMGTPE"[power]);

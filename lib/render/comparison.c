@@ -54,6 +54,8 @@ void op_comparison_print_header(const struct op_comparison *comparison, FILE *ou
 		op_warnings_print(&comparison->profiles[side], "  ", out);
 	}
 	fputs("\nFigures are ", out);
+	if (query->of_memory)
+		fputs(query->by_allocated ? "allocated " : "live ", out);
 	op_print_text(out,
 		      strcmp(comparison->unit, "ms") != 0 ? comparison->unit :
 			      op_query_is_of_time(query)  ? "milliseconds" :

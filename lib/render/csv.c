@@ -55,7 +55,9 @@ struct op_error *op_render_csv(struct op_profile *profile, const struct op_view 
 		return err;
 	if (!view->no_header) {
 		fprintf(view->out, "%s,percent%s",
-			op_query_is_of_time(profile->query) ? "ns" : "samples",
+			profile->query->of_memory		    ? "bytes" :
+				op_query_is_of_time(profile->query) ? "ns" :
+								      "samples",
 			view->children ? ",inclusive,inclusive_percent" : "");
 		for (const int *axis = rows.axes; *axis >= 0; axis++)
 			fprintf(view->out, ",%s", op_axis_names[*axis]);

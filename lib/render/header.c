@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/events/sources.h"
 #include "lib/profile/contexts.h"
+#include "lib/profile/memory.h"
 #include "lib/profile/timeline.h"
 #include "lib/profile/wall_sample.h"
 #include "lib/profile/warnings.h"
@@ -10,6 +11,7 @@
 #include "lib/render/header.h"
 
 #define MAX_SESSIONS_SHOWN 8
+#define MAX_EVENTS_SHOWN 8
 #define MAX_COMMAND_SHOWN 300
 
 static void print_age(s64 seconds, FILE *out)
@@ -198,6 +200,52 @@ static void print_states(const struct op_profile *profile, const char *prefix, F
 	fputc('\n', out);
 }
 
+/* Says which groups the figures are of, as they are not to be added up. */
+static void print_memory(const struct op_profile *profile, const char *prefix, FILE *out)
+{
+	bool is_live = !profile->query->by_allocated && profile->memory.knows_live;
+	const char *between = is_live ? "; live: " : "; allocated: ";
+	u64 bytes[OP_NR_MEMORY_GROUPS] = {};
+	char text[OP_AMOUNT_SIZE];
+
+	op_array_for_each(sample, &profile->selection.samples) {
+		if (op_sample_measure(profile, sample) ==
+		    (is_live ? OP_SEES_LIVE : OP_SEES_ALLOCATED))
+			bytes[op_sample_memory_group(profile, sample)] += op_sample_weight(sample);
+	}
+	fprintf(out, "%sMemory:   %s%s", prefix,
+		profile->memory.step > 1 ? "a sample every " : "every allocation",
+		profile->memory.step > 1 ? op_bytes_text(text, profile->memory.step) : "");
+	for (int group = 0; group < OP_NR_MEMORY_GROUPS; group++) {
+		if (!(profile->query->memory_groups & 1U << group) ||
+		    (group == OP_GROUP_UNKNOWN_MEMORY && !bytes[group]))
+			continue;
+		fprintf(out, "%s%s %s", between, op_memory_group_names[group],
+			op_bytes_text(text, bytes[group]));
+		between = ", ";
+	}
+	fputs(profile->query->memory_groups == OP_ALL_MEMORY_GROUPS ?
+		      "\n" :
+		      "; --memory=all adds the other groups\n",
+	      out);
+}
+
+static const char *weight_of(const struct op_profile *profile)
+{
+	op_array_for_each(event, &profile->session.events) {
+		if (event->weight && event->weight[0])
+			return event->weight;
+	}
+	return NULL;
+}
+
+static void print_weight(const struct op_profile *profile, const char *prefix, FILE *out)
+{
+	fprintf(out, "%sWeights:  shares and amounts are of the field ", prefix);
+	op_print_text(out, weight_of(profile));
+	fputs(", where an event has it\n", out);
+}
+
 void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
 {
 	const struct op_selection *selection = &profile->selection;
@@ -207,10 +255,12 @@ void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
 	op_progress_clear();
 	print_sessions(profile, prefix, out);
 	for (u32 i = 0; i < profile->session.events.count; i++) {
-		nr_classes += is_shown_class(profile, i);
-		if (is_shown_class(profile, i))
+		if (is_shown_class(profile, i) && nr_classes++ < MAX_EVENTS_SHOWN)
 			print_event(profile, i, prefix, out);
 	}
+	if (nr_classes > MAX_EVENTS_SHOWN)
+		fprintf(out, "%sSampler:  and %zu more events; --by=event lists them\n", prefix,
+			nr_classes - MAX_EVENTS_SHOWN);
 	print_clock(op_profile_last_run(profile), prefix, out);
 	if (op_query_has_slice(profile->query))
 		fprintf(out, "%sTime:     from %.3f to %.3f s, of %.3f s\n", prefix,
@@ -219,18 +269,20 @@ void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
 			(double)profile->timeline.length / NSEC_PER_SEC);
 	fprintf(out, "%sSamples:  %" PRIu64 " stored, %" PRIu64 " lost", prefix, overview->stored,
 		overview->lost);
-	if (profile->selection.count != overview->stored && !op_query_is_of_time(profile->query))
+	if (profile->selection.count != overview->stored && op_query_is_of_samples(profile->query))
 		fprintf(out, "; %" PRIu64 " selected (%.1f%%)", profile->selection.count,
 			op_percent(profile->selection.count, overview->stored));
 	fputc('\n', out);
-	if (overview->has_periods)
+	if (weight_of(profile))
+		print_weight(profile, prefix, out);
+	else if (overview->has_periods)
 		fprintf(out,
 			"%sWeights:  the samples' periods vary, so shares and amounts are of %s\n",
 			prefix,
 			nr_classes > 1 ? "events" :
 					 op_unit_names[profile->session.events.items[0].unit]);
 	for (u32 i = 0; i < profile->session.events.count; i++) {
-		if (is_shown_class(profile, i))
+		if (is_shown_class(profile, i) && nr_classes <= MAX_EVENTS_SHOWN)
 			print_contexts(profile, i, nr_classes > 1, prefix, out);
 	}
 	if (selection->user_stacks)
@@ -240,6 +292,8 @@ void op_header_print(struct op_profile *profile, const char *prefix, FILE *out)
 			selection->cut_user_stacks ? "; the others start with [cut]" : "");
 	if (profile->query->states)
 		print_states(profile, prefix, out);
+	if (profile->query->memory_measures && profile->memory.step)
+		print_memory(profile, prefix, out);
 }
 
 void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out)

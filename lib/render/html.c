@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* One page that works offline: the files in page/, and the samples as JSON. See page/model.js. */
 #include "lib/profile/lock_time.h"
+#include "lib/profile/memory.h"
 #include "lib/profile/names.h"
 #include "lib/profile/tally.h"
 #include "lib/profile/wall_sample.h"
@@ -155,6 +156,21 @@ static void mark_inlined(struct page *page, struct op_profile *profile, u32 fram
 	}
 }
 
+/* Each group of memory is an event of its own, so that the page never adds them up. */
+static void add_memory_labels(struct page *page, struct op_profile *profile,
+			      const struct op_sample_row *sample)
+{
+	const char *event =
+		op_strings_format(&profile->session.strings, "%s: %s",
+				  profile->session.events.items[sample->event].name,
+				  op_memory_group_names[op_sample_memory_group(profile, sample)]);
+
+	page->failed |= !event;
+	add_number(page, page->samples, label_number(page, event ?: ""));
+	add_number(page, page->samples,
+		   label_number(page, op_sample_object(profile, sample)->name));
+}
+
 static void add_row(struct page *page, struct op_profile *profile, int side,
 		    const struct op_sample_row *sample, u32 *known)
 {
@@ -166,19 +182,28 @@ static void add_row(struct page *page, struct op_profile *profile, int side,
 			      .event = profile->event_classes.items[sample->event],
 			      .state = op_sample_state(profile, sample),
 			      .lock = lock ? lock->label : NULL };
-	bool is_time = op_event_is_of_waits(&profile->session.events.items[sample->event]);
+	bool is_memory = op_sample_measure(profile, sample);
+	bool is_time =
+		op_event_is_of_waits(&profile->session.events.items[sample->event]) && !is_memory;
 
 	if (!page->comparison)
 		mark_inlined(page, profile, sample->frame);
 	add_waker(page, profile, side, sample, known);
 	add_number(page, page->samples, frame_number(page, profile, side, sample->frame, known));
-	add_label(page, profile, &key, OP_BY_EVENT);
-	add_label(page, profile, &key, lock ? OP_BY_LOCK : is_time ? OP_BY_STATE : OP_BY_CONTEXT);
+	if (is_memory) {
+		add_memory_labels(page, profile, sample);
+	} else {
+		add_label(page, profile, &key, OP_BY_EVENT);
+		add_label(page, profile, &key,
+			  lock		  ? OP_BY_LOCK :
+				  is_time ? OP_BY_STATE :
+					    OP_BY_CONTEXT);
+	}
 	add_label(page, profile, &key, OP_BY_COMMAND);
 	add_label(page, profile, &key, OP_BY_CPU);
 	add_number(page, page->samples, side);
 	add_amount(page, sample, side, is_time);
-	add_number(page, page->samples, (s64)sample->count);
+	add_number(page, page->samples, (s64)op_sample_observations(profile, sample));
 	add_number(page, page->samples, task->tid == OP_NONE ? -1 : (s64)task->tid);
 	page->nr_rows++;
 }

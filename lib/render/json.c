@@ -131,8 +131,8 @@ static json_t *number_or_null(u32 number)
 	return number == OP_NONE ? json_null() : json_integer(number);
 }
 
-static int add_axis(json_t *object, struct op_profile *profile, const struct op_key *key,
-		    enum op_axis axis, const struct op_view *view)
+int op_json_add_axis(json_t *object, struct op_profile *profile, const struct op_key *key,
+		     enum op_axis axis, const struct op_view *view)
 {
 	switch (axis) {
 	case OP_BY_CPU:
@@ -194,10 +194,15 @@ static json_t *make_row(const struct op_rows *rows, const struct op_row *row, si
 			(period && set_integer(object, "inclusive_period", cell->total * period));
 	if (op_query_is_of_time(rows->tally.profile->query))
 		failed |= set_integer(object, "ns", cell->self);
+	if (rows->tally.profile->query->of_memory)
+		failed |= set_integer(
+			object, rows->tally.profile->query->by_allocated ? "bytes" : "live_bytes",
+			cell->self);
 	for (const int *axis = rows->axes; *axis >= 0; axis++)
-		failed |= add_axis(object, rows->tally.profile, &row->key, *axis, view);
+		failed |= op_json_add_axis(object, rows->tally.profile, &row->key, *axis, view);
 	if (rows->tally.column_axes)
-		failed |= add_axis(object, rows->tally.profile, &column->key, OP_BY_EVENT, view);
+		failed |= op_json_add_axis(object, rows->tally.profile, &column->key, OP_BY_EVENT,
+					   view);
 	if (!failed)
 		return object;
 	json_decref(object);

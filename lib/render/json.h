@@ -5,7 +5,7 @@
 
 #include <jansson.h>
 
-#include "lib/profile/profile.h"
+#include "lib/render/view.h"
 
 /* Returns a new JSON string of someone else's text, escaped as op_print_text() would print it. */
 json_t *op_json_text(const char *text);
@@ -15,5 +15,8 @@ json_t *op_json_stack(struct op_profile *profile, u32 frame);
 json_t *op_json_header(struct op_profile *profile);
 /* Prints and releases @root. A NULL @root gives the error for a lack of memory. */
 struct op_error *op_json_print(json_t *root, FILE *out);
+/* Gives @object the fields that @key has on @axis. Returns 0 unless memory has run out. */
+int op_json_add_axis(json_t *object, struct op_profile *profile, const struct op_key *key,
+		     enum op_axis axis, const struct op_view *view);
 
 #endif

@@ -111,6 +111,24 @@ static char *type_name(struct writer *writer, u32 event)
 	return name;
 }
 
+/* pprof's tools know these names, and show the last type unless told otherwise. */
+static void write_heap_types(struct writer *writer, const struct op_event_row *event)
+{
+	bool is_live = event->sees & OP_SEES_LIVE;
+	Pprof__Type count = { MESSAGE(type),
+			      string(writer, is_live ? "inuse_objects" : "alloc_objects"),
+			      string(writer, "count") };
+	Pprof__Type space = { MESSAGE(type),
+			      string(writer, is_live ? "inuse_space" : "alloc_space"),
+			      string(writer, "bytes") };
+	Pprof__Type period = { MESSAGE(type), string(writer, "space"), space.unit };
+
+	EMIT_ONE(writer, types, &count);
+	EMIT_ONE(writer, types, &space);
+	if (!is_live)
+		EMIT(writer, .period_type = &period, .has_period = true, .period = event->period);
+}
+
 static void write_types(struct writer *writer, u32 event)
 {
 	bool is_time = writer->profile->session.events.items[event].unit == OP_UNIT_NANOSECONDS,
@@ -213,6 +231,10 @@ static bool has_label(const struct writer *writer, const struct op_key *key, enu
 		return key->cpu != OP_NONE;
 	case OP_BY_STATE:
 		return writer->profile->query->states;
+	case OP_BY_CACHE:
+	case OP_BY_FIELD:
+		return key->object && !key->lock &&
+			(axis == OP_BY_CACHE) == writer->profile->query->of_memory;
 	case OP_BY_WAKER:
 		return !key->lock && key->state >= OP_STATE_ASLEEP;
 	default:
@@ -256,7 +278,8 @@ static void write_stack(struct writer *writer, const struct stack *stack)
 static bool add_up_stacks(struct writer *writer)
 {
 	const unsigned int axes = OP_AXIS(COMMAND) | OP_AXIS(CGROUP) | OP_AXIS(CONTEXT) |
-		OP_AXIS(CPU) | OP_AXIS(STATE) | OP_AXIS(WAKER) | OP_AXIS(LOCK) | OP_AXIS(EVENT);
+		OP_AXIS(CPU) | OP_AXIS(STATE) | OP_AXIS(WAKER) | OP_AXIS(LOCK) | OP_AXIS(FIELD) |
+		OP_AXIS(EVENT);
 	struct op_profile *profile = writer->profile;
 
 	op_array_for_each(sample, &profile->selection.samples) {
@@ -317,8 +340,12 @@ static void write_all(struct writer *writer)
 	     .time_ns = (s64)((u64)profile->session.runs.items[0].started * NSEC_PER_SEC),
 	     .has_duration_ns = true,
 	     .duration_ns = llround(profile->overview.seconds * NSEC_PER_SEC));
-	op_array_for_each(event, &writer->events)
-		write_types(writer, *event);
+	op_array_for_each(event, &writer->events) {
+		if (profile->query->of_memory)
+			write_heap_types(writer, &profile->session.events.items[*event]);
+		else
+			write_types(writer, *event);
+	}
 	write_stacks(writer);
 	op_warnings_sum_up(profile);
 	op_array_for_each(warning, &profile->warnings) {
@@ -335,6 +362,8 @@ static bool is_written(const struct op_profile *profile, u32 event)
 
 	if (profile->event_classes.items[event] != event)
 		return false;
+	if (profile->query->of_memory)
+		return row->sees & profile->query->memory_measures;
 	if (profile->query->of_locks)
 		return op_event_is_lock_side(row, profile->query->lock_sides);
 	if (!profile->query->states)

@@ -30,12 +30,18 @@ static void choose_axes(struct op_rows *rows, const struct op_view *view)
 		add_axis(rows, OP_BY_IMAGE);
 }
 
-unsigned int op_view_axes(const struct op_view *view)
+unsigned int op_view_list_axes(const struct op_view *view, int axes[OP_NR_PUBLIC_AXES + 1])
 {
 	struct op_rows rows = { .axes = { -1 } };
 
 	choose_axes(&rows, view);
+	memcpy(axes, rows.axes, sizeof(rows.axes));
 	return rows.tally.row_axes;
+}
+
+unsigned int op_view_axes(const struct op_view *view)
+{
+	return op_view_list_axes(view, (int[OP_NR_PUBLIC_AXES + 1]){});
 }
 
 /* The shares of different events do not add up, so each row is a share of its own event. */

@@ -22,6 +22,8 @@ bool op_rows_show(const struct op_rows *rows, const struct op_row *row, size_t c
 		  const struct op_view *view);
 /* Returns a bit for each axis that the rows of @view have. */
 unsigned int op_view_axes(const struct op_view *view);
+/* Also lists them in their order, and then -1. */
+unsigned int op_view_list_axes(const struct op_view *view, int axes[OP_NR_PUBLIC_AXES + 1]);
 /* These two return the event of a cell, and the weight that the cell is a share of. */
 const struct op_event_row *op_rows_event(const struct op_rows *rows, const struct op_row *row,
 					 size_t column);

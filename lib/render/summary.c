@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
 #include "lib/profile/contexts.h"
+#include "lib/profile/field_filter.h"
 #include "lib/profile/load.h"
+#include "lib/profile/memory.h"
 #include "lib/profile/names.h"
 #include "lib/profile/select.h"
 #include "lib/profile/spans.h"
+#include "lib/render/amount.h"
 #include "lib/render/calls.h"
 #include "lib/render/header.h"
 #include "lib/render/latency.h"
 #include "lib/render/locks.h"
+#include "lib/render/memory.h"
 #include "lib/render/stalls.h"
 #include "lib/render/summary.h"
 #include "lib/render/waits.h"
@@ -20,6 +24,7 @@
 #define TOP_WAITS 10
 #define TOP_LOCKS 10
 #define TOP_CALLS 10
+#define TOP_MEMORY 8
 #define MAX_WIDTH 36
 #define MAX_IMAGE_WIDTH 24
 #define MIN_CALLER_PERCENT 5
@@ -40,6 +45,7 @@ struct summary {
 	bool has_stalls;
 	const char *top_call;
 	const char *top_lock; /* or NULL */
+	const char *top_allocator;
 	FILE *out;
 };
 
@@ -101,8 +107,16 @@ static void print_functions(struct summary *summary)
 	}
 	if (!summary->shown)
 		return;
-	fprintf(out, "\n  samples%8s  %-*s  %-*s  main caller\n", share_title(tally),
-		(int)summary->name_width, "function", (int)summary->image_width, "image");
+	fputc('\n', out);
+	if (tally->columns.count > 1) {
+		op_print_text(out,
+			      op_key_text(tally->profile, &tally->columns.items->key, OP_BY_EVENT,
+					  false));
+		fputs("; 'opreport --by=event,symbol' has the other events too\n", out);
+	}
+	fprintf(out, "%9s%8s  %-*s  %-*s  main caller\n", op_amount_title(tally->profile),
+		share_title(tally), (int)summary->name_width, "function", (int)summary->image_width,
+		"image");
 	for (size_t i = 0; i < summary->shown; i++) {
 		u64 samples = op_row_cell(tally->rows.items[i], 0)->self;
 
@@ -186,7 +200,7 @@ static void print_advice(const struct summary *summary, const struct workload_ti
 		fprintf(summary->out,
 			"%.0f%% of the busy time is spinning for locks. 'opcontrol --run --locks' shows which, and who holds them.\n",
 			spinning);
-	if (!profile->wall.is_recorded && workload->is_in_nanoseconds &&
+	if (!profile->wall.is_recorded && !profile->memory.step && workload->is_in_nanoseconds &&
 	    100 * workload->all < MAX_WAITER_PERCENT * duration)
 		fprintf(summary->out,
 			"The workload ran for only %.0f%% of the time. '%s --off-cpu' shows where it waits.\n",
@@ -227,6 +241,13 @@ static void print_next_steps(struct summary *summary, const char *session_dir, c
 	summary->where = is_default || !where ? "" : where;
 	fputc('\n', summary->out);
 	print_advice(summary, &workload);
+	if (op_session_field(&profile->session))
+		print_step(summary, "--by=field,symbol", NULL, "the values of the field");
+	if (summary->top_allocator)
+		print_step(summary, "--memory --callers=", summary->top_allocator,
+			   "the paths that lead to its live memory");
+	if (profile->memory.step)
+		print_step(summary, "--memory --by=time", NULL, "when the live memory came");
 	if (summary->top_call)
 		print_step(summary, "--calls=", summary->top_call,
 			   "its lengths, and why the slow ones were slow");
@@ -276,7 +297,7 @@ static struct op_error *print_summary(struct op_profile *profile, const char *se
 	return err;
 }
 
-/* In the next three, @query is the profile's. */
+/* In the next five, @query is the profile's. */
 static struct op_error *print_waits(struct op_profile *profile, struct op_query *query, FILE *out)
 {
 	struct op_error *err = op_states_print(profile, TOP_COMMANDS, out);
@@ -298,8 +319,29 @@ static struct op_error *print_locks(struct summary *summary, struct op_query *qu
 		op_locks_print(profile, &OP_VIEW(summary->out), TOP_LOCKS, &summary->top_lock);
 }
 
-static struct op_error *print_waiting(struct op_profile *profile, struct op_query *query,
-				      const char *session, FILE *out)
+static void ask_for_memory(struct op_query *query)
+{
+	query->states = query->lock_sides = 0;
+	query->no_idle = query->of_locks = false;
+	query->of_memory = true;
+	query->memory_measures = OP_SEES_LIVE | OP_SEES_ALLOCATED | OP_SEES_FREED;
+	query->memory_groups = OP_ALL_MEMORY_GROUPS;
+}
+
+static struct op_error *print_memory(struct summary *summary, struct op_query *query)
+{
+	struct op_profile *profile = summary->functions.profile;
+	bool is_selected = query->of_memory;
+
+	ask_for_memory(query);
+	return (is_selected ? NULL : op_profile_select(profile)) ?:
+		op_memory_print(profile, &OP_VIEW(summary->out), TOP_MEMORY,
+				&summary->top_allocator);
+}
+
+/* The first screen of a session that has more than CPU samples. */
+static struct op_error *print_findings(struct op_profile *profile, struct op_query *query,
+				       const char *session, FILE *out)
 {
 	struct summary summary = { .functions.profile = profile, .out = out };
 	_cleanup_free_ char *stalls = NULL;
@@ -320,6 +362,8 @@ static struct op_error *print_waiting(struct op_profile *profile, struct op_quer
 	query->traits |= OP_REPORT_FOCUSED;
 	query->states = profile->wall.is_recorded ? OP_ALL_STATES : 0;
 	query->of_locks = !query->states;
+	if (!query->states && !profile->locks.is_recorded)
+		ask_for_memory(query);
 	err = err ?: op_profile_select(profile);
 	if (err)
 		return err;
@@ -331,6 +375,8 @@ static struct op_error *print_waiting(struct op_profile *profile, struct op_quer
 		err = print_waits(profile, query, out);
 	if (!err && profile->locks.is_recorded)
 		err = print_locks(&summary, query);
+	if (!err && profile->memory.step)
+		err = print_memory(&summary, query);
 	if (!err)
 		print_next_steps(&summary, query->session_dir, session);
 	return err;
@@ -348,8 +394,8 @@ struct op_error *op_summary_print(const char *session_dir, const char *session, 
 
 	err = err ?: op_profile_init(&profile, &query);
 	if (!err)
-		err = profile.wall.is_recorded || profile.locks.is_recorded ?
-			print_waiting(&profile, &query, session, out) :
+		err = profile.wall.is_recorded || profile.locks.is_recorded || profile.memory.step ?
+			print_findings(&profile, &query, session, out) :
 			print_summary(&profile, session_dir, session, out);
 	op_spec_deinit(&query.spec);
 	return err;

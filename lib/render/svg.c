@@ -96,7 +96,7 @@ static void draw(struct picture *picture, const struct op_node *node, double x, 
 	op_xml_open(xml, "title");
 	op_xml_content(xml, "%s (%s%s, %.2f%%)", name,
 		       op_amount_text((char[OP_AMOUNT_SIZE]){}, tree->profile, node->total),
-		       op_query_is_of_time(tree->profile->query) ? "" : " samples",
+		       op_query_is_of_samples(tree->profile->query) ? " samples" : "",
 		       op_percent(node->total, op_tree_node(tree, 0)->total));
 	op_xml_close(xml);
 	put_box(xml, x, y, fmax(width - 0.5, MIN_WIDTH), ROW - 1, colour_of(tree, node));

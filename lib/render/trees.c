@@ -120,8 +120,9 @@ static void print_title(struct op_profile *profile, const struct op_view *view,
 	op_print_text(view->out, view->callers ?: view->callees);
 	fputs(", in ", view->out);
 	op_print_text(view->out, op_key_text(profile, &event->key, OP_BY_EVENT, false));
-	fputs(op_query_is_of_time(profile->query) || profile->overview.has_periods ? "\n" :
-										     " samples\n",
+	fputs(!op_query_is_of_samples(profile->query) || profile->overview.has_periods ?
+		      "\n" :
+		      " samples\n",
 	      view->out);
 }
 

@@ -78,3 +78,12 @@ expect_totals() {
 		lacks "$text" $'\e|new\nline'
 	done
 }
+
+@test "pprof reads memory as a heap profile" {
+	zstd -qd "$top/tests/fixtures/format-4-memory.db.zst" -o memory.db
+	IFS='|' read -r live allocated < <(sqlite3 memory.db "SELECT sum(live_bytes), sum(bytes) FROM memory WHERE function GLOB 'optest_*'")
+	opreport --memory -i 'optest_*' --format=pprof -o heap.pprof memory.db
+	has "$(pprof -symbolize=none -unit=B -top heap.pprof)" "inuse_space.* ${live}B total"
+	has "$(pprof -symbolize=none -unit=B -sample_index=alloc_space -top heap.pprof)" " ${allocated}B total"
+	has "$(pprof -symbolize=none -sample_index=inuse_objects -tags heap.pprof)" "cache.*kmalloc-1k"
+}

@@ -43,6 +43,21 @@ def calls(page):
     assert page.text("#lengths").endswith("drag to choose some")
 
 
+def memory(page):
+    assert page.text("#selection").endswith("samples")
+    page.choose("#event", "live-memory: kernel")
+    assert page.text("#context-title") == "Cache" and page.text("#selection").endswith(" bytes")
+    assert {"kmalloc-1k", "vmalloc"} <= {name for name, _ in page.boxes(2)}
+    page.choose("#context", "vmalloc")
+    assert page.rows()[0][3] == "optest_leaks"
+    assert 1.9e6 < int(page.rows()[0][0].replace(",", "")) < 2.3e6
+    page.choose("#event", "live-memory: page-cache")
+    assert "optest_leaks" not in {row[3] for row in page.rows()}
+    page.choose("#event", "allocated-memory: kernel")
+    page.choose("#context", "all")
+    assert "optest_churns" in {row[3] for row in page.rows()}
+
+
 def controls(page):
     assert page.rows()[0] == ["600", "60.00%", "60.00%", "copy", "vmlinux"]
     light = [page.colour(name) for name in ("vfs_read", "poll", "main")]

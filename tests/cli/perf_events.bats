@@ -63,7 +63,7 @@ record_while_stopped() {
 	# At 100 samples a second, the load would have to run for minutes to lose so many.
 	[ "$lost" -lt 10000 ]
 	has "$header" "news of processes and mappings was lost"
-	has "$header" "records of waits, locks, calls or threads were lost.*perf_event_mlock_kb"
+	has "$header" "records of waits, locks, calls, memory or threads were lost.*perf_event_mlock_kb"
 }
 
 @test "where the kernel does not count them, operf says that there may be some" {

@@ -153,3 +153,33 @@ judge_request_scene() {
 		jq -r --argjson us $us -f "$BATS_TEST_DIRNAME/judge_requests.jq")
 	note_verdict "$1" "$way: $verdict"
 }
+
+# memory_load ALLOCATOR SIZE COUNT KEEP_EVERY FREE_BY CONTEXT MS: prints the command for that load.
+memory_load() {
+	echo "echo $* >/proc/optest_memory"
+}
+
+# judge_memory_scene SEED [OPTION]...: one allocator leaks some blocks, and frees the others in some way.
+judge_memory_scene() {
+	local kinds=("kmalloc 40 4000 kfree-rcu" "cache-bulk 776 776 bulk" "vmalloc 4096 300000 kfree-rcu"
+		"pages-bulk 4096 4096 plain" "percpu 64 4000 plain" "kmalloc 9000 300000 kfree-rcu" "exact 5000 400000 plain"
+		"kmalloc 40 4000 callbacks" "pages 4096 262144 plain" "cache 776 776 plain" "kmalloc 40 4000 bulk"
+		"vmalloc 2500000 3000000 kfree-rcu") allocator least most free_by size context=task step bytes=16000000 verdict
+	RANDOM=$1
+	read -r allocator least most free_by <<<"${kinds[$1 % ${#kinds[@]}]}"
+	size=$((least + (RANDOM * 32768 + RANDOM) % (most - least + 1)))
+	# Linux 6.1 turns interrupts on in a bulk allocation.
+	[[ $allocator =~ vmalloc|percpu|cache-bulk ]] || ((size > 8192 || RANDOM % 3)) || context=hardirq
+	draw 1 16384 131072
+	step=$drawn
+	[ "$step" != 1 ] || bytes=$((size * 600 < 4000000 ? size * 600 : 4000000))
+	[[ $allocator != *bulk ]] || bytes=$((bytes / 8))
+	! is_slow_kernel || bytes=$((bytes / 4))
+	draw 2 3 5
+	set -- "$1" "$allocator $size $((bytes / size + 10)) $drawn $free_by $context 300" "${@:2}"
+	cat /proc/optest_memory >/dev/null
+	opcontrol --run --memory="$step" "${@:3}" -- sh -c "$(memory_load "$2")"
+	verdict=$(opreport --memory --format=json | jq -r --argjson truth "$(</proc/optest_memory)" \
+		--arg allocator "$allocator" -f "$BATS_TEST_DIRNAME/judge_memory.jq")
+	note_verdict "$1" "$2, step $step: $verdict"
+}

@@ -31,6 +31,9 @@ static const struct op_option options[] = {
 	{ OP_RECORD_LOCKS, OP_LOCKS_OPTION },
 	{ OP_RECORD_CALLS, OP_CALLS_OPTION },
 	{ OP_RECORD_DEFERRED, OP_DEFERRED_OPTION },
+	{ OP_RECORD_MEMORY, OP_MEMORY_OPTION },
+	{ OP_RECORD_FIELD, OP_FIELD_OPTION },
+	{ OP_RECORD_WEIGHT, OP_WEIGHT_OPTION },
 	{ OPTION_REPEAT, "repeat", "N", "record N runs, whose spread opreport --diff uses" },
 	{ .help = "Step by step" },
 	{ OP_ACTION_INIT, "init", NULL, "load the module and mount " OP_MOUNT_POINT },
@@ -51,7 +54,8 @@ static const struct op_option options[] = {
 	{ .help = "Settings" },
 	{ OP_RECORD_SAMPLER, OP_SAMPLER_OPTION },
 	{ OP_RECORD_FREQUENCY, OP_FREQUENCY_OPTION },
-	{ OP_SET_EVENT, "event", "SPEC", "NAME:COUNT:UNITMASK:KERNEL:USER, or default; up to 8" },
+	{ OP_SET_EVENT, "event", "SPEC",
+	  "NAME:COUNT:UNITMASK:KERNEL:USER, or default; a NAME may be kprobe:FUNC or 'kmem:*'" },
 	{ OP_SET_CALLGRAPH, "callgraph", "DEPTH",
 	  "callers to keep, up to 127 (default: 0; with --run, 127)" },
 	{ OP_RECORD_UNWIND, OP_UNWIND_OPTION },
@@ -93,6 +97,7 @@ static const struct op_program program = {
 		"  sudo opcontrol --run -- make -j8\n"
 		"  sudo opcontrol --run --off-cpu -- ./slow-client\n"
 		"  sudo opcontrol --run --calls=syscalls -- ./slow-client\n"
+		"  sudo opcontrol --run --memory --duration=60\n"
 		"  sudo opcontrol --run --duration=2 --cpu=0-1\n"
 		"  sudo opcontrol --start --callgraph=32; ./load; sudo opcontrol --shutdown; opreport -l",
 	.options = options,

@@ -161,8 +161,9 @@ struct op_error *op_settings_restore(struct op_settings *settings,
 	}
 }
 
-static struct op_error *change_event(struct op_settings *settings, const char *text)
+static struct op_error *change_event(void *context, const char *text)
 {
+	struct op_settings *settings = context;
 	char spec[OP_EVENT_SPEC_SIZE];
 	struct op_event event;
 	struct op_error *err;
@@ -203,7 +204,7 @@ struct op_error *op_settings_change(struct op_settings *settings,
 
 	switch (argument->key) {
 	case OP_SET_EVENT:
-		return change_event(settings, argument->value);
+		return op_event_expand(argument->value, change_event, settings);
 	case OP_SET_VMLINUX:
 	case OP_SET_SESSION_DIR:
 		if (!argument->value[0])

@@ -39,6 +39,8 @@ static const struct op_option options[] = {
 	{ OP_RECORD_CGROUP, OP_CGROUP_OPTION },
 	{ .help = "Options" },
 	{ 'e', "events", "LIST", "each as NAME:COUNT:UNITMASK:KERNEL:USER (default: cycles)" },
+	{ OP_RECORD_FIELD, OP_FIELD_OPTION },
+	{ OP_RECORD_WEIGHT, OP_WEIGHT_OPTION },
 	{ 'F', "frequency", "HZ", "samples a second, for each event that is given no count" },
 	{ 'g', "callgraph", NULL, "keep stacks" },
 	{ OP_RECORD_UNWIND, "unwind", "HOW",
@@ -69,7 +71,7 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 
 	switch (argument->key) {
 	case 'e':
-		return op_event_list_add(&request->events, argument->value, true, OP_MAX_COUNTERS);
+		return op_event_list_add(&request->events, argument->value, true);
 	case 'p':
 		return op_recording_option(&request->options, OP_RECORD_PID, argument);
 	case 'F':
@@ -80,6 +82,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case OP_RECORD_OFF_CPU:
 	case OP_RECORD_UNWIND:
 		request->callgraph = true;
+		return op_recording_option(&request->options, argument->key, argument);
+	case OP_RECORD_FIELD:
+	case OP_RECORD_WEIGHT:
 		return op_recording_option(&request->options, argument->key, argument);
 	case 'k':
 		request->vmlinux = argument->value;
@@ -227,6 +232,7 @@ static struct op_error *record(const struct request *request, struct op_recorder
 	_cleanup_(op_perf_source_close) struct op_perf_source source = {
 		.recording = &recorder->recording,
 		.events = &request->events,
+		.fields = { .field = request->options.field, .weight = request->options.weight },
 		.kernel_name = vmlinux ?: "vmlinux",
 		.pid = request->system_wide ? 0 : workload->pid,
 		.cgroup = cgroup,

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "lib/base/file.h"
+#include "lib/events/field.h"
 #include "lib/events/open.h"
 #include "lib/events/sources.h"
 #include "tools/operf/off_cpu.h"
@@ -20,9 +21,11 @@ static bool can_open(struct perf_event_attr attr, pid_t pid, int cpu)
 static bool describe_tracepoint(struct perf_event_attr *attr, const char *name, const char *field,
 				u32 *offset)
 {
+	_cleanup_free_ char *format = op_tracepoint_format(name);
 	struct op_event event = {};
 
-	if (!op_tracepoint_find(&event, name) || !op_tracepoint_field(name, field, offset))
+	*offset = OP_PLACE_OFFSET(op_format_place(format, field));
+	if (!op_tracepoint_find(&event, name) || !*offset)
 		return false;
 	*attr = (struct perf_event_attr){ .type = event.type,
 					  .config = event.config[0],

@@ -5,6 +5,7 @@
 #include "lib/base/cpus.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/events/sources.h"
 #include "tools/operf/host_processes.h"
 #include "tools/operf/source.h"
 
@@ -75,6 +76,25 @@ static void ask_for_news(const struct op_perf_source *source, struct perf_event_
 	attr->cgroup = source->sees_cgroups;
 }
 
+static bool has_varying_period(const struct op_perf_source *source, size_t counter)
+{
+	const struct op_event_row *row = &source->recording->events[counter];
+
+	return row->is_weighted && !row->count;
+}
+
+static struct op_error *find_fields(struct op_perf_source *source)
+{
+	for (size_t i = 0; i < source->events->count; i++) {
+		_cleanup_free_ char *format = op_tracepoint_format(source->events->items[i].name);
+
+		source->places[i] = op_field_search_in(&source->fields, format);
+	}
+	if (!op_field_values_init(&source->translator.fields, source->recording, &source->fields))
+		return op_error_no_memory();
+	return op_field_search_end(&source->fields);
+}
+
 static struct perf_event_attr describe(const struct op_perf_source *source, size_t counter)
 {
 	struct perf_event_attr attr = {
@@ -108,7 +128,9 @@ static struct perf_event_attr describe(const struct op_perf_source *source, size
 	 */
 	if (source->events->items[counter].adds_amounts)
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
-	if (source->recording->events[counter].is_weighted) {
+	if (source->places[counter].field || source->places[counter].weight)
+		attr.sample_type |= PERF_SAMPLE_RAW;
+	if (has_varying_period(source, counter)) {
 		attr.sample_type |= PERF_SAMPLE_PERIOD;
 		attr.freq = 1;
 		attr.sample_freq = source->recording->run.frequency;
@@ -308,15 +330,18 @@ static struct op_error *open_events(struct op_perf_source *source)
 		op_perf_knows((struct perf_event_attr){ .read_format = PERF_FORMAT_LOST });
 	source->sees_cgroups = op_cgroups_serve_perf() && op_cgroups_differ_to_perf() &&
 		op_perf_knows((struct perf_event_attr){ .sample_type = PERF_SAMPLE_CGROUP });
+	err = err ?: find_fields(source);
 	for (u32 counter = 0; !err && counter < source->events->count; counter++) {
 		const struct op_event *event = &source->events->items[counter];
 		struct op_perf_event described = {
 			.attr = describe(source, counter),
 			.row = &source->recording->events[counter],
-			.records_per_sample = event->adds_amounts &&
-					!source->recording->events[counter].is_weighted ?
+			.records_per_sample =
+				event->adds_amounts && !has_varying_period(source, counter) ?
 				event->count :
 				1,
+			.skips_caller = event->skips_caller,
+			.places = source->places[counter],
 		};
 
 		if (!op_perf_translator_set_event(&source->translator, counter, &described))

@@ -21,6 +21,7 @@ struct op_perf_source {
 	struct op_recording *recording;
 	const struct op_event_list *events;
 	const char *kernel_name;
+	struct op_field_search fields;
 	pid_t pid; /* 0 for the whole system */
 	int cgroup; /* the open folder of the only one to sample, or -1 */
 	pid_t command_beside; /* for the whole system: the process of the workload, or 0 */
@@ -29,6 +30,7 @@ struct op_perf_source {
 	bool unwinds; /* by tables, from copies of the stacks */
 	bool off_cpu;
 
+	struct op_field_places places[OP_MAX_COUNTERS];
 	int epoll; /* readable when there is much to read */
 	struct op_perf_translator translator;
 	struct op_host_files files;

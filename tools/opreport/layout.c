@@ -4,7 +4,8 @@
 const char *const op_format_names[OP_NR_FORMATS] = { "text",  "json", "csv",  "folded", "callgrind",
 						     "pprof", "svg",  "html", "xml",	"firefox" };
 
-/* Any of these asks for rows of functions or of axes, in place of a list of waits or of locks. */
+/* Any of these asks for rows of functions or of axes, in place of a list of waits, locks or memory.
+ */
 #define OTHER_ROWS                                                                                \
 	(OP_ASK_SYMBOLS | OP_ASK_CALLERS | OP_ASK_CALLEES | OP_ASK_CHILDREN | OP_ASK_DEBUG_INFO | \
 	 OP_ASK_BY)
@@ -19,6 +20,7 @@ const char *const op_format_names[OP_NR_FORMATS] = { "text",  "json", "csv",  "f
 
 #define BOTH_SIDES (OP_LOCK_WAITERS | OP_LOCK_HOLDERS)
 #define WITH_WALL_TIME (OP_REPORT_WALL_TIME_TOO | OP_REPORT_FOCUSED)
+#define BOTH_MEASURES (OP_SEES_LIVE | OP_SEES_ALLOCATED)
 #define OF_CALLS (OP_REPORT_CALLS_TOO | OP_REPORT_OF_CALLS | OP_REPORT_WANTS_TIMES)
 
 /* clang-format off */
@@ -55,6 +57,9 @@ static const struct op_layout layouts[] = {
 		      .follows = ANY_LIST, .traits = OP_REPORT_MARKS_IDLE | OP_REPORT_WANTS_TIMES),
 	TEXT_AND_JSON("--locks", op_render_locks, OP_ASK_LOCKS, .unless = OTHER_ROWS | OP_ASK_HOLDERS,
 		      .follows = ANY_LIST, .lock_sides = BOTH_SIDES),
+	TEXT_AND_JSON("--memory", op_render_memory, OP_ASK_MEMORY, .unless = OTHER_ROWS & ~OP_ASK_BY,
+		      .follows = ANY_LIST | OP_ASK_BY | OP_ASK_LONG_NAMES, .traits = OP_REPORT_WANTS_TIMES,
+		      .memory_measures = BOTH_MEASURES | OP_SEES_FREED, .parts_memory = true),
 
 	{ "--callers or --callees", OP_FORMAT_TEXT, OP_ASK_CALLERS | OP_ASK_CALLEES,
 	  .render = op_render_trees, .has_header = true,
@@ -77,11 +82,12 @@ static const struct op_layout layouts[] = {
 	EXPORT(OP_FORMAT_CSV, op_render_csv, .follows = TABLE),
 	EXPORT(OP_FORMAT_FOLDED, op_render_folded, .follows = OP_ASK_MARK_KERNEL),
 	EXPORT(OP_FORMAT_CALLGRIND, op_render_callgrind, .follows = OP_ASK_DEBUG_INFO),
-	EXPORT(OP_FORMAT_PPROF, op_render_pprof, .follows = OP_ASK_DEBUG_INFO | OP_ASK_LIMIT | OP_ASK_PLAIN_TYPES),
+	EXPORT(OP_FORMAT_PPROF, op_render_pprof, .follows = OP_ASK_DEBUG_INFO | OP_ASK_LIMIT | OP_ASK_PLAIN_TYPES,
+	       .memory_measures = BOTH_MEASURES),
 	EXPORT(OP_FORMAT_SVG, op_render_svg, .traits = OP_REPORT_KEPT, .has_header = true),
 	EXPORT(OP_FORMAT_HTML, op_render_html, .lock_sides = BOTH_SIDES, .has_header = true,
 	       .traits = WITH_WALL_TIME | OP_REPORT_WANTS_TIMES | OP_REPORT_KEPT | OP_REPORT_CALLS_TOO,
-	       .has_listings = true),
+	       .has_listings = true, .memory_measures = BOTH_MEASURES, .parts_memory = true),
 	EXPORT(OP_FORMAT_XML, op_render_xml, .traits = OP_REPORT_NO_STAND_INS, .only_counts = true,
 	       .follows = ANY_LIST | CODE_COLUMNS | OP_ASK_DETAILS | OP_ASK_CALLGRAPH |
 			  OP_ASK_LONG_NAMES),

@@ -54,9 +54,10 @@ enum op_ask {
 	OP_ASK_STALLS = 1 << 24,
 	OP_ASK_DIFF = 1 << 25,
 	OP_ASK_BRACES = 1 << 26, /* the words are those of a classic comparison */
-	OP_ASK_TIME = 1 << 27, /* some option asks for nanoseconds in place of samples */
+	OP_ASK_TIME = 1 << 27, /* some option asks for nanoseconds or bytes in place of samples */
 	OP_ASK_FUNCTIONS = 1 << 28, /* a filter or an order is about functions */
 	OP_ASK_CALLS = 1 << 29,
+	OP_ASK_MEMORY = 1 << 30, /* also implied by --cache and --by=cache */
 };
 
 struct op_layout {
@@ -75,6 +76,10 @@ struct op_layout {
 
 	unsigned int traits; /* enum op_report_trait */
 	unsigned int lock_sides; /* those that it shows unasked; see struct op_query */
+	/* The bits of OP_SEES_MEMORY that it shows side by side; with none, the one asked for. */
+	unsigned int memory_measures;
+	bool parts_memory; /* it keeps the groups apart, and so shows all unless some are asked for
+			    */
 	bool has_header; /* otherwise the header goes to standard error */
 	bool has_listings;
 	bool only_counts; /* it cannot show time */

@@ -52,7 +52,7 @@ static struct op_error *render(struct op_report_options *options, struct op_prof
 		return compare(options, profiles);
 	if (layout->render_pair)
 		return layout->render_pair(&profiles[0], &profiles[1], &options->view);
-	if (layout->has_listings && !op_query_is_of_time(&options->query))
+	if (layout->has_listings && op_query_is_of_samples(&options->query))
 		options->view.listings = op_report_listings(options, profiles);
 	return layout->render(profiles, &options->view);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
+#include "lib/profile/memory.h"
 #include "tools/opreport/options.h"
 
 enum {
@@ -9,6 +10,8 @@ enum {
 	OPTION_HOLDERS,
 	OPTION_STALLS,
 	OPTION_CALLS,
+	OPTION_MEMORY,
+	OPTION_CACHE,
 	OPTION_INTERVAL,
 	OPTION_BY,
 	OPTION_CHILDREN,
@@ -40,8 +43,11 @@ static const struct op_option table[] = {
 	  "the longest stretches with interrupts off, or without scheduling" },
 	{ OPTION_CALLS, "calls", "[NAME]",
 	  "how long calls took, and why the slow ones did; or one call in detail" },
+	{ OPTION_MEMORY, "memory", "[LIST]",
+	  "who has kernel memory: live (default) or allocated; of kernel, reclaimable, page-cache, user or all" },
+	{ OPTION_CACHE, "cache", "GLOBS", "only the memory of these caches" },
 	{ OPTION_BY, "by", "LIST",
-	  "rows by image, symbol, line, address, origin (the user function behind kernel time), command, application, cgroup, cpu, pid, tid, context, event, state, waker, lock, syscall, requester, time" },
+	  "rows by image, symbol, line, address, origin (the user function behind kernel time), command, application, cgroup, cpu, pid, tid, context, event, state, waker, lock, syscall, requester, cache, field, time" },
 	{ OPTION_INTERVAL, "interval", "SECONDS",
 	  "the step of --by=time (default: to suit the session)" },
 	{ OP_QUERY_INLINE, "inline", NULL, "show inlined functions as frames" },
@@ -93,6 +99,7 @@ static const struct op_program program = {
 		    "  opreport --locks\n"
 		    "  opreport --stalls\n"
 		    "  opreport --calls=fsync\n"
+		    "  opreport --memory\n"
 		    "  opreport --by=time,context\n"
 		    "  opreport --format=html -o profile.html\n"
 		    "  opreport --diff previous current",
@@ -147,6 +154,26 @@ static struct op_error *add_to_order(struct op_report_options *options,
 			     names, count, &bits, order);
 }
 
+static struct op_error *choose_memory(struct op_query *query, const struct op_argument *argument)
+{
+	enum {
+		ALL = OP_NR_MEMORY_GROUPS,
+		LIVE,
+		ALLOCATED
+	};
+	const char *names[] = { [ALL] = "all", [LIVE] = "live", [ALLOCATED] = "allocated" };
+	unsigned int bits = 0;
+	struct op_error *err;
+
+	memcpy(names, op_memory_group_names, sizeof(op_memory_group_names));
+	err = argument->value ? op_argument_set(argument, names, ARRAY_SIZE(names), &bits, NULL) :
+				NULL;
+	query->memory_groups |=
+		bits & 1U << ALL ? OP_ALL_MEMORY_GROUPS : bits & OP_ALL_MEMORY_GROUPS;
+	query->by_allocated |= (bits & 1U << ALLOCATED) && !(bits & 1U << LIVE);
+	return err;
+}
+
 static struct op_error *choose_one(const char **choice, const struct op_argument *argument)
 {
 	return op_argument_text_once(argument, choice, "ask for one at a time");
@@ -198,6 +225,10 @@ static struct op_error *take_value(struct op_report_options *options,
 		return argument->value ?
 			op_query_append(&options->query, &options->query.during, argument->value) :
 			NULL;
+	case OPTION_MEMORY:
+		return choose_memory(&options->query, argument);
+	case OPTION_CACHE:
+		return op_query_append(&options->query, &options->query.caches, argument->value);
 	case OPTION_CALLERS:
 		return choose_one(&view->callers, argument);
 	case OPTION_CALLEES:
@@ -240,6 +271,7 @@ unsigned int op_report_option_asks(int key)
 		{ 'l', OP_ASK_SYMBOLS },		{ OPTION_DIFF, OP_ASK_DIFF },
 		{ OPTION_CALLS, OP_ASK_CALLS },		{ OPTION_MARK_KERNEL, OP_ASK_MARK_KERNEL },
 		{ OPTION_PLAIN_TYPES, OP_ASK_PLAIN_TYPES },
+		{ OPTION_MEMORY, OP_ASK_MEMORY },	{ OPTION_CACHE, OP_ASK_MEMORY },
 	};
 	/* clang-format on */
 
@@ -289,7 +321,7 @@ static bool chooses_samples(const struct op_argument *argument)
 	return op_report_option_is_filter(argument->name) || argument->key == OP_QUERY_STATE ||
 		argument->key == OP_QUERY_FOLD_LOCKS ||
 		op_report_option_asks(argument->key) &
-		(OP_ASK_WAITS | OP_ASK_LOCKS | OP_ASK_HOLDERS);
+		(OP_ASK_WAITS | OP_ASK_LOCKS | OP_ASK_HOLDERS | OP_ASK_MEMORY);
 }
 
 static const char *describe_filters(struct op_report_options *options)

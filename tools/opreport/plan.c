@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
+#include "lib/profile/memory.h"
 #include "tools/opreport/plan.h"
 
 static bool has_braces(const op_words *words)
@@ -20,7 +21,7 @@ static bool has_axis(const struct op_view *view, int wanted)
 	return *axis >= 0;
 }
 
-/* The axes of waits and of locks ask for such time, as the options do. */
+/* The axes of waits, locks and memory ask for those, as the options do. */
 static void choose_time(struct op_report_options *options)
 {
 	const struct op_view *view = &options->view;
@@ -28,6 +29,8 @@ static void choose_time(struct op_report_options *options)
 
 	query->of_locks =
 		options->asked & (OP_ASK_LOCKS | OP_ASK_HOLDERS) || has_axis(view, OP_BY_LOCK);
+	query->of_memory = options->asked & OP_ASK_MEMORY || has_axis(view, OP_BY_CACHE);
+	query->by_field = has_axis(view, OP_BY_FIELD);
 	query->by_time = has_axis(view, OP_BY_TIME);
 	if (options->asked & OP_ASK_WAITS && !query->states)
 		query->states = OP_WAITING_STATES;
@@ -43,8 +46,8 @@ static unsigned int implied_asks(const struct op_report_options *options)
 		query->include_symbols || query->exclude_symbols || query->inline_frames;
 
 	return (has_braces(&options->words) ? OP_ASK_BRACES : 0) |
-		(query->of_locks ? OP_ASK_LOCKS : 0) |
-		(op_query_is_of_time(query) ? OP_ASK_TIME : 0) |
+		(query->of_locks ? OP_ASK_LOCKS : 0) | (query->of_memory ? OP_ASK_MEMORY : 0) |
+		(op_query_is_of_samples(query) ? 0 : OP_ASK_TIME) |
 		(is_about_functions ? OP_ASK_FUNCTIONS : 0);
 }
 
@@ -82,8 +85,23 @@ static void shape_query(struct op_query *query, const struct op_layout *layout, 
 
 	if (asked & OP_ASK_HOLDERS)
 		query->lock_sides = OP_LOCK_HOLDERS;
-	else if (!query->states)
+	else if (!query->states && !query->of_memory)
 		query->lock_sides = layout->lock_sides | (query->of_locks ? OP_LOCK_WAITERS : 0);
+}
+
+/* One sum is of the kernel's own memory, unless a name has chosen what to look at. */
+static void shape_memory(struct op_query *query, const struct op_layout *layout, unsigned int asked)
+{
+	bool is_named = query->caches || query->include_symbols || (asked & OP_ASK_CALLERS);
+
+	if (query->of_memory || (layout->parts_memory && !(asked & OP_ASK_TIME)))
+		query->memory_measures = layout->memory_measures ?:
+			query->by_allocated			 ? OP_SEES_ALLOCATED :
+								   OP_SEES_LIVE;
+	if (!query->memory_groups)
+		query->memory_groups = layout->parts_memory || is_named ?
+			OP_ALL_MEMORY_GROUPS :
+			1U << OP_GROUP_KERNEL_MEMORY;
 }
 
 static struct op_error *check_times(const struct op_report_options *options)
@@ -108,8 +126,15 @@ static struct op_error *check_times(const struct op_report_options *options)
 		return op_error_hint(
 			op_error_new("a report is of wall time or of locks, not of both"),
 			"ask for one at a time");
+	if (options->query.of_memory && op_query_is_of_time(&options->query))
+		return op_error_hint(op_error_new("a report is of memory or of time, not of both"),
+				     "ask for one at a time");
+	if (options->query.of_memory && options->format == OP_FORMAT_FIREFOX)
+		return op_error_hint(op_error_new("the format firefox has no memory"),
+				     "choose html, svg or pprof");
 	if (options->asked & OP_ASK_TIME && options->layout->only_counts)
-		return op_error_hint(op_error_new("the classic reports count samples, not time"),
+		return op_error_hint(op_error_new("the classic reports count samples, not %s",
+						  options->query.of_memory ? "bytes" : "time"),
 				     "use --format=json, or --diff");
 	return NULL;
 }
@@ -169,6 +194,7 @@ struct op_error *op_report_plan(struct op_report_options *options)
 	options->layout = op_layout_choose(options->format, options->asked);
 	shape_view(&options->view, options->asked);
 	shape_query(&options->query, options->layout, options->asked);
+	shape_memory(&options->query, options->layout, options->asked);
 	return check_times(options) ?: check_comparison(options) ?: check_shape(options);
 }
 
@@ -230,7 +256,7 @@ struct op_error *op_report_query(const struct op_report_options *options, int si
 	if (options->layout->render_pair)
 		return add_braced_words(words, side, &ret->spec);
 	/* Idle time is what is left over, and grows when work shrinks. */
-	if (options->layout->compare)
+	if (options->layout->compare && !ret->of_memory)
 		ret->no_idle |= !(ret->contexts & 1U << OP_CONTEXT_IDLE);
 	if (sessions) {
 		const char *session = words->items[sessions > 1 ? side : 0];

@@ -98,10 +98,10 @@ frameDepths.forEach((_, frame) => {
 	frameDepths[frame] = 1 + (frameDepths[data.frames[2 * frame]] ?? 0);
 });
 
-const labelsOfTime = data.labels.map(isOfTime);
+const showsContext = data.labels.map((event) => isOfTime(event) || isOfMemory(event));
 
 /**
- * From the command, through a wait's state or lock, to the sampled function; or the other way.
+ * From the command, through a state, a lock or a cache, to the sampled function; or the other way.
  * @param {Picked} picked
  * @param {boolean} inverted
  * @param {string} name of the root
@@ -110,7 +110,7 @@ function buildTree({rows, amounts}, inverted, name) {
 	/** @type {(row: number, depth: number) => number} */
 	const keyAt = (row, depth) => {
 		let frame = samples.frame[row];
-		const length = frameDepths[frame] ?? 0, last = length + Number(labelsOfTime[samples.event[row]]);
+		const length = frameDepths[frame] ?? 0, last = length + Number(showsContext[samples.event[row]]);
 		let steps = inverted ? depth : last - depth;
 
 		if (depth > last)

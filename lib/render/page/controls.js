@@ -2,9 +2,15 @@
 /* The header and the filters. The controls only show the view: they keep no state of their own. */
 /* exported showHeader, showControls, listenToControls, findFunctions */
 
-const eventNames = distinctNames(samples.event, "").sort((a, b) => Number(isOfTime(a)) - Number(isOfTime(b)));
+/**
+ * Samples come first, then times, and of memory the kernel's own that is live.
+ * @param {string} event
+ */
+const rankOf = (event) => isOfMemory(event) ? 2 + 2 * Number(!event.endsWith("kernel")) + Number(!event.startsWith("live")) :
+	Number(isOfTime(event));
+const eventNames = distinctNames(samples.event, "").sort((a, b) => rankOf(a) - rankOf(b));
 /** Both sides of a comparison have one event, whatever each calls it. */
-const offeredEvents = data.changes && !isOfTime(eventNames[0]) ? [] : eventNames;
+const offeredEvents = data.changes && !rankOf(eventNames[0]) ? [] : eventNames;
 const SELECTS = /** @type {const} */ (["event", "context", "command", "cpu", "side", "call"]);
 const CHECKBOXES = /** @type {const} */ (["irqs", "invert"]);
 
@@ -50,11 +56,12 @@ function offerFilters(event) {
 	/** @param {string[]} names */
 	const named = (names) => names.map((name) => [name, name]);
 
-	byId("context-title").textContent = event === WALL_TIME ? "State" : isOfTime(event) ? "Lock" : "Context";
+	byId("context-title").textContent = event === WALL_TIME ? "State" : isOfTime(event) ? "Lock" :
+		isOfMemory(event) ? "Cache" : "Context";
 	offer("context", [...hasIdle ? [["not idle", ""], ["all", ANY_CONTEXT]] : [["all", ""]], ...named(contexts)], 3);
 	offer("command", [["all", ""], ...named(distinctNames(samples.command, event))], 3);
 	offer("cpu", [["all", ""], ...named(distinctNames(samples.cpu, event).sort((a, b) => Number(a) - Number(b)))], 3);
-	/** @type {HTMLElement} */ (byId("irqs").parentElement).hidden = isOfTime(event) || !hasIrqsOff.includes(true);
+	/** @type {HTMLElement} */ (byId("irqs").parentElement).hidden = rankOf(event) > 0 || !hasIrqsOff.includes(true);
 }
 
 /**

@@ -107,7 +107,7 @@ function showDetails(section, {id, inclusive, event, picked, waits}, link) {
 	section.replaceChildren(element("h2", "", `${code.name} in ${code.image}`),
 		...event === WALL_TIME ? wakerSections(waits, id) : [],
 		...titled("Callers", callRows(callers)), ...titled("Callees", callRows(callees)),
-		...data.changes || isOfTime(event) ? [] : codeSections(code, event));
+		...data.changes || isOfTime(event) || isOfMemory(event) ? [] : codeSections(code, event));
 	for (const frame of section.querySelectorAll(".scroll")) {
 		const hottest = frame.querySelector(".hottest");
 

@@ -23,7 +23,7 @@ const state = {
 };
 
 const currentView = () => state.view ?? viewInAddress();
-const unit = () => isOfTime(currentView().event) ? "ms" : data.unit;
+const unit = () => isOfTime(currentView().event) ? "ms" : isOfMemory(currentView().event) ? "bytes" : data.unit;
 
 /** @param {Partial<View>} changes */
 function change(changes) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The samples that lib/render/html.c wrote, and what can be added up from them. */
-/* exported data, samples, WALL_TIME, isOfTime, hasIrqsOff, contextNames, distinctNames, selectRows */
+/* exported data, samples, WALL_TIME, isOfTime, isOfMemory, hasIrqsOff, contextNames, distinctNames, selectRows */
 /* exported tallyFunctions, rowsWith, tallyCalls, tallyWakers */
 
 /**
@@ -69,6 +69,14 @@ const samples = {
  */
 function isOfTime(event) {
 	return event === WALL_TIME || /^lock-(waiters|spins|holders)$/.test(event);
+}
+
+/**
+ * The rows of these events are in bytes, and have a cache in place of a context.
+ * @param {string} event
+ */
+function isOfMemory(event) {
+	return /^(live|allocated)-memory: /.test(event);
 }
 
 const hasIrqsOff = data.labels.map((name) => name.endsWith(",irqs-off"));

@@ -252,7 +252,8 @@ class Strips {
 		}
 		fillCells(cells, firstCells, shown, steps);
 		// Ticks do not fit the steps, so a step that lacks one is still full.
-		const full = isOfTime(event) ? 1000 * length / steps : period ? Math.max(length / steps / period - 1, 1) :
+		const full = isOfTime(event) ? 1000 * length / steps :
+			period && !isOfMemory(event) ? Math.max(length / steps / period - 1, 1) :
 			cells.reduce((most, cell) => Math.max(most, cell), 1);
 		const picture = Object.assign(document.createElement("canvas"), {width: steps, height: lanes.length * laneHeight});
 		const image = new ImageData(picture.width, picture.height), pixels = new Uint32Array(image.data.buffer);

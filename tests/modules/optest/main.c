@@ -131,6 +131,7 @@ static int __init optest_init(void)
 	optest_scene_init();
 	optest_calls_init();
 	optest_deferred_init();
+	optest_memory_init();
 #ifdef CONFIG_X86
 	optest_nmis_init();
 	proc_create_single("optest_registers", 0400, NULL, optest_show_registers);
@@ -145,6 +146,7 @@ static void __exit optest_exit(void)
 	optest_scene_exit();
 	optest_calls_exit();
 	optest_deferred_exit();
+	optest_memory_exit();
 #ifdef CONFIG_X86
 	remove_proc_entry("optest_registers", NULL);
 	optest_nmis_exit();

@@ -29,6 +29,8 @@ void optest_calls_init(void);
 void optest_calls_exit(void);
 void optest_deferred_init(void);
 void optest_deferred_exit(void);
+void optest_memory_init(void);
+void optest_memory_exit(void);
 /* Spins for so long. */
 void optest_stay(u64 ns);
 
