@@ -44,13 +44,12 @@ void op_bytes_estimate_add(struct op_bytes_estimate *estimate, const struct op_s
 
 /* The count of samples varies at most as Poisson's does, whose square root has a spread of 1/2. */
 struct op_bytes_range op_bytes_estimate_range(const struct op_profile *profile,
-					      const struct op_bytes_estimate *estimate,
-					      bool may_miss)
+					      const struct op_bytes_estimate *estimate)
 {
 	double step = (double)profile->memory.step, samples = (double)estimate->sampled / step;
 	u64 exact = estimate->bytes - estimate->sampled;
 
-	if (step <= 1 || (!estimate->sampled && !may_miss))
+	if (step <= 1)
 		return (struct op_bytes_range){ estimate->bytes, estimate->bytes };
 	return (struct op_bytes_range){
 		exact + (u64)(step * pow(fmax(sqrt(samples) - 1, 0), 2)),

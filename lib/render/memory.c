@@ -57,12 +57,6 @@ static struct op_error *begin_report(struct report *report, struct op_profile *p
 	return op_memory_tally_fill(&report->tally);
 }
 
-static struct op_bytes_range live_range(const struct op_profile *profile,
-					const struct op_memory_row *row)
-{
-	return op_bytes_estimate_range(profile, &row->live, row->allocated.sampled);
-}
-
 static bool reaches(const struct report *report, const struct op_memory_row *row, double threshold)
 {
 	const struct op_memory_row *total = &report->tally.totals[row->key.group];
@@ -121,7 +115,7 @@ static void print_figures(const struct report *report, const struct op_memory_ro
 {
 	const struct op_profile *profile = report->tally.profile;
 	char live[OP_AMOUNT_SIZE], margin[OP_AMOUNT_SIZE], allocated[OP_AMOUNT_SIZE];
-	u64 above = live_range(profile, row).high - row->live.bytes;
+	u64 above = op_bytes_estimate_range(profile, &row->live).high - row->live.bytes;
 	char count[2 * OP_AMOUNT_SIZE];
 
 	fprintf(report->view->out, "%9s %9s  %10s %11s  ",
@@ -276,8 +270,8 @@ static int add_stack(json_t *object, struct op_profile *profile, const struct op
 static json_t *make_row(const struct report *report, const struct op_memory_row *row)
 {
 	struct op_profile *profile = report->tally.profile;
-	struct op_bytes_range live = live_range(profile, row),
-			      allocated = op_bytes_estimate_range(profile, &row->allocated, false);
+	struct op_bytes_range live = op_bytes_estimate_range(profile, &row->live),
+			      allocated = op_bytes_estimate_range(profile, &row->allocated);
 	json_t *object = json_pack(
 		"{so so so so sI sI sI sI sb sb ss}", "live_bytes",
 		if_known(profile, row->live.bytes), "live_low", if_known(profile, live.low),

@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The kernel's memory. scenes.bash has the random loads.
-# guest: 6.12 (debug) -- --cpus 2 --module tests/modules/optest
+# guest: 6.12 (debug) -- --cpus 2 --own-qemu --module tests/modules/optest
 # guest: (6.1) -- --cpus 2 --counters amd --module tests/modules/optest
-# guest: (latest) -- --cpus 2 --module tests/modules/optest
+# guest: (latest) -- --cpus 2 --own-qemu --module tests/modules/optest
 # guest: (arm64) -- --cpus 2 --module tests/modules/optest
 
 load helpers
