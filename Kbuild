@@ -4,7 +4,8 @@ op_objects = $(patsubst %,kmod/$(1)/%.o,$(2))
 
 # A sample can interrupt code that holds any lock, even a tracer's. So tracers must not hook the
 # files of the sampling path.
-op_untraced := $(call op_objects,images,cookie late_release mapping) \
+op_untraced := $(call op_objects,flight,black_box digest) \
+	$(call op_objects,images,cookie late_release mapping) \
 	$(call op_objects,locks,locks lock_holds lock_home lock_hooks lock_record lock_rest lock_tick \
 		lock_waiters lock_waits release_hooks slow_path_hooks) \
 	$(call op_objects,memory,allocations allocator_hooks live_table slab_names) \
@@ -16,6 +17,7 @@ op_untraced := $(call op_objects,images,cookie late_release mapping) \
 op_traced := kmod/main.o \
 	$(call op_objects,base,functions last_error probes session_lock settings worker) \
 	$(call op_objects,control,buffer_file check_load control_files fs session) \
+	$(call op_objects,flight,crash_index flight) \
 	$(call op_objects,images,image mapped_files modules) \
 	$(call op_objects,memory,memory) \
 	$(call op_objects,sampling,sampler) \
@@ -52,6 +54,7 @@ op_features := $(call op_have,hrtimer_setup,hrtimer.h,HRTIMER_SETUP) \
 	$(call op_have,alloc_pages_bulk_noprof,gfp.h,NOPROF) \
 	$(call op_have,page_list,gfp.h,BULK_PAGE_LIST) \
 	$(call op_have,kfree_nolock,slab.h,KMALLOC_NOLOCK) \
+	$(call op_have,console_list_lock,console.h,CONSOLE_LIST_LOCK) \
 	$(call op_have,MOD_INIT_TEXT,module.h,MODULE_MEMORY) \
 	$(shell grep -qsw stack_trace_save_tsk $(objtree)/Module.symvers && echo -DOP_HAVE_STACK_TRACE_SAVE_TSK)
 

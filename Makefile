@@ -79,6 +79,8 @@ $(O)/obj/tools/opannotate/disassembler.o: OP_CPPFLAGS += $(shell $(CC) $(CPPFLAG
 # The multiarch build also reads the code of other machines.
 $(O)/bin/opannotate: LIBS += $(if $(filter /%,$(shell $(CC) -print-file-name=libopcodes-multiarch.so)),-lopcodes-multiarch,-lopcodes)
 
+$(O)/bin/oprecover: LIBS += -lkdumpfile
+
 $(PROGRAMS): $(LIBRARY)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LIBS) $(LDLIBS)

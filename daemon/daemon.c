@@ -13,6 +13,7 @@
 #include "lib/collect/waits.h"
 #include "lib/driver/control.h"
 #include "lib/driver/driver.h"
+#include "libdb/incidents.h"
 
 /* These two are only there for old scripts. */
 #define PID_FILE "lock"
@@ -66,6 +67,7 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 		err = op_kprobes_check();
 	if (err)
 		return err;
+	recording->run.keep_ns = options->flight.keep_ns;
 	recording->run.only_pid = only[0] == '0' || cgroup[0] != '0' ? 0 : strtol(pid, NULL, 10);
 	if (off_cpu[0] != '0') {
 		op_recording_keep_waits(recording);
@@ -79,7 +81,7 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 		op_recording_keep_requests(recording);
 	if (memory[0] != '0')
 		op_recording_keep_memory(recording, strtoull(memory, NULL, 10));
-	if (options->timeline || options->run_command) {
+	if (options->timeline || options->run_command || options->flight.keep_ns) {
 		recording->collector.keeps_times = true;
 		recording->collector.keep |= OP_SEPARATE_THREAD | OP_SEPARATE_CPU;
 		recording->looks_for_stalls = stalls[0] != '0';
@@ -94,16 +96,18 @@ static struct op_error *describe_run(struct op_daemon *daemon, const char *cpus)
 }
 
 /* The classic steps add to the current session, but the profile of one command must stay whole. */
-static struct op_error *set_run_aside(struct op_session_dir *session_dir)
+static struct op_error *set_run_aside(struct op_session_dir *session_dir, bool is_for_flight)
 {
 	char name[OP_NUMBERED_NAME_SIZE];
-	struct op_error *err = op_session_dir_set_run_aside(session_dir, name);
+	struct op_error *err = op_session_dir_set_run_aside(session_dir, is_for_flight, name);
+	const char *why =
+		is_for_flight ? "has samples of its own" : "was recorded by --run or operf";
 
 	if (!err && name[0])
-		fprintf(stderr,
-			"oprofiled: %s/" OP_CURRENT
-			" was recorded by --run or operf; it is now session:%s\n",
-			session_dir->samples_path, name);
+		fprintf(stderr, "oprofiled: %s/" OP_CURRENT " %s; it is now session:%s\n",
+			session_dir->samples_path,
+			op_incident_number(name) ? "is of a flight recorder that was cut off" : why,
+			name);
 	return err;
 }
 
@@ -124,7 +128,7 @@ static void publish(struct op_daemon *daemon)
 
 struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon_options *options)
 {
-	bool is_run = options->run_command;
+	bool is_run = options->run_command, is_flight = options->flight.keep_ns;
 	struct op_error *err;
 	char cpus[4096];
 
@@ -144,19 +148,26 @@ struct op_error *op_daemon_init(struct op_daemon *daemon, const struct op_daemon
 	err = err ?: stay_on_sampled_cpus(cpus, sizeof(cpus));
 	err = err ?: describe_run(daemon, cpus);
 	err = err ?: op_buffer_source_open(&daemon->source, &daemon->recorder.recording, options);
+	err = err ?:
+		    op_flight_init(&daemon->flight, &daemon->recorder, &daemon->source,
+				   &options->flight);
 	if (!err && !is_run)
-		err = set_run_aside(&daemon->session_dir);
-	err = err ?: op_recorder_prepare(&daemon->recorder, &daemon->session_dir, !is_run);
+		err = set_run_aside(&daemon->session_dir, is_flight);
+	err = err ?:
+		op_recorder_prepare(&daemon->recorder, &daemon->session_dir, !is_run && !is_flight);
 	/* A run begins when its command does, which may yet fail. */
 	if (!err && !is_run)
 		err = op_recorder_begin(&daemon->recorder);
-	if (!err)
-		publish(daemon);
-	return err;
+	if (err)
+		return err;
+	op_flight_leave_key(&daemon->flight);
+	publish(daemon);
+	return NULL;
 }
 
 void op_daemon_deinit(struct op_daemon *daemon)
 {
+	op_flight_deinit(&daemon->flight);
 	op_buffer_source_close(&daemon->source);
 	op_recorder_deinit(&daemon->recorder);
 	if (daemon->lock >= 0) {
@@ -195,9 +206,12 @@ static struct op_error *find_modules(struct op_daemon *daemon, enum op_module_ef
 static struct op_error *flush(struct op_daemon *daemon, bool tidies)
 {
 	u64 picked = tidies ? pick_unused(daemon, false) : 0;
+	/* Each segment of a flight recorder must have the counts of its own calls. */
 	struct op_error *err =
-		op_buffer_source_drain(&daemon->source) ?: op_recorder_flush(&daemon->recorder);
+		daemon->flight.recorder ? op_buffer_source_fetch_calls(&daemon->source) : NULL;
 
+	err = err ?: op_buffer_source_drain(&daemon->source) ?: op_flight_look_out(&daemon->flight);
+	err = err ?: op_recorder_flush(&daemon->recorder);
 	if (err || !tidies)
 		return err;
 	drop_unused(daemon, picked);
@@ -231,10 +245,12 @@ static struct op_error *settle_marker(struct op_daemon *daemon, struct op_error 
 struct op_error *op_daemon_dump(struct op_daemon *daemon, bool stores, struct op_error **refusal)
 {
 	struct op_recorder *recorder = &daemon->recorder;
-	/* The samples are safe first, as the names may take long. */
-	struct op_error *err =
-		op_buffer_source_fetch_calls(&daemon->source) ?: flush(daemon, false);
+	struct op_error *err;
 
+	recorder->ring.was_busy = true;
+	stores = stores && !daemon->flight.recorder;
+	/* The samples are safe first, as the names may take long. */
+	err = op_buffer_source_fetch_calls(&daemon->source) ?: flush(daemon, false);
 	/* Between the repeats of --run, sampling may start again at any moment. */
 	if (!err && !daemon->options->run_command)
 		err = find_modules(daemon, OP_MODULES_LOOK_UP);
@@ -258,8 +274,15 @@ struct op_error *op_daemon_collect_store(struct op_daemon *daemon)
 
 static struct op_error *conclude(struct op_daemon *daemon, bool is_kept)
 {
-	struct op_error *err = op_recorder_begin(&daemon->recorder);
+	struct op_error *err = op_recorder_begin(&daemon->recorder), *refusal = NULL;
 
+	err = err				    ?:
+		op_flight_look_out(&daemon->flight) ?:
+						      op_flight_save(&daemon->flight, true, &refusal);
+	if (refusal)
+		op_message_error(refusal);
+	op_error_destroy(refusal);
+	op_flight_remove_key(&daemon->flight);
 	if (!err && is_kept)
 		err = find_modules(daemon, OP_MODULES_CONCLUDE);
 	err = err ?: op_recorder_conclude(&daemon->recorder, is_kept);
@@ -274,7 +297,10 @@ struct op_error *op_daemon_new_session(struct op_daemon *daemon, const char *nam
 	struct op_error *err;
 	u64 picked;
 
-	*refusal = name ? op_session_dir_check_name(&daemon->session_dir, name) : NULL;
+	if (daemon->flight.snapshot.time)
+		*refusal = op_error_hint(op_error_new("a snapshot is under way"), "try again");
+	else if (name)
+		*refusal = op_session_dir_check_name(&daemon->session_dir, name);
 	if (*refusal)
 		return NULL;
 	picked = pick_unused(daemon, true);

@@ -3,6 +3,7 @@
 #ifndef OP_DAEMON_DAEMON_H
 #define OP_DAEMON_DAEMON_H
 
+#include "daemon/flight.h"
 #include "daemon/options.h"
 #include "daemon/source.h"
 #include "lib/collect/recorder.h"
@@ -12,6 +13,7 @@ struct op_daemon {
 	struct op_recorder recorder;
 	struct op_session_dir session_dir;
 	struct op_buffer_source source;
+	struct op_flight flight;
 	int lock;
 	u64 dumps_done;
 	s64 next_tidying;
@@ -36,7 +38,8 @@ void op_daemon_deinit(struct op_daemon *daemon);
 /* Drains the buffer into the log. */
 struct op_error *op_daemon_flush(struct op_daemon *daemon);
 /*
- * Waits for names, and flushes. With @stores, it then has a child store the log. When all is done,
+ * Waits for names, and flushes. With @stores, it then has a child store the log, unless that is a
+ * flight recorder's. When all is done,
  * complete_dump tells scripts so.
  */
 struct op_error *op_daemon_dump(struct op_daemon *daemon, bool stores, struct op_error **refusal);

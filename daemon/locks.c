@@ -108,7 +108,9 @@ struct op_error *op_take_lock_record(void *context, const struct op_lock_record 
 	if (!source->lock_join.context)
 		return NULL;
 	source->newest_lock = MAX(source->newest_lock, (s64)record->time);
-	if (!op_lock_names_describe(&source->lock_names, record, sample, &item))
+	if ((record->event == OP_LOCK_WAIT && record->type > OP_LOCK_RWLOCK_WRITE &&
+	     !op_source_note_end(source, OP_RECORD_LOCK, record->waiter, record->time)) ||
+	    !op_lock_names_describe(&source->lock_names, record, sample, &item))
 		return op_error_no_memory();
 	if (!op_lock_item_says_something(&item)) {
 		free(item.sample);
@@ -121,11 +123,19 @@ struct op_error *op_take_lock_record(void *context, const struct op_lock_record 
 
 struct op_error *op_locks_settle(struct op_buffer_source *source, bool is_last)
 {
-	s64 horizon = is_last ? OP_FOR_EVER : source->newest_lock - SETTLING_DELAY_NS;
+	s64 newest = MAX(source->newest_lock, source->recording->drained_at);
+	s64 horizon = is_last ? OP_FOR_EVER : newest - SETTLING_DELAY_NS;
 
 	/* Each settling sorts all that is held. */
 	if (!source->lock_join.context || horizon < source->locks_settled + SETTLING_DELAY_NS)
 		return NULL;
 	source->locks_settled = is_last ? 0 : horizon;
 	return op_lock_join_settle(&source->lock_join, is_last ? UINT64_MAX : (u64)horizon);
+}
+
+struct op_error *op_locks_settle_all_read(struct op_buffer_source *source)
+{
+	return source->lock_join.context ?
+		op_lock_join_settle(&source->lock_join, source->newest_lock + 1) :
+		NULL;
 }

@@ -16,5 +16,7 @@ struct op_error *op_take_lock_record(void *context, const struct op_lock_record 
  * read. With @is_last, sampling has stopped and all has been read.
  */
 struct op_error *op_locks_settle(struct op_buffer_source *source, bool is_last);
+/* Settles the waits that have ended, at once. A holder whose record is late stays unknown. */
+struct op_error *op_locks_settle_all_read(struct op_buffer_source *source);
 
 #endif

@@ -11,6 +11,7 @@
 #include "lib/base/text.h"
 #include "lib/driver/control.h"
 
+#define SNAPSHOT "snapshot "
 #define REQUEST_TIMEOUT_MS 1000
 /* Clients that wait for a store hear from us so often, or they would take us for hung. */
 #define SIGN_OF_LIFE_INTERVAL (5 * NSEC_PER_SEC)
@@ -83,12 +84,17 @@ static void refuse(struct op_loop *loop, struct op_error *refusal)
 /* Others may keep asking for stores, so each client waits only for its own. */
 static void attend_to_waiting(struct op_loop *loop)
 {
+	const struct op_flight *flight = &loop->daemon->flight;
+	char done[1 + sizeof(flight->snapshot_name)];
 	bool shows_life = op_now() >= loop->next_sign_of_life;
 	size_t kept = 0;
 
 	op_array_for_each(client, &loop->waiting) {
-		if (op_storing_has_reached(&loop->daemon->recorder.storing, client->position)) {
-			tell(client->fd, &(char){ OP_REPLY_DONE }, 1);
+		if (!(client->wants_snapshot && flight->snapshot.time) &&
+		    op_storing_has_reached(&loop->daemon->recorder.storing, client->position)) {
+			tell(client->fd, done,
+			     snprintf(done, sizeof(done), "%c%s", OP_REPLY_DONE,
+				      client->wants_snapshot ? flight->snapshot_name : ""));
 			close(client->fd);
 			continue;
 		}
@@ -121,7 +127,11 @@ static struct op_error *serve(struct op_loop *loop, const char *request, struct 
 		return op_daemon_new_session(loop->daemon, request + strlen("save "), refusal);
 	if (!strcmp(request, "next-run"))
 		return op_daemon_next_run(loop->daemon);
-	if (!strcmp(request, "shutdown"))
+	if (op_starts_with(request, SNAPSHOT))
+		*refusal = op_flight_ask(&loop->daemon->flight,
+					 request[strlen(SNAPSHOT)] ? request + strlen(SNAPSHOT) :
+								     NULL);
+	else if (!strcmp(request, "shutdown"))
 		loop->stopping = true;
 	else if (!strcmp(request, "cancel"))
 		loop->daemon->cancelled = true;
@@ -142,20 +152,23 @@ static struct op_error *on_request(struct op_loop *loop)
 	const struct op_storing *storing = &loop->daemon->recorder.storing;
 	char request[OP_MAX_PACKET] = "", reply[OP_MAX_PACKET];
 	struct op_error *err, *refusal = NULL;
-	bool waits;
+	bool waits, wants_snapshot;
 
 	if (client < 0 || op_wait_readable(client, REQUEST_TIMEOUT_MS) <= 0 ||
 	    recv(client, request, sizeof(request) - 1, MSG_DONTWAIT) <= 0)
 		return NULL;
 	tell(client, &(char){ OP_REPLY_WORKING }, 1);
 	err = serve(loop, request, &refusal);
-	waits = !refusal && (asks_for_store(request) || op_starts_with(request, "save "));
+	wants_snapshot = op_starts_with(request, SNAPSHOT);
+	waits = !refusal &&
+		(wants_snapshot || asks_for_store(request) || op_starts_with(request, "save "));
 	if (!err && !strcmp(request, "stop") && is_store_long(storing))
 		tell(client, &(char){ OP_REPLY_BEGUN }, 1);
 	else if (!err && !loop->stopping && !waits)
 		tell(client, reply, op_control_pack(refusal, reply));
-	else if (op_array_push(&loop->waiting,
-			       ((struct op_waiting_client){ client, storing->wanted })))
+	else if (op_array_push(
+			 &loop->waiting,
+			 ((struct op_waiting_client){ client, storing->wanted, wants_snapshot })))
 		op_take_fd(&client);
 	op_error_destroy(refusal);
 	return err;
@@ -170,6 +183,15 @@ static struct op_error *on_store(struct op_loop *loop)
 static struct op_error *dump(struct op_loop *loop, bool stores)
 {
 	struct op_error *refusal = NULL, *err = op_daemon_dump(loop->daemon, stores, &refusal);
+
+	refuse(loop, refusal);
+	return err;
+}
+
+static struct op_error *save_incident(struct op_loop *loop)
+{
+	struct op_error *refusal = NULL,
+			*err = op_flight_save(&loop->daemon->flight, false, &refusal);
 
 	refuse(loop, refusal);
 	return err;
@@ -268,6 +290,7 @@ static int poll_timeout(const struct op_loop *loop)
 	s64 next = MIN(op_recorder_flush_time(&daemon->recorder),
 		       loop->waiting.count ? loop->next_sign_of_life : OP_FOR_EVER);
 
+	next = MIN(next, op_flight_due_time(&daemon->flight));
 	if (daemon->source.status.dump_requests != daemon->dumps_done)
 		return 0;
 	if (next == OP_FOR_EVER)
@@ -305,7 +328,7 @@ struct op_error *op_loop_run(struct op_loop *loop)
 		if (!err && op_recorder_flush_time(&daemon->recorder) <= op_now())
 			err = op_daemon_flush(daemon);
 		if (!err && !loop->stopping)
-			err = follow_driver(loop);
+			err = follow_driver(loop) ?: save_incident(loop);
 		if (!err && !loop->stopping)
 			attend_to_waiting(loop);
 	}

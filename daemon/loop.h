@@ -9,6 +9,7 @@
 struct op_waiting_client {
 	int fd;
 	u64 position;
+	bool wants_snapshot;
 };
 
 struct op_loop {

@@ -45,6 +45,7 @@ static const struct op_option table[] = {
 	{ OPTION_FIELD, "field", "NAME",
 	  "the name of the field that the files events/N/field ask for" },
 	{ OPTION_WEIGHT, "weight", "NAME", "the same for events/N/weight" },
+	OP_FLIGHT_OPTIONS,
 	{ OPTION_RUN, "run", "TEXT", "record a fresh personal session of the command TEXT" },
 	{ OPTION_LIFELINE, "lifeline", "FD", "end when this descriptor becomes readable" },
 	{ 'V', "verbose", "[LIST]", "log the count of samples now and then" },
@@ -158,6 +159,8 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case OPTION_WEIGHT:
 		options->weight = argument->value;
 		break;
+	case OP_FLIGHT_KEEP ... OP_FLIGHT_SPACE:
+		return op_flight_option(&options->flight, argument);
 	case OPTION_RUN:
 		options->run_command = argument->value;
 		break;

@@ -2,7 +2,7 @@
 #ifndef OP_DAEMON_OPTIONS_H
 #define OP_DAEMON_OPTIONS_H
 
-#include "lib/base/error.h"
+#include "lib/driver/trigger.h"
 #include "libdb/session.h"
 
 struct op_daemon_options {
@@ -15,6 +15,7 @@ struct op_daemon_options {
 	const char *calls;
 	const char *field;
 	const char *weight;
+	struct op_flight_options flight;
 	bool timeline;
 	bool verbose;
 	/* For opcontrol --run. */

@@ -216,6 +216,24 @@ struct op_error *op_describe_actor(struct op_buffer_source *source,
 	return resolver.error;
 }
 
+static void show_to_triggers(struct op_buffer_source *source, const struct op_wait *wait)
+{
+	char comm[OP_COMM_SIZE + 1] = "";
+
+	if (!op_triggers_want(&source->triggers, OP_ON_WAIT) || wait->state != OP_STATE_BLOCKED ||
+	    source->recording->collector.is_provisional)
+		return;
+	op_triggers_note(
+		&source->triggers,
+		&(struct op_happening){ .kind = OP_ON_WAIT,
+					.start = wait->end - (s64)wait->ns,
+					.ns = (s64)wait->ns,
+					.cpu = -1,
+					.tid = wait->sleeper.tid,
+					.text = memcpy(comm, wait->sleeper.comm, OP_COMM_SIZE),
+					.is_under_way = wait->is_unfinished });
+}
+
 struct op_error *op_take_wait_record(void *context, const struct op_wait_record *record,
 				     const struct op_sample_record *sleeper,
 				     const struct op_sample_record *waker)
@@ -236,7 +254,9 @@ struct op_error *op_take_wait_record(void *context, const struct op_wait_record 
 	err = err ?: waker ? op_describe_actor(source, waker, false, waker_pieces, &cause) : NULL;
 	if (err)
 		return err;
-	whole = op_recording_add_wait(source->recording, &wait);
+	show_to_triggers(source, &wait);
+	whole = op_source_note_end(source, OP_RECORD_WAIT, sleeper->tid, sleeper->time) &&
+		op_recording_add_wait(source->recording, &wait);
 	wait.state = OP_STATE_RUNNABLE;
 	wait.ns = record->queued.ns;
 	wait.weight = record->queued.weight;
@@ -262,4 +282,32 @@ struct op_error *op_take_thread_record(void *context, const struct op_thread_rec
 	memcpy(ns, record->ns, sizeof(ns));
 	return op_recording_add_thread(source->recording, &thread, ns) ? NULL :
 									 op_error_no_memory();
+}
+
+struct op_error *op_take_stall_record(void *context, const struct op_stall_record *record)
+{
+	struct op_buffer_source *source = context;
+	struct op_recording *recording = source->recording;
+	struct op_stall_row stall = {
+		.cpu = record->cpu,
+		.irqs_off = record->irqs_off,
+		.start_ns = MAX((s64)record->start - recording->collector.start_time, 0),
+		.ns = (s64)record->ns,
+		.uncertainty_ns = (s64)record->uncertainty_ns,
+		.lost_ns = (s64)record->lost_ns
+	};
+
+	if (recording->collector.keeps_times)
+		op_recording_add_stall(recording, &stall);
+	if (!recording->collector.is_provisional)
+		op_triggers_note(&source->triggers,
+				 &(struct op_happening){ .kind = OP_ON_STALL,
+							 .start = (s64)record->start,
+							 .ns = stall.ns,
+							 .cpu = record->cpu,
+							 .tid = -1 });
+	return op_source_note_end(source, OP_RECORD_STALL, op_stall_place(record),
+				  record->start + record->ns) ?
+		NULL :
+		op_error_no_memory();
 }

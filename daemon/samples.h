@@ -23,5 +23,12 @@ struct op_error *op_take_thread_record(void *context, const struct op_thread_rec
 struct op_error *op_describe_actor(struct op_buffer_source *source,
 				   const struct op_sample_record *record, bool starts_at_pc,
 				   u32 *pieces, struct op_actor *ret);
+struct op_error *op_take_stall_record(void *context, const struct op_stall_record *record);
+
+/* Stalls with one such number never overlap. */
+static inline u64 op_stall_place(const struct op_stall_record *record)
+{
+	return 2 * record->cpu + !!record->irqs_off;
+}
 
 #endif

@@ -104,23 +104,6 @@ static struct op_error *on_image(void *context, const struct op_image_record *re
 	return op_user_map_identify(&((struct op_buffer_source *)context)->user, record);
 }
 
-static struct op_error *on_stall(void *context, const struct op_stall_record *record)
-{
-	struct op_recording *recording = ((struct op_buffer_source *)context)->recording;
-	struct op_stall_row stall = {
-		.cpu = record->cpu,
-		.irqs_off = record->irqs_off,
-		.start_ns = MAX((s64)record->start - recording->collector.start_time, 0),
-		.ns = (s64)record->ns,
-		.uncertainty_ns = (s64)record->uncertainty_ns,
-		.lost_ns = (s64)record->lost_ns
-	};
-
-	if (recording->collector.keeps_times)
-		op_recording_add_stall(recording, &stall);
-	return NULL;
-}
-
 /* Times count from the run's first start, which may be long after the run was prepared. */
 static struct op_error *note_start(struct op_buffer_source *source)
 {
@@ -158,7 +141,7 @@ static struct op_error *read_words(struct op_buffer_source *source, size_t *coun
 		.calls = op_take_calls_record,
 		.allocation = op_take_allocation_record,
 		.free = op_take_free_record,
-		.stall = on_stall,
+		.stall = op_take_stall_record,
 		.image = on_image,
 		.module = on_module,
 		.loss = on_loss,
@@ -192,6 +175,7 @@ struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 	s64 budget = (s64)(source->status.ring_words + source->size);
 	struct op_error *err = read_status(source);
 	bool has_stopped = !source->status.enabled;
+	s64 began = op_now();
 
 	do {
 		count = 0;
@@ -200,7 +184,10 @@ struct op_error *op_buffer_source_drain(struct op_buffer_source *source)
 	} while (!err && count > nearly_full && budget > 0);
 	err = err ?: op_locks_settle(source, has_stopped);
 	err = err ?: op_memory_conclude(source);
-	return err ?: read_status(source);
+	err = err ?: read_status(source);
+	if (source->status.enabled)
+		source->recording->drained_at = began;
+	return err;
 }
 
 struct op_error *op_buffer_source_fetch_calls(struct op_buffer_source *source)
@@ -329,8 +316,9 @@ struct op_error *op_buffer_source_open(struct op_buffer_source *source,
 	recording->run.sampler = op_sampler_names[source->status.sampler % OP_NR_SAMPLERS];
 	if (!name_events(source, options->image_filter))
 		return op_error_no_memory();
-	/* Wake-ups are followed by their times, which must then be fine. */
-	if (source->status.frequency && !op_recording_keeps_waits(recording))
+	/* Wake-ups are followed by their times, and a crash dump is joined by them. */
+	if (source->status.frequency && !op_recording_keeps_waits(recording) &&
+	    !recording->run.keep_ns)
 		op_collector_set_period(&recording->collector,
 					NSEC_PER_SEC / source->status.frequency);
 	err = op_kernel_watch_init(&source->kernel, source->buffer, recording,

@@ -7,9 +7,19 @@
 #include "daemon/kernel_watch.h"
 #include "daemon/lock_names.h"
 #include "daemon/memory_state.h"
+#include "daemon/triggers.h"
 #include "daemon/user_map.h"
 #include "lib/base/cgroup.h"
 #include "lib/collect/field_values.h"
+
+/* When the last wait of a task has ended, or the last stall in a place. */
+struct op_last_end {
+	struct {
+		u64 type; /* enum op_record_type */
+		u64 who;
+	} key;
+	u64 time;
+};
 
 struct op_buffer_source {
 	int buffer; /* -1 while closed */
@@ -42,6 +52,22 @@ struct op_buffer_source {
 	struct op_call_probes call_probes;
 	const char *span_names[OP_NR_SPAN_NUMBERS];
 	struct op_memory_watch memory;
+	struct op_triggers triggers;
+	struct op_table last_ends; /* zeroed, except during a census */
 };
+
+/* Returns false without memory. */
+static inline bool op_source_note_end(struct op_buffer_source *source, enum op_record_type type,
+				      u64 who, u64 time)
+{
+	struct op_last_end *end;
+
+	if (!source->last_ends.key_size || source->recording->collector.is_provisional)
+		return true;
+	end = op_table_get(&source->last_ends, (u64[]){ type, who });
+	if (end)
+		end->time = MAX(end->time, time);
+	return end;
+}
 
 #endif

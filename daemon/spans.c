@@ -68,6 +68,7 @@ struct op_error *op_take_span_record(void *context, const struct op_span_record 
 	struct op_buffer_source *source = context;
 	struct op_recorded_span span = { .outcome = record->outcome, .ns = record->ns };
 	u32 pieces[OP_MAX_DEPTH + 1];
+	char comm[OP_COMM_SIZE + 1] = "";
 	struct op_actor cause;
 	struct op_error *err = op_describe_actor(source, owner, false, pieces, &span.owner);
 
@@ -80,5 +81,15 @@ struct op_error *op_take_span_record(void *context, const struct op_span_record 
 	    !op_recording_add_span(source->recording, &span, MIN(owner->cpu, OP_MAX_SAMPLE_CPU),
 				   (s64)owner->time, requester ? &cause : NULL))
 		return op_error_no_memory();
+	if (op_triggers_want(&source->triggers, OP_ON_CALL) && record->number < OP_NR_CALL_NUMBERS)
+		op_triggers_note(
+			&source->triggers,
+			&(struct op_happening){ .kind = OP_ON_CALL,
+						.start = (s64)(owner->time - span.ns),
+						.ns = (s64)span.ns,
+						.cpu = owner->cpu,
+						.tid = owner->tid ? (s64)owner->tid : -1,
+						.text = memcpy(comm, owner->comm, OP_COMM_SIZE),
+						.subject = span.name });
 	return NULL;
 }

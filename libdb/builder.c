@@ -40,6 +40,7 @@ void op_builder_deinit(struct op_builder *builder)
 	op_table_clear(&builder->tasks);
 	op_table_clear(&builder->objects);
 	op_array_clear(&builder->events);
+	op_array_clear(&builder->window.corrections);
 }
 
 #define array_bytes(array) ((array)->count * sizeof(*(array)->items))
@@ -79,6 +80,9 @@ static void take_events(struct op_builder *builder, struct op_cursor *record)
 		u64 counter = op_cursor_unsigned(record);
 
 		op_builder_take_fields(builder, record, op_event_fields, &event);
+		op_window_fit_event(builder, &event,
+				    index < session->events.count ? &session->events.items[index] :
+								    NULL);
 		if (counter < builder->events.count || counter >= OP_LOG_MAX_COUNTERS)
 			op_builder_refuse(builder);
 		while (op_builder_is_sound(builder) && builder->events.count <= counter)
@@ -101,6 +105,7 @@ static s64 take_run(struct op_builder *builder, struct op_cursor record)
 	builder->tick_ns = (s64)(op_cursor_unsigned(&record) % NSEC_PER_SEC);
 	builder->keeps_cpus = op_cursor_unsigned(&record);
 	known = find_run(builder, run.log_key);
+	op_window_fit_run(builder, &run, known, op_cursor_unsigned(&record));
 	taken_before = known ? known->taken : 0;
 	if (known)
 		*known = run;
@@ -157,14 +162,42 @@ static void take_stalls(struct op_builder *builder, struct op_cursor record)
 {
 	while (builder->session->with_times && op_builder_has_item(builder, &record)) {
 		struct op_stall_row row = { .run = (u32)builder->session->runs.count - 1 };
+		u64 kind;
 
 		row.cpu = (u32)op_cursor_unsigned(&record);
-		row.irqs_off = op_cursor_unsigned(&record);
-		row.start_ns = take_time_of_stall(builder, &record);
+		kind = op_cursor_unsigned(&record);
+		row.irqs_off = kind & 1;
+		row.start_ns = take_time_of_stall(builder, &record) - builder->window.start;
 		row.ns = take_time_of_stall(builder, &record);
 		row.uncertainty_ns = take_time_of_stall(builder, &record);
 		row.lost_ns = take_time_of_stall(builder, &record);
-		op_builder_push(builder, &builder->session->stalls, row);
+		row.ns += MIN(row.start_ns, 0);
+		row.start_ns = MAX(row.start_ns, 0);
+		if (row.ns >= 0 && (builder->is_last_segment || !(kind & OP_LOG_PROVISIONAL_STALL)))
+			op_builder_push(builder, &builder->session->stalls, row);
+	}
+}
+
+/* An incident ends with its triggers, though its recorder goes on. */
+static void take_markers(struct op_builder *builder, struct op_cursor record)
+{
+	struct op_session *session = builder->session;
+
+	while (op_builder_has_item(builder, &record)) {
+		struct op_marker_row row = { .run = (u32)session->runs.count - 1, .kind = "" };
+		bool is_provisional;
+
+		op_builder_take_fields(builder, &record, op_marker_fields, &row);
+		if (!op_builder_is_sound(builder) || MAX(row.time_ns, row.ns) > OP_MAX_STALL_NS) {
+			op_builder_refuse(builder);
+			return;
+		}
+		row.time_ns = MAX(row.time_ns - builder->window.start, 0);
+		is_provisional = !op_marker_is_log(&row);
+		if (is_provisional && !builder->is_last_segment)
+			continue;
+		session->runs.items[row.run].finished |= op_marker_is_trigger(&row);
+		op_builder_push(builder, &session->markers, row);
 	}
 }
 
@@ -201,6 +234,7 @@ static void count_write(struct op_builder *builder, const struct op_log_write *w
 	count_missing(builder, accounted);
 	take_stalls(builder, write->records[OP_LOG_STALLS]);
 	take_files(builder, write->records[OP_LOG_FILES]);
+	take_markers(builder, write->records[OP_LOG_MARKERS]);
 	while (op_builder_has_item(builder, &notes))
 		op_builder_add_note(builder, op_cursor_text(&notes));
 }
@@ -208,11 +242,11 @@ static void count_write(struct op_builder *builder, const struct op_log_write *w
 static void count_failed_write(struct op_builder *builder, const struct op_log_header *header)
 {
 	struct op_run *run = find_run(builder, header->failed_run);
-	s64 accounted = run ? run->taken : 0;
+	s64 accounted = run ? run->taken : 0, taken = op_window_taken(builder, header->taken);
 
-	if (!run || header->taken <= accounted)
+	if (!run || taken <= accounted)
 		return;
-	run->taken = header->taken;
+	run->taken = taken;
 	count_missing(builder, accounted);
 }
 
@@ -240,6 +274,7 @@ static struct op_error *add_segment(struct op_builder *builder,
 	struct op_error *err;
 	size_t offset = 0;
 
+	builder->window.corrections.count = 0;
 	while (op_log_segment_next(segment, &offset, &write))
 		op_builder_define(builder, &write);
 	op_builder_apply_news(builder);
@@ -249,7 +284,10 @@ static struct op_error *add_segment(struct op_builder *builder,
 			continue;
 		count_write(builder, &write);
 		position->offset = offset;
-		err = trouble_of(builder) ?: pause ? pause(context, position) : NULL;
+		err = trouble_of(builder);
+		/* The figures of a window follow from the first write of each segment. */
+		if (!err && pause && (!builder->window.is_open || offset == segment->size))
+			err = pause(context, position);
 	}
 	count_failed_write(builder, &segment->header);
 	op_builder_forget_segment(builder);
@@ -269,6 +307,7 @@ struct op_error *op_builder_add_log(struct op_builder *builder, const struct op_
 			continue;
 		if (file->number > position->segment)
 			*position = (struct op_log_position){ position->session, file->number, 0 };
+		builder->is_last_segment = file == &log->files.items[log->files.count - 1];
 		err = op_log_segment_read(&segment, file, position->session, builder->shown) ?:
 			add_segment(builder, &segment, position, pause, context);
 		free(segment.bytes);

@@ -402,7 +402,9 @@ u32 op_builder_object(struct op_builder *builder, u32 number)
 	object->index = find_or_add(builder, row_of(builder, &builder->objects, wanted),
 				    &builder->session->objects, object->row);
 	if (object->index != OP_NONE)
-		builder->session->objects.items[object->index] = object->row;
+		builder->session->objects.items[object->index].instances =
+			MAX(builder->session->objects.items[object->index].instances,
+			    object->row.instances);
 	return object->index;
 }
 

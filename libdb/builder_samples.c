@@ -234,6 +234,79 @@ static _always_inline_ void add_sample(struct op_builder *builder,
 				sample->time_ns / builder->tick_ns * builder->tick_ns, weight }));
 }
 
+static u32 event_of(struct op_builder *builder, const struct op_logged_sample *sample)
+{
+	u32 counter = sample->head->counter;
+	u32 event = counter < builder->events.count ? builder->events.items[counter] : OP_NONE;
+
+	return event == OP_NONE || !sample->head->nr_pieces ? op_builder_refuse(builder) : event;
+}
+
+static void add_shortened(struct op_builder *builder, struct op_logged_sample sample, u32 event,
+			  u64 ns)
+{
+	struct op_log_detail detail = *sample.detail;
+
+	detail.weight = detail.length = ns;
+	sample.detail = &detail;
+	if (ns)
+		add_sample(builder, &sample, event);
+}
+
+/*
+ * The shares of its holders follow a wait for a lock. Any of them may have lain in the @cut that
+ * the window has taken from @wait, so each keeps only what it has beyond that, unless its hold is
+ * still going on. The rest is unknown, as is the cause of @wait itself.
+ */
+static void clip_holders(struct op_builder *builder, const struct op_logged_sample *wait, u64 cut,
+			 struct op_cursor *record)
+{
+	struct op_logged_sample share;
+	struct op_cursor next = *record;
+	u32 holders = OP_NONE, event;
+	u64 left = wait->time_ns;
+
+	while (op_log_take_sample(&next, true, &share) && share.detail &&
+	       (event = event_of(builder, &share)) != OP_NONE &&
+	       (builder->session->events.items[event].sees & OP_SEES_HOLDERS)) {
+		u64 lost = share.detail->cause_flags & OP_HOLDER_SAMPLED ? 0 : cut;
+		u64 ns = MIN(share.detail->weight - MIN(share.detail->weight, lost), left);
+
+		share.time_ns = wait->time_ns;
+		add_shortened(builder, share, event, ns);
+		left -= ns;
+		holders = event;
+		*record = next;
+	}
+	if (holders != OP_NONE)
+		add_shortened(builder, *wait, holders, left);
+}
+
+/*
+ * A wait that began before the window keeps the part that lies in it, and a call keeps its length.
+ * Returns what is left of the record.
+ */
+static _noinline_ struct op_cursor add_in_window(struct op_builder *builder,
+						 struct op_logged_sample sample, u32 event,
+						 struct op_cursor rest)
+{
+	const struct op_event_row *row = &builder->session->events.items[event];
+	bool is_wait = op_event_is_of_states(row) || op_event_is_of_timed_lock_waits(row);
+	u64 length = sample.detail ? length_of(sample.detail) : 0;
+
+	if ((sample.head->parts & OP_LOG_IS_PROVISIONAL) && !builder->is_last_segment)
+		return rest;
+	sample.time_ns = MAX(sample.time_ns, builder->window.start) - builder->window.start;
+	if (!is_wait || length <= (u64)sample.time_ns) {
+		add_sample(builder, &sample, event);
+		return rest;
+	}
+	add_shortened(builder, sample, event, sample.time_ns);
+	if (op_event_is_of_locks(row))
+		clip_holders(builder, &sample, length - sample.time_ns, &rest);
+	return rest;
+}
+
 u64 op_builder_count(struct op_builder *builder, struct op_cursor record)
 {
 	struct op_logged_sample sample;
@@ -241,15 +314,16 @@ u64 op_builder_count(struct op_builder *builder, struct op_cursor record)
 
 	while (op_builder_is_sound(builder) &&
 	       op_log_take_sample(&record, builder->tick_ns, &sample)) {
-		u32 counter = sample.head->counter;
-		u32 event =
-			counter < builder->events.count ? builder->events.items[counter] : OP_NONE;
+		u32 event = event_of(builder, &sample);
 
-		if (event == OP_NONE || !sample.head->nr_pieces)
-			return op_builder_refuse(builder);
-		add_sample(builder, &sample, event);
+		if (event == OP_NONE)
+			return 0;
 		if (!op_event_is_of_waits(&builder->session->events.items[event]))
 			taken += sample.count;
+		if (builder->window.is_open)
+			record = add_in_window(builder, sample, event, record);
+		else
+			add_sample(builder, &sample, event);
 	}
 	return record.has_overrun ? op_builder_refuse(builder) : taken;
 }

@@ -38,6 +38,14 @@ struct op_logged_object {
 	u32 index;
 };
 
+/* The part of a flight recorder's run that its log still has. */
+struct op_log_window {
+	bool is_open; /* otherwise the write is of another kind of run */
+	s64 start; /* in the log's times */
+	OP_ARRAY(u64) corrections; /* of the segment's figures */
+	size_t next;
+};
+
 struct op_builder {
 	struct op_session *session;
 	struct op_session_mark first;
@@ -57,6 +65,8 @@ struct op_builder {
 	OP_ARRAY(struct op_logged_task) logged_tasks;
 	OP_ARRAY(struct op_logged_object) logged_objects;
 	struct op_table steps; /* from a frame through a piece */
+	struct op_log_window window;
+	bool is_last_segment;
 
 	/* Of the write. Its run is the session's last. */
 	OP_ARRAY(u32) events; /* the index for each counter, or OP_NONE */
@@ -88,6 +98,13 @@ void op_builder_add_note(struct op_builder *builder, const char *text);
 /* builder_samples.c. Returns how many of the samples count as taken. */
 u64 op_builder_count(struct op_builder *builder, struct op_cursor record);
 void op_builder_init_counts(struct op_builder *builder);
+
+/* builder_window.c. Each turns figures of the log into those of the session. @known may be NULL. */
+void op_window_fit_run(struct op_builder *builder, struct op_run *run, const struct op_run *known,
+		       u64 start_time);
+void op_window_fit_event(struct op_builder *builder, struct op_event_row *event,
+			 const struct op_event_row *known);
+s64 op_window_taken(const struct op_builder *builder, s64 taken);
 
 static inline bool op_builder_is_sound(const struct op_builder *builder)
 {

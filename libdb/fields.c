@@ -15,6 +15,10 @@
 	{                                                            \
 		OP_FIELD_##kind, offsetof(struct op_image_row, name) \
 	}
+#define MARKER(kind, name)                                            \
+	{                                                             \
+		OP_FIELD_##kind, offsetof(struct op_marker_row, name) \
+	}
 
 /* clang-format off */
 const struct op_field op_run_fields[OP_MAX_FIELDS + 1] = {
@@ -24,7 +28,7 @@ const struct op_field op_run_fields[OP_MAX_FIELDS + 1] = {
 	RUN(AMOUNT, separate), RUN(AMOUNT, only_pid), RUN(AMOUNT, duration_ns), RUN(AMOUNT, cpu_ns),
 	RUN(COUNT, taken), RUN(COUNT, absorbed_nmis), RUN(AMOUNT, finished), RUN(TEXT, nmi_clock),
 	RUN(TEXT, fallback_reason), RUN(COUNT, uneven_ticks), RUN(AMOUNT, busy_ns),
-	RUN(NUMBER, log_key),
+	RUN(NUMBER, log_key), RUN(AMOUNT, keep_ns), RUN(AMOUNT, origin_ns),
 };
 
 const struct op_field op_event_fields[] = {
@@ -38,6 +42,11 @@ const struct op_field op_image_fields[] = {
 	IMAGE(IMAGE_KIND, kind), IMAGE(TEXT, path), IMAGE(TEXT, identity), IMAGE(BUILD_ID, build_id),
 	IMAGE(NUMBER, size), IMAGE(NUMBER, mtime_ns), IMAGE(NUMBER, log_key),
 	IMAGE(TEXT, scheduler), {}
+};
+
+const struct op_field op_marker_fields[] = {
+	MARKER(AMOUNT, time_ns), MARKER(TEXT, kind), MARKER(TEXT, rule), MARKER(AMOUNT, ns),
+	MARKER(BOOL, is_unfinished), MARKER(NUMBER, cpu), MARKER(NUMBER, tid), MARKER(TEXT, text), {}
 };
 /* clang-format on */
 

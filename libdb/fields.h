@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The stored fields of runs, events and images. The log and the session's file both go by these. */
+/* The stored fields of runs, events, images and markers, in the log and in the session's file. */
 #ifndef OP_LIBDB_FIELDS_H
 #define OP_LIBDB_FIELDS_H
 
@@ -35,10 +35,11 @@ struct op_field {
 	size_t offset;
 };
 
-#define OP_MAX_FIELDS 24
+#define OP_MAX_FIELDS 26
 
 /* Each is in the order of its table's columns, without IDs, and ends with OP_FIELD_END. */
-extern const struct op_field op_run_fields[], op_event_fields[], op_image_fields[];
+extern const struct op_field op_run_fields[], op_event_fields[], op_image_fields[],
+	op_marker_fields[];
 
 static inline bool op_field_is_text(const struct op_field *field)
 {

@@ -26,7 +26,7 @@
 	" SELECT NULL, CAST(key AS INT), task, event, cpu, flags, value" \
 	" FROM recent, json_each(counts)"
 
-const char op_format1_runs[] = OP_DB_ROWS("run", "id, " OP_DB_RUN_COLUMNS ", " NMI_CLOCK ", NULL, 0, 0, 0");
+const char op_format1_runs[] = OP_DB_ROWS("run", "id, " OP_DB_RUN_COLUMNS ", " NMI_CLOCK ", NULL, 0, 0, 0, 0, 0");
 const char op_format1_events[] =
 	OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", " UNIT ", " SEES ", 0, ''");
 const char op_format1_tasks[] = OP_DB_ROWS("task", "id, " OP_DB_TASK_COLUMNS ", NULL");

@@ -51,15 +51,20 @@ enum op_log_type {
 	OP_LOG_PIECES, /* struct op_log_piece */
 	OP_LOG_TASKS, /* command, cgroup, optional image, tgid, tid, is_target */
 	OP_LOG_OBJECTS, /* number, kind, name, instances */
-	/* Fields, unit of times or 0, whether CPUs are kept; each event's counter and fields. */
+	/* Fields, unit of times or 0, whether CPUs are kept, time 0; each event's counter and
+	 * fields. */
 	OP_LOG_RUN,
 	OP_LOG_SAMPLES, /* struct op_log_sample, and its parts */
 	OP_LOG_LOSSES, /* cause, samples */
 	OP_LOG_STALLS, /* the fields of struct op_stall_row, without the run */
 	OP_LOG_NOTES, /* text */
 	OP_LOG_FILES, /* build ID, size, bytes */
+	OP_LOG_MARKERS, /* fields; all but the kernel's log are provisional */
 	OP_NR_LOG_TYPES
 };
+
+/* With a stall's irqs_off, this bit says that it is provisional. */
+#define OP_LOG_PROVISIONAL_STALL 2
 
 /* Stacks as a whole often differ, but pieces of this length repeat. */
 #define OP_PIECE_FRAMES 8
@@ -76,6 +81,9 @@ struct op_log_piece {
 enum op_log_part {
 	OP_LOG_HAS_COUNT = 1,
 	OP_LOG_HAS_DETAIL = 2,
+	/* It was under way, and comes again when it ends. So only the log's last segment counts it.
+	 */
+	OP_LOG_IS_PROVISIONAL = 4,
 };
 
 /*

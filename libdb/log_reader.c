@@ -35,7 +35,7 @@ static struct op_error *add_file(struct op_log *log, int dir, const char *name, 
 		return op_error_hint(
 			op_error_new("%s, beside %s, is not a regular file", name, shown),
 			"move it away");
-	if (!op_array_push(&log->files, ((struct op_log_file){ number_in(name), fd })))
+	if (!op_array_push(&log->files, ((struct op_log_file){ number_in(name), fd, 0 })))
 		return op_error_no_memory();
 	op_take_fd(&fd);
 	return NULL;

@@ -10,6 +10,7 @@
 struct op_log_file {
 	u64 number;
 	int fd;
+	s64 began; /* only its writer knows this time of op_now() */
 };
 
 /* A zeroed one is empty. */

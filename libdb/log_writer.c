@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "lib/base/file.h"
 #include "libdb/errors.h"
@@ -93,19 +94,33 @@ static struct op_error *create_file(const struct op_session_folder *folder, cons
 	return err && err->errnum == ENOSPC ? op_db_hint_at_room(err) : err;
 }
 
+static struct op_error *undo_file(const struct op_session_folder *folder, const char *name,
+				  int errnum)
+{
+	unlinkat(folder->dir, name, 0);
+	return failure(folder, name, errnum);
+}
+
 static struct op_error *begin_segment(struct op_log_writer *writer)
 {
 	struct op_log_header header = { OP_LOG_MAGIC, writer->session, 0, 0 };
 	char name[OP_LOG_NAME_SIZE];
 	_cleanup_close_ int fd = -1;
-	struct op_error *err =
-		create_file(&writer->folder, op_log_name(name, writer->next_number), &fd);
+	struct op_error *err = NULL;
 
+	op_log_name(name, writer->next_number);
+	if (writer->holds_back) {
+		fd = memfd_create(name, MFD_CLOEXEC);
+		writer->first_held = writer->first_held ?: writer->next_number;
+	} else {
+		err = create_file(&writer->folder, name, &fd);
+	}
 	if (err)
 		return err;
-	if (op_write_all(fd, &header, sizeof(header)) < 0)
-		return failure(&writer->folder, name, errno);
-	if (!op_array_push(&writer->log.files, ((struct op_log_file){ writer->next_number, fd })))
+	if (fd < 0 || op_write_all(fd, &header, sizeof(header)) < 0)
+		return undo_file(&writer->folder, name, errno);
+	if (!op_array_push(&writer->log.files,
+			   ((struct op_log_file){ writer->next_number, fd, op_now() })))
 		return op_error_no_memory();
 	op_take_fd(&fd);
 	writer->next_number++;
@@ -186,7 +201,7 @@ struct op_error *op_log_writer_append(struct op_log_writer *writer,
 	struct op_log_header header = { OP_LOG_MAGIC, writer->session, run->log_key, run->taken };
 	struct op_error *err = writer->size ? NULL : begin_segment(writer);
 	/* A run that has ended is about to be stored, which syncs too. */
-	bool syncs = run->taken && !run->finished;
+	bool syncs = run->taken && !run->finished && !writer->first_held;
 	struct op_bytes head = {};
 
 	assemble(&head, records);
@@ -206,7 +221,8 @@ static bool has_segment(const struct op_log_writer *writer, const struct op_log_
 {
 	char name[OP_LOG_NAME_SIZE];
 
-	return op_dir_leads_to(writer->folder.dir, op_log_name(name, file->number), file->fd);
+	return op_log_writer_holds(writer, file) ||
+		op_dir_leads_to(writer->folder.dir, op_log_name(name, file->number), file->fd);
 }
 
 bool op_log_writer_is_removed(const struct op_log_writer *writer)
@@ -232,8 +248,7 @@ void op_log_writer_note_store(struct op_log_writer *writer)
 	writer->log.files.count = kept;
 }
 
-/* Replaces *@fd with the copy, whose position is its end. */
-static struct op_error *copy_file(const struct op_session_folder *folder, const char *name, int *fd)
+struct op_error *op_log_copy_file(const struct op_session_folder *folder, const char *name, int *fd)
 {
 	_cleanup_close_ int copy = -1;
 	struct op_error *err = *fd < 0 ? NULL : create_file(folder, name, &copy);
@@ -241,7 +256,7 @@ static struct op_error *copy_file(const struct op_session_folder *folder, const 
 	if (err || *fd < 0)
 		return err;
 	if (op_copy_file(*fd, copy) < 0)
-		return failure(folder, name, errno);
+		return undo_file(folder, name, errno);
 	op_close_at(fd);
 	*fd = op_take_fd(&copy);
 	return NULL;
@@ -255,10 +270,12 @@ struct op_error *op_log_writer_move(struct op_log_writer *writer, int dir, const
 	struct op_error *err;
 
 	check_sync(writer, true);
+	writer->holds_back = false;
+	writer->first_held = writer->first_dropped = writer->end_of_dropped = 0;
 	op_session_folder_release(folder);
 	err = op_session_folder_take(folder, dir, shown, &owner);
 	op_array_for_each(file, &writer->log.files)
-		err = err ?: copy_file(folder, op_log_name(name, file->number), &file->fd);
-	err = err ?: copy_file(folder, WAL_FILE, &writer->wal);
-	return err ?: copy_file(folder, OP_DB_FILE, &writer->database);
+		err = err ?: op_log_copy_file(folder, op_log_name(name, file->number), &file->fd);
+	err = err ?: op_log_copy_file(folder, WAL_FILE, &writer->wal);
+	return err ?: op_log_copy_file(folder, OP_DB_FILE, &writer->database);
 }

@@ -23,7 +23,18 @@ struct op_log_writer {
 	struct aiocb sync;
 	bool is_syncing;
 	u64 unsynced; /* the oldest segment that still waits for its sync, or 0 */
+
+	/* For log_ring.h. */
+	bool holds_back;
+	u64 first_held; /* from this segment on, they are in memory; or 0 */
+	u64 first_dropped, end_of_dropped; /* these are still on the disk */
 };
+
+static inline bool op_log_writer_holds(const struct op_log_writer *writer,
+				       const struct op_log_file *file)
+{
+	return writer->first_held && file->number >= writer->first_held;
+}
 
 /*
  * Locks the folder @dir, which the caller still closes. Creates or migrates the session's file, and
@@ -54,5 +65,8 @@ void op_log_writer_note_store(struct op_log_writer *writer);
 bool op_log_writer_is_removed(const struct op_log_writer *writer);
 /* Copies the session's files into the empty folder @dir, and goes on there. */
 struct op_error *op_log_writer_move(struct op_log_writer *writer, int dir, const char *shown);
+/* Makes a copy of *@fd in @folder, and replaces *@fd with that. Its position is its end. */
+struct op_error *op_log_copy_file(const struct op_session_folder *folder, const char *name,
+				  int *fd);
 
 #endif

@@ -28,7 +28,7 @@ int op_db_extract_file(const char *path, const char *build_id);
  * session passes.
  */
 struct op_error *op_db_check(int dir, const char *shown);
-/* Whether the session in the folder @dir can be read, and its last run was given a command. */
-bool op_db_last_run_has_command(int dir);
+/* Whether the last run of the session in the folder @dir meets the SQL @condition. */
+bool op_db_last_run_has(int dir, const char *condition);
 
 #endif

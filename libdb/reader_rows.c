@@ -150,6 +150,16 @@ static bool read_stall(struct op_db_reader *reader)
 	return true;
 }
 
+static bool read_marker(struct op_db_reader *reader)
+{
+	struct op_marker_row row = { .run = reference(reader, RUNS) };
+
+	read_fields(reader, op_marker_fields, &row);
+	if (row.time_ns > OP_MAX_STALL_NS || row.ns > OP_MAX_STALL_NS)
+		reader->damage = "its times make no sense";
+	return op_array_push(&reader->session->markers, row);
+}
+
 #define EVENTS_WITH(weight) \
 	OP_DB_ROWS("event", "id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted, " weight)
 #define RUNS_WITH(more) \
@@ -177,6 +187,7 @@ static const struct {
 	[SAMPLES] = { op_db_read_sample, false },
 	[DETAILS] = { op_db_read_detail, false },
 	[ARCS] = { op_db_read_arc, false },
+	[MARKERS] = { read_marker, false },
 	[TIMES] = { op_db_read_times, false },
 	[STALLS] = { read_stall, false },
 };
@@ -188,8 +199,8 @@ static const struct {
 	const char *sql;
 } queries[] = {
 	{ RUNS, 1, 1, op_format1_runs },
-	{ RUNS, 2, 3, RUNS_WITH("0, 0") },
-	{ RUNS, SINCE(4), RUNS_WITH("busy_ns, log_key") },
+	{ RUNS, 2, 3, RUNS_WITH("0, 0, 0, 0") },
+	{ RUNS, SINCE(4), RUNS_WITH("busy_ns, log_key, keep_ns, origin_ns") },
 	{ EVENTS, 1, 1, op_format1_events },
 	{ EVENTS, 2, 3, EVENTS_WITH("''") },
 	{ EVENTS, SINCE(4), EVENTS_WITH("weight") },
@@ -211,6 +222,7 @@ static const struct {
 	{ SAMPLES, 2, 3, OP_DB_ROWS("sample", "id, " OP_DB_SAMPLE_COLUMNS) },
 	{ DETAILS, SINCE(2), OP_DB_ROWS("detail", OP_DB_DETAIL_COLUMNS) },
 	{ ARCS, SINCE(1), OP_DB_ROWS("arc", OP_DB_SAMPLE_COLUMNS) },
+	{ MARKERS, SINCE(4), OP_DB_ROWS("marker", OP_DB_MARKER_COLUMNS) },
 	{ TIMES, SINCE(2), OP_DB_ROWS("timeline", "cpu, tick_ns, times") },
 	{ STALLS, SINCE(2), OP_DB_ROWS("stall", OP_DB_STALL_COLUMNS) },
 };

@@ -28,6 +28,7 @@ enum op_db_table {
 	SAMPLES,
 	DETAILS,
 	ARCS,
+	MARKERS,
 	TIMES,
 	STALLS,
 	NR_TABLES

@@ -25,6 +25,8 @@
 #define OP_DB_STALL_COLUMNS "run, cpu, irqs_off, start_ns, ns, uncertainty_ns, lost_ns"
 #define OP_DB_DETAIL_COLUMNS \
 	"sample, weight, longest, state, object, cause_task, cause_flags, cause_frame"
+/* Formats 1 to 3 lack these. */
+#define OP_DB_MARKER_COLUMNS "run, time_ns, kind, rule, ns, is_unfinished, cpu, tid, text"
 /* Those of packed pages after "first", in the order of packed.h. Formats 1 and 2 lack these. */
 #define OP_DB_PACKED(column) ", " column ", " column "_digits"
 #define OP_DB_PACKED_SAMPLE_COLUMNS                                             \

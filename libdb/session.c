@@ -54,6 +54,7 @@ void op_session_drop_samples(struct op_session *session)
 	op_array_clear(&session->samples);
 	op_array_clear(&session->times);
 	op_array_clear(&session->stalls);
+	op_array_clear(&session->markers);
 	op_array_clear(&session->arcs);
 	op_array_for_each(file, &session->files)
 		free(file->bytes);
@@ -82,4 +83,45 @@ bool op_is_stand_in(const char *name)
 	const char *plus = name ? strrchr(name, '+') : NULL;
 
 	return plus && op_starts_with(plus, OP_STAND_IN_MARK);
+}
+
+bool op_session_has_flight(const struct op_session *session)
+{
+	op_array_for_each(run, &session->runs) {
+		if (run->keep_ns)
+			return true;
+	}
+	return false;
+}
+
+bool op_session_has_marker(const struct op_session *session, const char *kind)
+{
+	op_array_for_each(marker, &session->markers) {
+		if (!strcmp(marker->kind, kind))
+			return true;
+	}
+	return false;
+}
+
+bool op_session_trigger(const struct op_session *session, struct op_marker_row *ret)
+{
+	const struct op_run *last =
+		session->runs.count ? &session->runs.items[session->runs.count - 1] : NULL;
+
+	op_array_for_each(marker, &session->markers) {
+		*ret = *marker;
+		if (op_marker_is_trigger(marker))
+			return true;
+	}
+	if (!last || !last->keep_ns || last->finished || last->in_progress ||
+	    op_session_has_marker(session, OP_MARKER_REST))
+		return false;
+	*ret = (struct op_marker_row){ .run = (u32)session->runs.count - 1,
+				       .time_ns = MIN(last->duration_ns, OP_MAX_STALL_NS),
+				       .kind = OP_MARKER_TRIGGER,
+				       .rule = "the recording was cut off",
+				       .cpu = -1,
+				       .tid = -1,
+				       .text = "" };
+	return true;
 }

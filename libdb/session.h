@@ -53,6 +53,8 @@ struct op_run {
 	s64 uneven_ticks; /* how many ticks would have to move to make a timer's rate even */
 	s64 busy_ns; /* the part of @cpu_ns that was not idle, if cycles were counted; or 0 */
 	s64 log_key; /* a random number by which the log refers to it, or 0 */
+	s64 keep_ns; /* how much its recorder kept, if that was a flight recorder; or 0 */
+	s64 origin_ns; /* for such a run, CLOCK_MONOTONIC at its time 0 */
 	bool is_imported; /* @path is no session, but perf.data or folded stacks; not stored */
 	bool in_progress; /* its recorder lives; not stored */
 };
@@ -307,6 +309,29 @@ struct op_stall_row {
 	s64 lost_ns; /* further time in which the CPU did not run at all */
 };
 
+/* The kinds of markers. The text of the third is how many triggers since the incident before. */
+#define OP_MARKER_LOG "log"
+#define OP_MARKER_TRIGGER "trigger"
+#define OP_MARKER_SKIPPED "skipped"
+/* The machine became idle, and its recorder kept all that followed in memory. */
+#define OP_MARKER_REST "rest"
+/* The rules that are no triggers of --save-on. */
+#define OP_SNAPSHOT_RULE "snapshot"
+#define OP_CRASH_RULE "crash"
+
+/* A line of the kernel's log, or what set off an incident. */
+struct op_marker_row {
+	u32 run;
+	s64 time_ns; /* since the start of its run; of its end, if it has a length */
+	const char *kind;
+	const char *rule;
+	s64 ns;
+	bool is_unfinished;
+	s64 cpu; /* this and the next may be -1 */
+	s64 tid;
+	const char *text; /* the line, or the task's command */
+};
+
 /* The copy of a module or vDSO. */
 struct op_file_row {
 	const char *build_id;
@@ -341,6 +366,7 @@ struct op_session {
 	OP_ARRAY(struct op_event_row) events;
 	OP_ARRAY(struct op_loss_row) losses;
 	OP_ARRAY(const char *) notes;
+	OP_ARRAY(struct op_marker_row) markers;
 	OP_ARRAY(struct op_image_row) images;
 	OP_ARRAY(struct op_segment_row) segments;
 	OP_ARRAY(struct op_symbol_row) symbols;
@@ -370,11 +396,27 @@ extern const char *const op_memory_kind_names[OP_NR_MEMORY_KINDS];
 
 void op_session_deinit(struct op_session *session);
 struct op_session_mark op_session_end(const struct op_session *session);
-/* Frees the frames, samples, calls, times, stalls and files. All that they refer to stays. */
+/* Frees the frames, samples, calls, times, stalls, markers and files. All that they refer to stays.
+ */
 void op_session_drop_samples(struct op_session *session);
 /* Copies @build_id and @bytes. Returns false without memory. */
 bool op_session_add_file(struct op_session *session, const char *build_id, const void *bytes,
 			 size_t size);
+
+static inline bool op_marker_is_log(const struct op_marker_row *marker)
+{
+	return !strcmp(marker->kind, OP_MARKER_LOG);
+}
+
+static inline bool op_marker_is_trigger(const struct op_marker_row *marker)
+{
+	return !strcmp(marker->kind, OP_MARKER_TRIGGER);
+}
+
+bool op_session_has_marker(const struct op_session *session, const char *kind);
+bool op_session_has_flight(const struct op_session *session);
+/* Finds what set off an incident. A flight recorder that was cut off counts as one at its end. */
+bool op_session_trigger(const struct op_session *session, struct op_marker_row *ret);
 
 /* Only the made-up name of a function in a stripped file has this; no compiler puts it in one. */
 #define OP_STAND_IN_MARK "+0x"

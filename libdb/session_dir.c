@@ -5,6 +5,8 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "libdb/incidents.h"
+#include "libdb/log_ring.h"
 #include "libdb/reader.h"
 #include "libdb/session_dir.h"
 
@@ -88,12 +90,12 @@ static struct op_error *undo_session(struct op_session_dir *session_dir, const c
 			      op_dir_remove(session_dir->samples, session_dir->samples_path, name));
 }
 
-struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
-					     struct op_log_writer **ret)
+struct op_error *op_session_dir_open(struct op_session_dir *session_dir, const char *name,
+				     struct op_log_writer **ret)
 {
 	_cleanup_free_ char *shown = NULL;
 	_cleanup_close_ int dir = -1;
-	struct op_error *err = open_session(session_dir, OP_CURRENT, &dir, &shown);
+	struct op_error *err = open_session(session_dir, name, &dir, &shown);
 
 	if (err)
 		return err;
@@ -351,6 +353,23 @@ struct op_error *op_session_dir_add(struct op_session_dir *session_dir, const ch
 	return err ? undo_session(session_dir, name, err) : NULL;
 }
 
+struct op_error *op_session_dir_add_window(struct op_session_dir *session_dir, const char *name,
+					   const struct op_log_writer *writer,
+					   struct op_session_folder *ret)
+{
+	_cleanup_free_ char *shown = NULL;
+	_cleanup_close_ int dir = -1;
+	struct op_error *err = op_session_dir_check_name(session_dir, name);
+
+	*ret = (struct op_session_folder){ .dir = -1 };
+	if (err)
+		return err;
+	err = open_session(session_dir, name, &dir, &shown);
+	err = err ?: op_session_folder_take(ret, dir, shown, &session_dir->owner);
+	err = err ?: op_log_ring_share(writer, ret);
+	return err ? undo_session(session_dir, name, err) : NULL;
+}
+
 /* SQLite does the copying, as a reader may have kept a part of the session in the WAL. */
 struct op_error *op_session_dir_copy(struct op_session_dir *session_dir, const char *name)
 {
@@ -383,15 +402,21 @@ struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const c
 }
 
 struct op_error *op_session_dir_set_run_aside(struct op_session_dir *session_dir,
-					      char name[OP_NUMBERED_NAME_SIZE])
+					      bool is_for_flight, char name[OP_NUMBERED_NAME_SIZE])
 {
 	_cleanup_close_ int dir = openat(session_dir->samples, OP_CURRENT,
 					 O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	struct op_error *err = op_session_dir_recover(session_dir);
 
 	name[0] = '\0';
-	if (err || dir < 0 || !op_db_last_run_has_command(dir))
+	if (err || dir < 0)
 		return err;
-	find_free_name(session_dir, "run", name);
+	if (op_db_last_run_has(dir, "keep_ns AND NOT finished"))
+		op_incidents_next_name(session_dir->samples, name, OP_NUMBERED_NAME_SIZE);
+	else if (op_db_last_run_has(dir, "command <> ''") ||
+		 (is_for_flight && !op_db_last_run_has(dir, "keep_ns")))
+		find_free_name(session_dir, "run", name);
+	else
+		return NULL;
 	return op_session_dir_save(session_dir, name);
 }

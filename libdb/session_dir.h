@@ -10,6 +10,8 @@
 #define OP_CURRENT "current"
 #define OP_PREVIOUS "previous"
 #define OP_LOG_FILE "oprofiled.log"
+/* In the folder of a flight recorder's session, this has its struct op_crash_key. */
+#define OP_CRASH_KEY_FILE "crash-key"
 #define OP_NUMBERED_NAME_SIZE 32
 
 struct op_session_dir {
@@ -31,9 +33,9 @@ void op_session_dir_deinit(struct op_session_dir *session_dir);
 
 /* Opens the daemon's log for appending. The caller closes *@ret. */
 struct op_error *op_session_dir_open_log(struct op_session_dir *session_dir, int *ret);
-/* Opens or creates the session "current". The caller destroys the writer. */
-struct op_error *op_session_dir_open_current(struct op_session_dir *session_dir,
-					     struct op_log_writer **ret);
+/* Opens or creates the session @name. The caller destroys the writer. */
+struct op_error *op_session_dir_open(struct op_session_dir *session_dir, const char *name,
+				     struct op_log_writer **ret);
 /* Fails if "current" could not become "previous", or if that would drop what we cannot read. */
 struct op_error *op_session_dir_check_rotation(struct op_session_dir *session_dir);
 /*
@@ -73,17 +75,25 @@ struct op_error *op_session_dir_check_name(struct op_session_dir *session_dir, c
 /* Renames "current", if it exists, to @name. Fails while a recorder is writing to it. */
 struct op_error *op_session_dir_save(struct op_session_dir *session_dir, const char *name);
 /*
- * Saves "current" under a new name if --run or operf recorded it, and puts that in @name. Otherwise
- * @name is empty.
+ * Saves "current" under a new name if --run or operf recorded it, or a flight recorder that was cut
+ * off. With @is_for_flight, so it does with all but a flight recorder's. @name gets that name, and
+ * is otherwise empty.
  */
 struct op_error *op_session_dir_set_run_aside(struct op_session_dir *session_dir,
-					      char name[OP_NUMBERED_NAME_SIZE]);
+					      bool is_for_flight, char name[OP_NUMBERED_NAME_SIZE]);
 /*
  * Makes the finished session @name from @snapshot, a descriptor of a file that op_db_copy() wrote.
  * The caller still closes @snapshot.
  */
 struct op_error *op_session_dir_add(struct op_session_dir *session_dir, const char *name,
 				    int snapshot);
+/*
+ * Makes the session @name from the segments of @writer that have ended, and locks it to be stored.
+ * op_session_folder_release() must follow in any case.
+ */
+struct op_error *op_session_dir_add_window(struct op_session_dir *session_dir, const char *name,
+					   const struct op_log_writer *writer,
+					   struct op_session_folder *ret);
 /* As op_session_dir_save(), but the finished session also stays "current". */
 struct op_error *op_session_dir_copy(struct op_session_dir *session_dir, const char *name);
 

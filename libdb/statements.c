@@ -7,7 +7,8 @@ _Static_assert(OP_FRAMES_AT_ONCE == 4 * 4 * 4, "ADD_FRAMES has that many rows");
 
 static const char *const sources[NR_STATEMENTS] = {
 	[PUT_RUN] = "REPLACE INTO run(id, " OP_DB_RUN_COLUMNS ", " OP_DB_PACE_COLUMNS
-		    ", busy_ns, log_key) VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
+		    ", busy_ns, log_key, keep_ns, origin_ns)"
+		    " VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
 	[PUT_EVENT] =
 		"REPLACE INTO event(id, " OP_DB_EVENT_COLUMNS ", unit, sees, is_weighted, weight)"
 		" VALUES(?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)",
@@ -29,6 +30,7 @@ static const char *const sources[NR_STATEMENTS] = {
 		       " VALUES(?,?,?,?,?,?,?,?,?,?)",
 	[ADD_TIMES] = "INSERT INTO timeline(cpu, tick_ns, times) VALUES(?,?,?)",
 	[ADD_STALL] = "INSERT INTO stall(" OP_DB_STALL_COLUMNS ") VALUES(?,?,?,?,?,?,?)",
+	[ADD_MARKER] = "INSERT INTO marker(" OP_DB_MARKER_COLUMNS ") VALUES(?,?,?,?,?,?,?,?,?)",
 	[ADD_ARC] = "INSERT INTO arc(" OP_DB_SAMPLE_COLUMNS ") VALUES(?,?,?,?,?,?)"
 		    " ON CONFLICT DO UPDATE SET count = count + excluded.count",
 	[LAST_SYMBOL] = "SELECT max(id) FROM symbol",

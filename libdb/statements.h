@@ -30,6 +30,7 @@ enum op_statement {
 	ADD_DETAIL,
 	ADD_TIMES,
 	ADD_STALL,
+	ADD_MARKER,
 	ADD_ARC,
 	LAST_SYMBOL,
 	LAST_TASK,

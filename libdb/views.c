@@ -125,5 +125,7 @@ const char op_db_create_views[] =
 	" t.command, t.tgid AS pid, t.tid, e.run, s.frame AS stack" DETAILS
 	" LEFT JOIN object o ON o.id = d.object WHERE o.kind GLOB '" OP_FIELD_KIND "*' OR e.weight != '';"
 	"CREATE VIEW stalls AS SELECT start_ns / 1e9 AS start, ns / 1e9 AS duration,"
-	" uncertainty_ns / 1e9 AS uncertainty, cpu, irqs_off, run FROM stall;";
+	" uncertainty_ns / 1e9 AS uncertainty, cpu, irqs_off, run FROM stall;"
+	"CREATE VIEW markers AS SELECT time_ns / 1e9 AS time, kind, rule, ns / 1e9 AS duration,"
+	" is_unfinished AS unfinished, nullif(cpu, -1) AS cpu, nullif(tid, -1) AS tid, text, run FROM marker;";
 /* clang-format on */

@@ -154,19 +154,19 @@ struct op_error *op_db_check(int dir, const char *shown_dir)
 	return err;
 }
 
-bool op_db_last_run_has_command(int dir)
+bool op_db_last_run_has(int dir, const char *condition)
 {
-	static const char query[] = "SELECT command <> '' FROM run ORDER BY id DESC";
+	_cleanup_free_ char *query = op_format("SELECT %s FROM run ORDER BY id DESC", condition);
 	char path[OP_DB_PATH_SIZE];
 	sqlite3_stmt *row = NULL;
 	sqlite3 *db = NULL;
-	bool has_command;
+	bool has_it;
 
 	op_error_destroy(op_db_connect(op_db_path(path, dir, OP_DB_FILE), OP_DB_FILE,
 				       SQLITE_OPEN_READWRITE, &db));
-	has_command = db && sqlite3_prepare_v2(db, query, -1, &row, NULL) == SQLITE_OK &&
+	has_it = db && query && sqlite3_prepare_v2(db, query, -1, &row, NULL) == SQLITE_OK &&
 		sqlite3_step(row) == SQLITE_ROW && sqlite3_column_int(row, 0);
 	sqlite3_finalize(row);
 	sqlite3_close(db);
-	return has_command;
+	return has_it;
 }

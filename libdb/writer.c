@@ -49,6 +49,10 @@ static void write_runs(struct op_sql *sql, const struct op_session *part)
 		values[0] = text(*note);
 		op_sql_run(sql, PUT_NOTE, values, 1);
 	}
+	op_array_for_each(row, &part->markers) {
+		values[0] = id_of(row->run);
+		put_fields(sql, ADD_MARKER, values, 1, op_marker_fields, row);
+	}
 }
 
 static void write_images(struct op_sql *sql, const struct op_session *part)

@@ -45,4 +45,4 @@ _oprofile() {
 }
 
 complete -o default -F _oprofile opannotate oparchive opcontrol ocount operf opgprof opguest \
-	ophelp opimport opreport optop
+	ophelp opimport oprecover opreport optop

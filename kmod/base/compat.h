@@ -232,6 +232,14 @@ static inline bool op_graph_tracer_has_returns(struct task_struct *task)
 #define op_module_rodata_size(mod) ((mod)->core_layout.ro_size - (mod)->core_layout.text_size)
 #endif
 
+#ifdef OP_HAVE_CONSOLE_LIST_LOCK /* from 6.2 */
+#define op_console_list_lock console_list_lock
+#define op_console_list_unlock console_list_unlock
+#else
+#define op_console_list_lock console_lock
+#define op_console_list_unlock console_unlock
+#endif
+
 #ifdef OP_HAVE_SYSTEM_DFL_WQ /* from 6.17 */
 #define op_unbound_wq system_dfl_wq
 #else

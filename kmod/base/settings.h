@@ -42,6 +42,7 @@ struct op_settings {
 	unsigned long deferred;
 	unsigned long memory; /* the step in bytes, or 0 */
 	unsigned long stalls;
+	unsigned long keep;
 	unsigned long unwind_memory; /* in MiB */
 	enum op_sampler_id sampler;
 	enum op_nmi_clock nmi_clock;
@@ -79,6 +80,11 @@ static inline bool op_settings_want_waits(const struct op_settings *settings)
 static inline bool op_settings_want_locks(const struct op_settings *settings)
 {
 	return settings->locks && settings->stream_version == OP_RECORDS_VERSION;
+}
+
+static inline bool op_settings_want_flight(const struct op_settings *settings)
+{
+	return settings->keep && settings->stream_version == OP_RECORDS_VERSION;
 }
 
 static inline bool op_settings_want_only_targets(const struct op_settings *settings)

@@ -3,12 +3,14 @@
 #include <linux/capability.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
+#include <oprofile/flight.h>
 #include <oprofile/spans.h>
 
 #include "kmod/base/session_lock.h"
 #include "kmod/control/buffer_file.h"
 #include "kmod/control/check_load.h"
 #include "kmod/control/session.h"
+#include "kmod/flight/flight.h"
 #include "kmod/images/cookie.h"
 #include "kmod/images/image.h"
 #include "kmod/images/mapped_files.h"
@@ -103,6 +105,16 @@ static long survivors_ioctl(void __user *argument)
 	return err;
 }
 
+static long flight_ioctl(unsigned int command, void __user *argument)
+{
+	long err;
+
+	mutex_lock(&op_session_mutex);
+	err = op_flight_ioctl(command, argument, op_session_state() == OP_SESSION_RUNNING);
+	mutex_unlock(&op_session_mutex);
+	return err;
+}
+
 static long announce_ioctl(const u64 __user *from)
 {
 	u64 value;
@@ -158,6 +170,11 @@ static long buffer_ioctl(struct file *file, unsigned int command, unsigned long 
 		return calls_ioctl(command, query);
 	case OP_IOC_SURVIVORS:
 		return survivors_ioctl(query);
+	case OP_IOC_CENSUS:
+	case OP_IOC_OVERDUE:
+	case OP_IOC_LOG_CLOCK:
+	case OP_IOC_CRASH_KEY:
+		return flight_ioctl(command, query);
 	default:
 		return -ENOTTY;
 	}

@@ -399,6 +399,7 @@ static int add_settings(struct dentry *root)
 	err = err ?: add_number(root, "deferred", &op_settings.deferred);
 	err = err ?: add_number(root, "memory", &op_settings.memory);
 	err = err ?: add_number(root, "stalls", &op_settings.stalls);
+	err = err ?: add_number(root, "keep", &op_settings.keep);
 	err = err ?: add_number(root, "unwind_memory", &op_settings.unwind_memory);
 	err = err ?: add(root, "sampler", 0644, &sampler_control, 0);
 	err = err ?: add(root, "nmi_clock", 0644, &nmi_clock_control, 0);

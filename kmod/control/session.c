@@ -9,6 +9,7 @@
 #include "kmod/base/settings.h"
 #include "kmod/base/worker.h"
 #include "kmod/control/session.h"
+#include "kmod/flight/flight.h"
 #include "kmod/images/cookie.h"
 #include "kmod/images/image.h"
 #include "kmod/images/late_release.h"
@@ -39,7 +40,7 @@ static int check_memory(void)
 {
 	/* The reader needs a copy of the event buffer. */
 	unsigned long bytes = 2 * settings->buffer_size * sizeof(u64) + op_waits_bytes() +
-		op_locks_bytes() + op_spans_bytes() + op_memory_bytes();
+		op_locks_bytes() + op_spans_bytes() + op_memory_bytes() + op_flight_bytes();
 	unsigned long limit = op_buffer_memory_limit();
 	int cpu;
 
@@ -83,11 +84,16 @@ static int set_up(void)
 	err = op_memory_init();
 	if (err)
 		goto undo_spans;
-	err = op_modules_init();
+	err = op_flight_init();
 	if (err)
 		goto undo_memory;
+	err = op_modules_init();
+	if (err)
+		goto undo_flight;
 	return 0;
 
+undo_flight:
+	op_flight_deinit();
 undo_memory:
 	op_memory_deinit();
 undo_spans:
@@ -129,6 +135,7 @@ void op_session_close(void)
 {
 	op_session_stop();
 	op_modules_deinit();
+	op_flight_deinit();
 	op_memory_deinit();
 	op_spans_deinit();
 	op_locks_deinit();

@@ -216,7 +216,7 @@ void op_hold_miss(u64 key)
 	op_hold_begin(key, OP_LOCK_NONE, ktime_get_mono_fast_ns());
 }
 
-bool op_hold_cut_off(u64 key, u64 end, struct op_lock_record *record)
+bool op_hold_so_far(u64 key, u64 end, struct op_lock_record *record)
 {
 	struct op_hold_slot *slot = op_hold_find(key);
 
@@ -227,6 +227,5 @@ bool op_hold_cut_off(u64 key, u64 end, struct op_lock_record *record)
 					   .lock = key,
 					   .time = end };
 	describe_followed(slot, READ_ONCE(slot->released_at), 0, record);
-	WRITE_ONCE(slot->held_since, end);
 	return record->began < end;
 }

@@ -72,8 +72,8 @@ bool op_hold_end(struct op_lock_space *space, struct op_release release,
 bool op_hold_adopt_tick(struct op_lock_record *record, bool is_kept);
 /* Tells that the lock changes hands, and that nothing more can be said, as after the stop. */
 void op_hold_miss(u64 key);
-/* Like op_hold_end(), for a hold that lasts beyond @end. Returns false for a second call. */
-bool op_hold_cut_off(u64 key, u64 end, struct op_lock_record *record);
+/* Like op_hold_end(), for a hold that lasts beyond @end. It changes nothing. */
+bool op_hold_so_far(u64 key, u64 end, struct op_lock_record *record);
 
 static __always_inline struct op_hold_slot *op_hold_slot_of(u64 key)
 {

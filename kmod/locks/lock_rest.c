@@ -17,7 +17,8 @@ static union {
 } last;
 
 /* @task may be NULL. It gets a stack if it has not run since it had made @switches. Under RCU. */
-static void write(struct op_lock_record *record, struct task_struct *task, u32 switches)
+static void write(struct op_ring *ring, struct op_lock_record *record, struct task_struct *task,
+		  u32 switches)
 {
 	const struct op_record_header *parts[] = { &record->header, &last.sample.header, NULL };
 
@@ -28,29 +29,73 @@ static void write(struct op_lock_record *record, struct task_struct *task, u32 s
 		op_sample_task(&last.sample, task);
 		op_unwind_if_unmoved(&last.sample, task, switches);
 	}
-	op_record_push(&op_closing_ring, parts);
+	op_record_push(ring, parts);
 	preempt_enable();
 }
 
-/* While a waiter still sleeps, the lock has its holder of the stop: a release would have woken one.
- */
-static void record_holder(const struct op_lock_wait *wait, u64 end)
+/* Returns the task @key, unless that is NULL or has gone. Under RCU. */
+static struct task_struct *find_waiter(const struct op_lock_wait *wait,
+				       const struct task_struct *key)
+{
+	struct task_struct *task = key ?
+		pid_task(find_pid_ns(READ_ONCE(wait->waiter), &init_pid_ns), PIDTYPE_PID) :
+		NULL;
+
+	return task == key ? task : NULL;
+}
+
+/* Only a task itself changes its entry, so the copy is whole if it has slept throughout. */
+static bool copy_sleeper(const struct op_lock_wait *wait, const struct task_struct *key,
+			 struct op_lock_wait *ret)
+{
+	u32 switches = READ_ONCE(wait->switches);
+	struct task_struct *task;
+	bool is_whole;
+
+	rcu_read_lock();
+	task = find_waiter(wait, key);
+	is_whole = task && op_task_is_unmoved(task, switches);
+	/* These two keep the copy between the checks. */
+	smp_rmb();
+	*ret = data_race(*wait); /* it is dropped if the task has run */
+	smp_rmb(); /* see above */
+	is_whole = is_whole && op_task_is_unmoved(task, switches);
+	rcu_read_unlock();
+	return is_whole;
+}
+
+/* An @owner that sleeps for another lock than @lock cannot have taken this one since. Under RCU. */
+static u64 sleeps_since(struct task_struct *owner, const void *lock)
+{
+	const struct op_lock_wait *wait = op_sleeper_find(owner);
+	struct op_lock_wait copy;
+
+	if (!wait || !copy_sleeper(wait, owner, &copy) || !copy.lock || copy.lock == lock)
+		return U64_MAX;
+	return copy.slept_at ?: U64_MAX;
+}
+
+/* While a waiter still sleeps, the lock has its holder of @end: a release would have woken one. */
+static void record_holder(struct op_ring *ring, const struct op_lock_wait *wait, u64 end)
 {
 	struct task_struct *owner = op_lock_owner(wait->lock, wait->type), *process, *task;
 	struct op_lock_record record;
 
-	if (!owner || !op_hold_cut_off(op_wait_key(wait), end, &record))
+	if (!owner || !op_hold_so_far(op_wait_key(wait), end, &record))
 		return;
 	for_each_process_thread(process, task) {
 		if (task == owner) {
-			write(&record, task, op_task_switches(task));
+			record.began = min(record.began, sleeps_since(task, wait->lock));
+			record.free_since = min(record.free_since, record.began);
+			write(ring, &record, task, op_task_switches(task));
 			return;
 		}
 	}
 }
 
 /* @key is the task of a wait that may sleep, or NULL. */
-static void record_wait(const struct op_lock_wait *wait, const struct task_struct *key, u64 end)
+static void record_wait(struct op_ring *ring, const struct op_lock_wait *wait,
+			const struct task_struct *key, u64 end)
 {
 	struct op_lock_record record = op_lock_wait_record(wait, OP_LOCK_WAIT, end);
 	struct task_struct *task;
@@ -61,14 +106,13 @@ static void record_wait(const struct op_lock_wait *wait, const struct task_struc
 	record.points_since = wait->points_since;
 	record.flags = OP_LOCK_WHOLE | OP_LOCK_UNFINISHED | (wait->slept_at ? OP_LOCK_SLEPT : 0);
 	rcu_read_lock();
-	task = key ? pid_task(find_pid_ns(wait->waiter, &init_pid_ns), PIDTYPE_PID) : NULL;
-	task = task == key ? task : NULL;
+	task = find_waiter(wait, key);
 	/* Only a task that still waits keeps the lock from being freed. */
 	if (task && op_task_is_unmoved(task, wait->switches)) {
 		op_lock_find_home(&record);
-		record_holder(wait, end);
+		record_holder(ring, wait, end);
 	}
-	write(&record, task, wait->switches);
+	write(ring, &record, task, wait->switches);
 	rcu_read_unlock();
 }
 
@@ -83,6 +127,20 @@ static void record_ended(struct op_lock_record *record)
 	record->header.size = 0;
 }
 
+void op_lock_record_sleepers(struct op_ring *ring, u64 now)
+{
+	unsigned int i;
+
+	for (i = 0; i < OP_MAX_SLEEPERS; i++) {
+		const struct task_struct *key = READ_ONCE(op_sleepers->tasks[i]);
+		struct op_lock_wait copy;
+
+		if (key && copy_sleeper(&op_sleepers->waits[i], key, &copy))
+			record_wait(ring, &copy, key, now);
+		cond_resched();
+	}
+}
+
 void op_lock_record_rest(u64 end)
 {
 	unsigned int i;
@@ -90,7 +148,8 @@ void op_lock_record_rest(u64 end)
 
 	for (i = 0; i < OP_MAX_SLEEPERS; i++) {
 		if (op_sleepers->tasks[i])
-			record_wait(&op_sleepers->waits[i], op_sleepers->tasks[i], end);
+			record_wait(&op_closing_ring, &op_sleepers->waits[i], op_sleepers->tasks[i],
+				    end);
 		cond_resched();
 	}
 	for_each_possible_cpu(cpu) {
@@ -98,6 +157,6 @@ void op_lock_record_rest(u64 end)
 
 		record_ended(&per_cpu_ptr(op_lock_spaces, cpu)->ended);
 		for (i = 0; i < spins->depth; i++)
-			record_wait(&spins->waits[i], NULL, end);
+			record_wait(&op_closing_ring, &spins->waits[i], NULL, end);
 	}
 }

@@ -187,6 +187,12 @@ void op_locks_stop(void)
 	WRITE_ONCE(op_locks_are_active, false);
 }
 
+void op_locks_census(struct op_ring *ring, u64 now)
+{
+	if (op_sleepers)
+		op_lock_record_sleepers(ring, now);
+}
+
 void op_locks_record_rest(void)
 {
 	int cpu;

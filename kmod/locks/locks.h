@@ -10,6 +10,8 @@
 
 #include <linux/types.h>
 
+struct op_ring;
+
 /* Returns the memory that op_locks_init() takes. */
 unsigned long op_locks_bytes(void);
 /* Allocates the tables and attaches the probes. Returns 0 or an error. */
@@ -22,5 +24,7 @@ void op_locks_start(bool ticks_see_irqs_off);
 void op_locks_stop(void);
 /* Call this after that period. It records the waits that were still under way. */
 void op_locks_record_rest(void);
+/* Records the sleeping waits that are under way, and their holders, while the probes run. */
+void op_locks_census(struct op_ring *ring, u64 now);
 
 #endif

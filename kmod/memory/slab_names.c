@@ -9,7 +9,7 @@
 #include "kmod/base/last_error.h"
 #include "kmod/memory/slab_names.h"
 
-#define TRIAL_NAME "oprofile_trial"
+static const char trial_name[] = "oprofile_trial";
 /* The name is among so many words at the start of a cache. */
 #define WORDS_OF_CACHE 20
 
@@ -31,16 +31,16 @@ static bool find_cache(const struct page *slab, const struct kmem_cache *cache)
 
 static bool find_name(const struct kmem_cache *cache)
 {
-	char text[sizeof(TRIAL_NAME)];
+	char text[sizeof(trial_name)];
 	const char *word;
 
 	for (name_word = 0; name_word < WORDS_OF_CACHE; name_word++) {
 		if (copy_from_kernel_nofault(&word, (void **)cache + name_word, sizeof(word)))
 			return false;
 		/* The name is in our own image, or is a copy. Other words may point anywhere. */
-		if ((virt_addr_valid(word) || word == (const char *)TRIAL_NAME) &&
+		if ((virt_addr_valid(word) || word == trial_name) &&
 		    !copy_from_kernel_nofault(text, word, sizeof(text)) &&
-		    !memcmp(text, TRIAL_NAME, sizeof(text)))
+		    !memcmp(text, trial_name, sizeof(text)))
 			return true;
 	}
 	return false;
@@ -48,7 +48,7 @@ static bool find_name(const struct kmem_cache *cache)
 
 int op_slab_names_init(void)
 {
-	struct kmem_cache *cache = kmem_cache_create(TRIAL_NAME, sizeof(u64), 0, 0, construct);
+	struct kmem_cache *cache = kmem_cache_create(trial_name, sizeof(u64), 0, 0, construct);
 	void *object = cache ? kmem_cache_alloc(cache, GFP_KERNEL) : NULL;
 	int err = object ? 0 : -ENOMEM;
 

@@ -8,6 +8,7 @@
 #include "kmod/base/compat.h"
 #include "kmod/base/last_error.h"
 #include "kmod/base/task_cgroup.h"
+#include "kmod/flight/digest.h"
 #include "kmod/images/mapping.h"
 #include "kmod/images/modules.h"
 #include "kmod/sampling/sample.h"
@@ -295,9 +296,13 @@ static __always_inline enum op_context sample(struct pt_regs *regs, unsigned int
 		flags |= OP_SAMPLE_TARGET;
 	if ((flags & OP_SAMPLE_TARGET) || !config.target_only)
 		record = take_sample(buffer, regs, counter, flags, trigger, fields, now);
-	if (config.stalls && regs)
-		op_stalls_tick(&(struct op_tick){ regs, record, flags }, buffer->last_tick,
-			       buffer->halted_ns, now);
+	if (config.stalls && regs) {
+		struct op_tick tick = { regs, record, flags };
+
+		op_stalls_tick(&tick, buffer->last_tick, buffer->halted_ns, now);
+		if (op_black_box_is_due(now))
+			op_digest_tick(&tick, now);
+	}
 	buffer->last_tick = now;
 	buffer->halted_ns = 0;
 	return flags & OP_CONTEXT_MASK;

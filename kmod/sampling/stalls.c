@@ -299,6 +299,73 @@ void op_stalls_tick(const struct op_tick *tick, u64 since, u64 halted_ns, u64 no
 		end(&watch->unscheduled, gap.awake);
 }
 
+/*
+ * Returns the record so far, whose length is 0 unless the stall is proved and under way. A tick may
+ * change it while another CPU reads it, and that CPU then has a length that was just out of date.
+ */
+static struct op_stall_record under_way(const struct stretch *stretch)
+{
+	struct op_stall_record record = data_race(stretch->record); /* see above */
+
+	if (!READ_ONCE(stretch->is_open) || READ_ONCE(stretch->witnesses) < MIN_WITNESSES)
+		record.ns = 0;
+	return record;
+}
+
+static struct op_stall_record stall_of(int cpu, bool irqs_off)
+{
+	const struct watch *watch = per_cpu_ptr(&watches, cpu);
+
+	/* The irq_work knows of the end before the next tick does. */
+	if (irqs_off && READ_ONCE(watch->irqs_on_at))
+		return (struct op_stall_record){};
+	return under_way(irqs_off ? &watch->irqs_off : &watch->unscheduled);
+}
+
+u64 op_stalls_length_here(void)
+{
+	return max(stall_of(smp_processor_id(), true).ns, stall_of(smp_processor_id(), false).ns);
+}
+
+bool op_stalls_have_irqs_off(int cpu)
+{
+	return stall_of(cpu, true).ns;
+}
+
+void op_stalls_census(struct op_ring *ring)
+{
+	int cpu, irqs_off;
+
+	preempt_disable();
+	for_each_online_cpu(cpu) {
+		for (irqs_off = 0; irqs_off < 2; irqs_off++) {
+			struct op_stall_record record = stall_of(cpu, irqs_off);
+			const struct op_record_header *parts[] = { &record.header, NULL };
+
+			if (record.ns)
+				op_record_push(ring, parts);
+		}
+	}
+	preempt_enable();
+}
+
+void op_stalls_find_overdue(struct op_overdue_query *query)
+{
+	int cpu, irqs_off;
+
+	for_each_online_cpu(cpu) {
+		for (irqs_off = 0; irqs_off < 2; irqs_off++) {
+			struct op_stall_record record = stall_of(cpu, irqs_off);
+
+			if (!record.ns || record.ns < query->min_ns || record.start < query->start)
+				continue;
+			query->start = record.start;
+			query->ns = record.ns + record.lost_ns;
+			query->who = cpu;
+		}
+	}
+}
+
 void op_stalls_start(u32 period, bool are_cycles)
 {
 	int cpu, i;

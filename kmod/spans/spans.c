@@ -4,6 +4,7 @@
 #include <linux/vmalloc.h>
 
 #include "kmod/base/last_error.h"
+#include "kmod/sampling/stalls.h"
 #include "kmod/spans/deferred.h"
 #include "kmod/spans/function_calls.h"
 #include "kmod/spans/span_record.h"
@@ -43,6 +44,12 @@ void op_spans_start(void)
 	smp_store_release(&op_spans.is_active, true);
 }
 
+/* We would spin for as long as such a stall lasts, which may be for ever. */
+static bool can_answer(int cpu, void *unused)
+{
+	return !op_spans.is_active || !op_stalls_have_irqs_off(cpu);
+}
+
 /* Context: interrupts off, so no probe is under way on this CPU. */
 static void flush_here(void *space)
 {
@@ -56,7 +63,7 @@ static void flush(void)
 	int cpu;
 
 	cpus_read_lock();
-	on_each_cpu(flush_here, NULL, true);
+	on_each_cpu_cond(can_answer, flush_here, NULL, true);
 	for_each_possible_cpu(cpu) {
 		if (cpu_online(cpu))
 			continue;

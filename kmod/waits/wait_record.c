@@ -122,13 +122,19 @@ void op_wait_record_exit(const struct op_thread *thread)
 	op_record_push_here(parts);
 }
 
-static void take_sleeping_stack(const struct op_thread *thread, struct op_sample_record *record)
+struct task_struct *op_thread_task(const struct op_thread *thread)
+{
+	return pid_task(find_pid_ns(READ_ONCE(thread->tid), &init_pid_ns), PIDTYPE_PID);
+}
+
+static void take_sleeping_stack(const struct op_thread *thread, const struct task_struct *key,
+				struct op_sample_record *record)
 {
 	struct task_struct *task;
 
 	rcu_read_lock();
-	task = pid_task(find_pid_ns(thread->tid, &init_pid_ns), PIDTYPE_PID);
-	if (task == op_thread_key(thread))
+	task = op_thread_task(thread);
+	if (task && task == key)
 		op_unwind_if_unmoved(record, task, thread->switches);
 	rcu_read_unlock();
 }
@@ -145,7 +151,8 @@ void op_wait_record_last_totals(struct op_thread *thread, u64 end)
 	preempt_enable();
 }
 
-void op_wait_record_unfinished(struct op_thread *thread, u64 end)
+void op_wait_record_unfinished(struct op_thread *thread, const struct task_struct *key, u64 end,
+			       struct op_ring *ring)
 {
 	static struct wait wait; /* too big for the stack */
 	u64 ns = op_thread_elapsed(thread, end);
@@ -161,9 +168,9 @@ void op_wait_record_unfinished(struct op_thread *thread, u64 end)
 	}
 	begin_wait(&wait, thread, queued, end);
 	wait.record.is_unfinished = true;
-	take_sleeping_stack(thread, &wait.sleeper.record);
+	take_sleeping_stack(thread, key, &wait.sleeper.record);
 	preempt_disable();
-	write_wait(&wait, &op_closing_ring);
+	write_wait(&wait, ring);
 	preempt_enable();
 }
 

@@ -21,11 +21,14 @@ void op_wait_record_on_resume(struct op_thread *thread, struct task_struct *next
 /* Records the totals of a thread that has ended. */
 void op_wait_record_exit(const struct op_thread *thread);
 
-/* Context of these two: process, after the probes have stopped. */
+/* Context of these two: process, under op_session_mutex. No probe may write @thread. */
 
 /* Records the totals of a thread that outlives the stop at @end. */
 void op_wait_record_last_totals(struct op_thread *thread, u64 end);
-/* Records the wait that @thread was in at the stop, if any. */
-void op_wait_record_unfinished(struct op_thread *thread, u64 end);
+/* Records the wait that @thread was in at @end, if any. @key is its task, which may be gone. */
+void op_wait_record_unfinished(struct op_thread *thread, const struct task_struct *key, u64 end,
+			       struct op_ring *ring);
+/* Returns the task that has the ID of @thread now, or NULL. Context: under RCU. */
+struct task_struct *op_thread_task(const struct op_thread *thread);
 
 #endif

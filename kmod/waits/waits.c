@@ -192,28 +192,32 @@ void op_waits_start(void)
 	smp_store_release(&waits.active, true);
 }
 
+static void add_sleeper(struct task_struct *task)
+{
+	struct op_thread *thread = op_thread_find(task);
+	unsigned long flags;
+
+	if (thread && READ_ONCE(thread->state) != OP_STATE_RUNNING)
+		return;
+	raw_spin_lock_irqsave(&task->pi_lock, flags);
+	/* A task that is waking or new is about to be queued, and then met by a probe. */
+	if (!task->exit_state && !task_is_running(task) &&
+	    !(READ_ONCE(task->__state) & (TASK_WAKING | TASK_NEW))) {
+		thread = find_or_add_sleeper(task, ktime_get_mono_fast_ns());
+		if (thread)
+			mend_missed_switch(thread, task);
+	}
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
+}
+
 /* This is done while the probes still run, as afterwards a sleeper may wake unseen. */
 static void add_sleepers(void)
 {
 	struct task_struct *process, *task;
-	unsigned long flags;
 
 	rcu_read_lock();
-	for_each_process_thread(process, task) {
-		struct op_thread *thread = op_thread_find(task);
-
-		if (thread && READ_ONCE(thread->state) != OP_STATE_RUNNING)
-			continue;
-		raw_spin_lock_irqsave(&task->pi_lock, flags);
-		/* A task that is waking or new is about to be queued, and then met by a probe. */
-		if (!task->exit_state && !task_is_running(task) &&
-		    !(READ_ONCE(task->__state) & (TASK_WAKING | TASK_NEW))) {
-			thread = find_or_add_sleeper(task, ktime_get_mono_fast_ns());
-			if (thread)
-				mend_missed_switch(thread, task);
-		}
-		raw_spin_unlock_irqrestore(&task->pi_lock, flags);
-	}
+	for_each_process_thread(process, task)
+		add_sleeper(task);
 	rcu_read_unlock();
 }
 
@@ -262,6 +266,11 @@ static void tell_observer(struct op_thread *thread, u64 end)
 	local_irq_enable();
 }
 
+static void record_last_wait(struct op_thread *thread, u64 end)
+{
+	op_wait_record_unfinished(thread, op_thread_key(thread), end, &op_closing_ring);
+}
+
 static void record_wanted(void (*record)(struct op_thread *thread, u64 end), u64 end)
 {
 	unsigned int i;
@@ -302,9 +311,84 @@ void op_waits_record_rest(void)
 	record_wanted(op_wait_record_last_totals, waits.end);
 	if (waits.observer)
 		record_wanted(tell_observer, waits.end);
-	record_wanted(op_wait_record_unfinished, waits.end);
+	record_wanted(record_last_wait, waits.end);
 	op_threads_clear();
 	op_wakers_clear();
+}
+
+/*
+ * Copies the entry of a task that is off its CPU. A waker would need the pi_lock to change it, and
+ * a CPU would have to run the task. Returns false if one has. Context: under RCU.
+ */
+static bool copy_waiter(const struct op_thread *thread, struct task_struct *task,
+			struct op_thread *ret)
+{
+	unsigned long flags;
+	bool is_sound;
+
+	raw_spin_lock_irqsave(&task->pi_lock, flags);
+	/* Pairs with the release in switch_out(). */
+	is_sound = smp_load_acquire(&thread->state) != OP_STATE_RUNNING;
+	*ret = data_race(*thread); /* it is dropped if the task has run */
+	/* The copy must be whole before we check that the task has not run. */
+	smp_rmb();
+	is_sound = is_sound && op_thread_key(thread) == task &&
+		READ_ONCE(thread->state) == ret->state && !op_task_on_cpu(task);
+	raw_spin_unlock_irqrestore(&task->pi_lock, flags);
+	/* The waker's stack stays the entry's. */
+	ret->waker = 0;
+	return is_sound && is_wanted(ret);
+}
+
+void op_waits_census(struct op_ring *ring, u64 now)
+{
+	unsigned int i;
+
+	if (!waits.active)
+		return;
+	add_sleepers();
+	for (i = 0; i < OP_MAX_THREADS; i++) {
+		const struct op_thread *thread = &op_threads->threads[i];
+		struct task_struct *task;
+		struct op_thread copy;
+
+		if (!op_thread_key(thread))
+			continue;
+		rcu_read_lock();
+		task = op_thread_task(thread);
+		if (task && copy_waiter(thread, task, &copy) && copy.since <= now)
+			op_wait_record_unfinished(&copy, task, now, ring);
+		rcu_read_unlock();
+		cond_resched();
+	}
+}
+
+void op_waits_find_overdue(struct op_overdue_query *query)
+{
+	u64 now = ktime_get_mono_fast_ns();
+	struct task_struct *process, *task;
+
+	if (!waits.active)
+		return;
+	rcu_read_lock();
+	for_each_process_thread(process, task) {
+		struct op_thread *thread, copy;
+
+		if (sleep_state(READ_ONCE(task->__state)) != OP_STATE_BLOCKED ||
+		    same_thread_group(task, current))
+			continue;
+		add_sleeper(task);
+		thread = op_thread_find(task);
+		if (!thread || !copy_waiter(thread, task, &copy) ||
+		    copy.state != OP_STATE_BLOCKED || copy.since < query->start ||
+		    op_thread_elapsed(&copy, now) < query->min_ns)
+			continue;
+		query->start = copy.since;
+		query->ns = op_thread_elapsed(&copy, now);
+		query->who = copy.tid;
+		memcpy(query->comm, copy.comm, sizeof(query->comm));
+	}
+	rcu_read_unlock();
 }
 
 static struct op_probe probes[] = {

@@ -8,6 +8,8 @@
 #ifndef OP_WAITS_H
 #define OP_WAITS_H
 
+#include <oprofile/flight.h>
+
 #include "kmod/stream/ring.h"
 #include "kmod/waits/threads.h"
 
@@ -22,6 +24,9 @@ void op_waits_start(void);
 void op_waits_stop(void);
 /* Records the totals of all threads, and the waits that they were in at the stop. */
 void op_waits_record_rest(void);
+/* These two are about the waits that are under way, while the probes run. */
+void op_waits_census(struct op_ring *ring, u64 now);
+void op_waits_find_overdue(struct op_overdue_query *query);
 
 /*
  * Is told of a thread in its last switch, or else after the stop. Its records go to @ring or,

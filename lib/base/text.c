@@ -241,3 +241,17 @@ bool op_function_fits(const char *name, const char *patterns)
 	}
 	return false;
 }
+
+bool op_parse_seconds(const char *text, s64 *ret)
+{
+	static const char *const units[] = { "", "s", "ms", "us", "ns" };
+	static const double factors[] = { 1e9, 1e9, 1e6, 1e3, 1 };
+	char *end;
+	double value = strtod(text, &end);
+	int unit = op_name_index(units, ARRAY_SIZE(units), end + strspn(end, " "));
+
+	if (end == text || unit < 0 || !(value >= 0 && value * factors[unit] < 1e18))
+		return false;
+	*ret = llround(value * factors[unit]);
+	return true;
+}

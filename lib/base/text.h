@@ -57,5 +57,7 @@ void op_hex(char *hex, const u8 *bytes, size_t size);
 bool op_parse_number(const char *text, u64 *ret);
 /* Does the same for a finite number that has no sign, and may have a fraction. */
 bool op_parse_decimal(const char *text, double *ret);
+/* Parses seconds, which may have the unit s, ms, us or ns, into nanoseconds. */
+bool op_parse_seconds(const char *text, s64 *ret);
 
 #endif

@@ -145,6 +145,13 @@ bool op_collector_note_instance(struct op_collector *collector,
 	return true;
 }
 
+void op_collector_forget_instances(struct op_collector *collector)
+{
+	op_table_clear(&collector->instances);
+	for (u32 i = 0; i < collector->objects.count; i++)
+		((struct op_collected_object *)op_table_at(&collector->objects, i))->instances = 0;
+}
+
 static inline u32 *copy_pieces(u32 *to, const struct op_actor *actor)
 {
 	for (u32 i = 0; i < actor->nr_pieces; i++)
@@ -192,7 +199,8 @@ bool op_collector_add(struct op_collector *collector, const struct op_sample *sa
 		return false;
 	*head = (struct op_log_sample){
 		.parts = (sample->copies ? OP_LOG_HAS_COUNT : 0) |
-			(sample->detail ? OP_LOG_HAS_DETAIL : 0),
+			(sample->detail ? OP_LOG_HAS_DETAIL : 0) |
+			(collector->is_provisional ? OP_LOG_IS_PROVISIONAL : 0),
 		.counter = sample->counter,
 		.cpu = sample->cpu,
 		.flags = sample->actor.flags,

@@ -56,6 +56,7 @@ struct op_collector {
 	unsigned int keep; /* OP_SEPARATE_THREAD and OP_SEPARATE_CPU */
 	bool keeps_times;
 	bool skips_names;
+	bool is_provisional; /* what is added now; this one may change at any time */
 	s64 start_time; /* of the run; times are stored from here */
 	s64 tick_ns; /* times are stored as multiples of this */
 
@@ -152,6 +153,9 @@ static inline void op_collector_set_period(struct op_collector *collector, s64 p
 {
 	collector->tick_ns = MAX(MIN(period, NSEC_PER_SEC) / 32, OP_FINEST_TICK_NS);
 }
+
+/* Counts the instances of all objects anew. */
+void op_collector_forget_instances(struct op_collector *collector);
 
 /* Returns about how much memory the segment's tables take. */
 size_t op_collector_bytes(const struct op_collector *collector);

@@ -7,8 +7,7 @@
 
 /* After this time, a file that was no ELF file is read again, in case it has become one. */
 #define RAW_CODE_TRUST NSEC_PER_SEC
-/* opcontrol takes the daemon for hung after 15 seconds without an answer, or 120 after a first. */
-#define MAX_WAIT (12 * NSEC_PER_SEC)
+/* opcontrol takes the daemon for hung 120 seconds after its first answer. */
 #define MAX_LAST_WAIT (60 * NSEC_PER_SEC)
 #define FIRST_EARLY_ASK_INTERVAL (100 * NSEC_PER_MSEC)
 
@@ -430,14 +429,14 @@ struct op_error *op_inspector_collect(struct op_inspector *inspector)
 	return op_job_queue_collect(inspector->queue);
 }
 
-struct op_error *op_inspector_await_names(struct op_inspector *inspector, s64 started)
+struct op_error *op_inspector_await_names(struct op_inspector *inspector, s64 started, s64 patience)
 {
-	s64 end = op_now() + MAX_WAIT;
+	s64 end = op_now() + patience;
 	/* Only its sandbox finds that a file is no ELF file, and so needs a JIT's map. */
-	struct op_error *err = op_job_queue_wait(inspector->queue, MAX_WAIT);
+	struct op_error *err = op_job_queue_wait(inspector->queue, patience);
 
 	err = err ?: op_inspector_ask_processes(inspector, started);
-	return err ?: op_job_queue_wait(inspector->queue, MAX(end - op_now(), MAX_WAIT / 10));
+	return err ?: op_job_queue_wait(inspector->queue, MAX(end - op_now(), patience / 10));
 }
 
 void op_inspector_give_up(struct op_inspector *inspector)

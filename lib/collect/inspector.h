@@ -50,7 +50,8 @@ int op_inspector_fd(const struct op_inspector *inspector);
 /* Applies the answers that have come to their images, and starts more sandboxes. Never waits. */
 struct op_error *op_inspector_collect(struct op_inspector *inspector);
 /* Asks the processes, and waits for all sandboxes; only briefly for one that does not answer. */
-struct op_error *op_inspector_await_names(struct op_inspector *inspector, s64 started);
+struct op_error *op_inspector_await_names(struct op_inspector *inspector, s64 started,
+					  s64 patience);
 /* Waits longer, while sandboxes make progress. The files that are left then get no names. */
 void op_inspector_give_up(struct op_inspector *inspector);
 

@@ -3,9 +3,16 @@
 #include "lib/collect/definitions.h"
 #include "lib/collect/host.h"
 #include "lib/collect/recorder.h"
+#include "libdb/fields.h"
+#include "libdb/log_ring.h"
 
 /* With the time that the disk takes, a crash then loses at most a second. */
 #define FLUSH_INTERVAL (800 * NSEC_PER_MSEC)
+/* The window of a flight recorder is at most one of its segments longer than was asked. */
+#define SEGMENTS_IN_WINDOW 4
+/* opcontrol takes the daemon for hung after 15 seconds without an answer. */
+#define PATIENCE_FOR_NAMES (12 * NSEC_PER_SEC)
+#define PAUSE_AFTER_FULL_DISK (5 * NSEC_PER_SEC)
 #define MAX_HELD_BYTES (1 << 20)
 #define SEGMENT_BYTES (16 << 20)
 /*
@@ -23,6 +30,7 @@ struct op_error *op_recorder_init(struct op_recorder *recorder, unsigned int kee
 	struct op_recording *recording = &recorder->recording;
 
 	*recorder = (struct op_recorder){ .storing.job.result = -1,
+					  .ring.pinned = OP_FOR_EVER,
 					  .segment_bytes = SEGMENT_BYTES,
 					  .next_flush = OP_FOR_EVER };
 	/* Each file that waits to be read takes a descriptor, and so does each event of a CPU. */
@@ -78,13 +86,15 @@ static void begin_run(struct op_recording *recording)
 static struct op_error *open_session(struct op_recorder *recorder, bool is_new)
 {
 	struct op_session_dir *session_dir = recorder->session_dir;
-	struct op_error *err = is_new ? op_session_dir_open_draft(session_dir, &recorder->writer) :
-					op_session_dir_open_current(session_dir, &recorder->writer);
+	struct op_error *err = is_new ?
+		op_session_dir_open_draft(session_dir, &recorder->writer) :
+		op_session_dir_open(session_dir, OP_CURRENT, &recorder->writer);
 
 	if (err)
 		return err;
 	recorder->stage = is_new ? OP_RECORDER_DRAFTED : OP_RECORDER_TO_APPEND;
 	begin_run(&recorder->recording);
+	recorder->ring.segment_began = op_now();
 	return is_new ? op_recorder_flush(recorder) : NULL;
 }
 
@@ -94,6 +104,8 @@ struct op_error *op_recorder_prepare(struct op_recorder *recorder,
 	recorder->session_dir = session_dir;
 	recorder->storing.max_unstored =
 		recorder->recording.collector.keeps_times ? MAX_UNSTORED_WITH_TIMES : MAX_UNSTORED;
+	if (recorder->recording.run.keep_ns)
+		recorder->storing.max_unstored = UINT64_MAX;
 	if (append && op_dir_has(session_dir->samples, OP_CURRENT))
 		return open_session(recorder, false);
 	return op_session_dir_check_rotation(session_dir) ?: open_session(recorder, true);
@@ -112,15 +124,41 @@ struct op_error *op_recorder_begin(struct op_recorder *recorder)
 	return err;
 }
 
+static s64 next_flush(const struct op_recorder *recorder)
+{
+	s64 keep_ns = recorder->recording.run.keep_ns;
+
+	return op_now() + MIN(keep_ns / SEGMENTS_IN_WINDOW ?: FLUSH_INTERVAL, FLUSH_INTERVAL);
+}
+
 void op_recorder_set_sampling(struct op_recorder *recorder, bool is_sampling)
 {
-	recorder->next_flush = is_sampling ? op_now() + FLUSH_INTERVAL : OP_FOR_EVER;
+	struct op_recording *recording = &recorder->recording;
+	struct op_recorder_ring *ring = &recorder->ring;
+
+	/* A window does not reach back beyond a stop. */
+	if (recording->run.keep_ns && is_sampling && ring->is_stopped &&
+	    ring->pinned == OP_FOR_EVER) {
+		op_log_ring_drop(recorder->writer, OP_FOR_EVER);
+		ring->segment_began = op_now();
+	}
+	ring->is_stopped = ring->has_stopped = !is_sampling;
+	recorder->next_flush = is_sampling ? next_flush(recorder) : OP_FOR_EVER;
 	recorder->ask_interval = FIRST_ASK_INTERVAL;
 	recorder->next_ask = op_now() + FIRST_ASK_INTERVAL;
 }
 
 static bool is_segment_full(const struct op_recorder *recorder)
 {
+	s64 keep_ns = recorder->recording.run.keep_ns;
+
+	if (recorder->ring.keeps_segment)
+		return false;
+	if (keep_ns && recorder->ring.has_stopped)
+		return true;
+	if (keep_ns && recorder->next_flush != OP_FOR_EVER &&
+	    op_now() - recorder->ring.segment_began >= keep_ns / SEGMENTS_IN_WINDOW)
+		return true;
 	return recorder->writer->size > recorder->carried_size + recorder->segment_bytes ||
 		op_collector_bytes(&recorder->recording.collector) - recorder->carried_bytes >
 		recorder->segment_bytes;
@@ -140,7 +178,7 @@ static struct op_error *advance_schedule(struct op_recorder *recorder)
 
 	if (recorder->next_flush == OP_FOR_EVER || recording->run.finished)
 		return NULL;
-	recorder->next_flush = now + FLUSH_INTERVAL;
+	recorder->next_flush = next_flush(recorder);
 	if (now < recorder->next_ask)
 		return NULL;
 	recorder->ask_interval = MIN(2 * recorder->ask_interval, LONGEST_ASK_INTERVAL);
@@ -176,6 +214,9 @@ static struct op_error *write_all(struct op_recorder *recorder)
 	struct op_bytes *records = recording->collector.records;
 	struct op_error *err;
 
+	if (recording->run.keep_ns)
+		recording->run.origin_ns =
+			MAX(recorder->ring.segment_began, recording->collector.start_time);
 	recording->run.taken -=
 		op_image_filter_apply(&recorder->filter, &recording->collector, recording->events);
 	op_recording_encode(recording, recording->events, OP_MAX_RECORDED_EVENTS);
@@ -191,12 +232,31 @@ static struct op_error *write_all(struct op_recorder *recorder)
 	return err;
 }
 
+/* If the machine dies while the disk rests, this tells that the disk has an earlier time. */
+static struct op_error *mark_rest(struct op_recorder *recorder)
+{
+	struct op_marker_row marker = { .kind = OP_MARKER_REST, .cpu = -1, .tid = -1 };
+
+	op_fields_encode(op_marker_fields, &marker,
+			 &recorder->recording.collector.records[OP_LOG_MARKERS]);
+	return write_all(recorder);
+}
+
 /* The new segment is begun at once, as only the last one is safe from being removed. */
 static struct op_error *next_segment(struct op_recorder *recorder)
 {
-	struct op_error *err;
+	struct op_recorder_ring *ring = &recorder->ring;
+	bool rests = ring->is_idle && !ring->was_busy;
+	struct op_error *err = rests && !recorder->writer->first_held ? mark_rest(recorder) : NULL;
 
+	if (err)
+		return err;
+	recorder->writer->holds_back = rests || op_now() < ring->next_try;
+	ring->was_busy = ring->has_stopped = false;
+	recorder->ring.segment_began = recorder->recording.drained_at;
 	op_log_writer_end_segment(recorder->writer);
+	if (recorder->recording.run.keep_ns)
+		op_collector_forget_instances(&recorder->recording.collector);
 	op_collector_next_segment(&recorder->recording.collector);
 	recorder->carried_bytes = op_collector_bytes(&recorder->recording.collector);
 	err = write_all(recorder);
@@ -216,15 +276,52 @@ static struct op_error *restore(struct op_recorder *recorder)
 	return op_error_first(err ?: write_all(recorder), displaced);
 }
 
+/* While sampling is stopped, the window stays as it was. */
+static struct op_error *turn_ring(struct op_recorder *recorder)
+{
+	const struct op_recording *recording = &recorder->recording;
+	struct op_recorder_ring *ring = &recorder->ring;
+	bool is_needed = ring->pinned != OP_FOR_EVER || recording->run.finished;
+
+	op_log_ring_drop(recorder->writer,
+			 MIN(recording->drained_at, ring->pinned) - recording->run.keep_ns);
+	ring->was_busy |= !ring->is_idle || is_needed;
+	return is_needed || (ring->was_busy && op_now() >= ring->next_try) ?
+		op_log_ring_spill(recorder->writer) :
+		NULL;
+}
+
+/* A flight recorder goes on in memory while the disk is full. Other errors are returned. */
+static struct op_error *outlast_full_disk(struct op_recorder *recorder, struct op_error *error)
+{
+	const struct op_run *run = &recorder->recording.run;
+
+	if (!error || !run->keep_ns || run->finished || recorder->stage != OP_RECORDER_BEGUN ||
+	    (error->errnum != ENOSPC && error->errnum != EDQUOT))
+		return error;
+	op_error_destroy(error);
+	recorder->ring.next_try = op_now() + PAUSE_AFTER_FULL_DISK;
+	recorder->ring.was_busy = recorder->writer->holds_back = true;
+	return recorder->writer->first_held ? NULL : next_segment(recorder);
+}
+
+static struct op_error *write_or_restore(struct op_recorder *recorder)
+{
+	struct op_error *err;
+
+	if (recorder->stage == OP_RECORDER_BEGUN && op_log_writer_is_removed(recorder->writer))
+		return restore(recorder);
+	err = recorder->recording.run.keep_ns ? outlast_full_disk(recorder, turn_ring(recorder)) :
+						NULL;
+	return err ?: outlast_full_disk(recorder, write_all(recorder));
+}
+
 struct op_error *op_recorder_flush(struct op_recorder *recorder)
 {
-	struct op_error *err =
-		recorder->stage == OP_RECORDER_BEGUN && op_log_writer_is_removed(recorder->writer) ?
-		restore(recorder) :
-		write_all(recorder);
+	struct op_error *err = write_or_restore(recorder);
 
 	if (!err && is_segment_full(recorder))
-		err = next_segment(recorder);
+		err = outlast_full_disk(recorder, next_segment(recorder));
 	/* If no job can be started now, the log merely grows. */
 	if (!err && !recorder->recording.run.finished)
 		op_error_destroy(op_storing_follow(&recorder->storing, recorder->writer));
@@ -234,7 +331,7 @@ struct op_error *op_recorder_flush(struct op_recorder *recorder)
 struct op_error *op_recorder_await_names(struct op_recorder *recorder)
 {
 	return op_inspector_await_names(recorder->recording.inspector,
-					recorder->recording.run.started);
+					recorder->recording.run.started, PATIENCE_FOR_NAMES);
 }
 
 struct op_error *op_recorder_next_run(struct op_recorder *recorder)
@@ -244,6 +341,20 @@ struct op_error *op_recorder_next_run(struct op_recorder *recorder)
 	recorder->recording.run.finished = true;
 	err = op_recorder_flush(recorder);
 	begin_run(&recorder->recording);
+	return err;
+}
+
+struct op_error *op_recorder_save_window(struct op_recorder *recorder, const char *name,
+					 struct op_error **refusal)
+{
+	_cleanup_(op_session_folder_release) struct op_session_folder folder = { .dir = -1 };
+	struct op_error *err = outlast_full_disk(recorder, next_segment(recorder));
+
+	recorder->ring.keeps_segment = false;
+	if (!err)
+		*refusal =
+			op_session_dir_add_window(recorder->session_dir, name, recorder->writer, &folder) ?:
+			op_storing_finish_other(&recorder->storing, &folder);
 	return err;
 }
 

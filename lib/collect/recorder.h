@@ -18,10 +18,25 @@ enum op_recorder_stage {
 	OP_RECORDER_BEGUN,
 };
 
+/* For a run with a keep_ns. Its log is not stored, but drops what is older than that. */
+struct op_recorder_ring {
+	/* The caller sets these three. */
+	bool is_idle; /* the machine is, so the disk may rest */
+	s64 pinned; /* the window before this time is to stay; or OP_FOR_EVER */
+	bool keeps_segment; /* until op_recorder_save_window() */
+
+	bool was_busy; /* in this segment */
+	s64 segment_began;
+	bool is_stopped;
+	bool has_stopped; /* in this segment, which is then to end */
+	s64 next_try; /* after the disk was full, it gets nothing before this time */
+};
+
 struct op_recorder {
 	struct op_recording recording;
 	struct op_image_filter filter;
 	struct op_storing storing;
+	struct op_recorder_ring ring;
 	size_t segment_bytes; /* a segment ends once it, or the collector's tables, are so large */
 
 	enum op_recorder_stage stage;
@@ -74,6 +89,13 @@ struct op_error *op_recorder_flush(struct op_recorder *recorder);
 struct op_error *op_recorder_await_names(struct op_recorder *recorder);
 /* Flushes and ends the run. The next flush adds another run to the session. */
 struct op_error *op_recorder_next_run(struct op_recorder *recorder);
+
+/*
+ * Saves the window of a flight recorder as @name, up to the last flush. A job of ->storing then
+ * stores it. If that is turned down, *@refusal gets the reason, and the recording goes on.
+ */
+struct op_error *op_recorder_save_window(struct op_recorder *recorder, const char *name,
+					 struct op_error **refusal);
 
 /* Waits longer for names, and does the last flush. One of the next two must follow. */
 struct op_error *op_recorder_conclude(struct op_recorder *recorder, bool wants_names);

@@ -43,8 +43,11 @@ void op_recording_note(struct op_recording *recording, const char *text)
 
 void op_recording_add_stall(struct op_recording *recording, const struct op_stall_row *stall)
 {
-	const s64 numbers[] = { stall->cpu, stall->irqs_off,	   stall->start_ns,
-				stall->ns,  stall->uncertainty_ns, stall->lost_ns };
+	s64 kind = stall->irqs_off |
+		(recording->collector.is_provisional ? OP_LOG_PROVISIONAL_STALL : 0);
+	const s64 numbers[] = {
+		stall->cpu, kind, stall->start_ns, stall->ns, stall->uncertainty_ns, stall->lost_ns
+	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		op_bytes_add_number(&recording->collector.records[OP_LOG_STALLS], numbers[i]);
@@ -60,6 +63,7 @@ void op_recording_encode_run(struct op_recording *recording, const struct op_eve
 	op_fields_encode(op_run_fields, &recording->run, record);
 	op_bytes_add_number(record, collector->keeps_times ? collector->tick_ns : 0);
 	op_bytes_add_number(record, !!(collector->keep & OP_SEPARATE_CPU));
+	op_bytes_add_number(record, recording->run.keep_ns ? collector->start_time : 0);
 	for (size_t counter = 0; counter < nr_events; counter++) {
 		if (!events[counter].name)
 			continue;

@@ -37,6 +37,8 @@ struct op_recording {
 	struct op_run run;
 	struct op_event_row events[OP_MAX_RECORDED_EVENTS]; /* unused where there is no name */
 
+	s64 drained_at; /* the op_now() up to which it has all samples, while those are taken */
+
 	s64 unwritten_losses[OP_NR_CAUSES];
 	bool looks_for_stalls;
 	bool has_started; /* see op_recording_start_clock() */

@@ -18,7 +18,8 @@ void op_recording_keep_waits(struct op_recording *recording)
 	events[WHOLE_WAITS].name = "wall-time";
 	events[SAMPLED_WAITS].name = "short-waits";
 	events[SAMPLED_WAITS].sees |= OP_SEES_SOME_WAITS;
-	events[THREAD_TOTALS].name = "thread-totals";
+	/* They would reach back beyond the window of a flight recorder. */
+	events[THREAD_TOTALS].name = recording->run.keep_ns ? NULL : "thread-totals";
 	events[THREAD_TOTALS].sees = OP_SEES_WAITS | OP_SEES_TOTALS;
 }
 
@@ -94,7 +95,8 @@ bool op_recording_add_thread(struct op_recording *recording, const struct op_act
 
 	for (detail.state = 0; detail.state < OP_NR_STATES; detail.state++) {
 		detail.weight = ns[detail.state];
-		if (detail.weight && !add(recording, sample))
+		if (detail.weight && recording->events[THREAD_TOTALS].name &&
+		    !add(recording, sample))
 			return false;
 	}
 	return true;

@@ -6,6 +6,7 @@
 
 #include "lib/base/file.h"
 #include "lib/base/progress.h"
+#include "lib/base/text.h"
 #include "lib/driver/client.h"
 #include "lib/driver/control.h"
 #include "lib/driver/driver.h"
@@ -155,6 +156,19 @@ struct op_error *op_client_request_store(pid_t daemon, const char *request, bool
 	if (goes_on)
 		*goes_on = talk.packet[0] == OP_REPLY_BEGUN;
 	return err;
+}
+
+struct op_error *op_client_snapshot(pid_t daemon, const char *name, char **ret)
+{
+	struct conversation talk = { .daemon = daemon, .started = op_now() };
+	_cleanup_free_ char *request = op_format("snapshot %s", name ?: "");
+	struct op_error *err = request ? ask(&talk, request) : op_error_no_memory();
+
+	if (!err && (talk.packet[0] != OP_REPLY_DONE || !talk.packet[1]))
+		return op_error_hint(op_error_new("the daemon has ended meanwhile"),
+				     "its last seconds are in the session current");
+	*ret = err ? NULL : strdup(talk.packet + 1);
+	return err || *ret ? err : op_error_no_memory();
 }
 
 struct op_error *op_client_start_sampling(pid_t daemon)

@@ -15,6 +15,8 @@ struct op_error *op_client_request(pid_t daemon, const char *request);
  * *@goes_on, unless that is NULL, tells whether the daemon has answered before it was done.
  */
 struct op_error *op_client_request_store(pid_t daemon, const char *request, bool *goes_on);
+/* Has a flight recorder save its window as @name, or with NULL as an incident. Free *@ret. */
+struct op_error *op_client_snapshot(pid_t daemon, const char *name, char **ret);
 /* Returns the error that ended the last daemon, or NULL. Each failure is returned only once. */
 struct op_error *op_client_take_failure(void);
 /*

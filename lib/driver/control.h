@@ -2,8 +2,8 @@
 /*
  * How opcontrol and the daemon find each other and talk.
  *
- * A request is one packet: a verb, then for "save" a space and the name. The daemon answers with
- * OP_REPLY_WORKING at once and now and then, and with the result when it is done.
+ * A request is one packet: a verb, then for "save" and "snapshot" a space and the name. The daemon
+ * answers with OP_REPLY_WORKING at once and now and then, and with the result when it is done.
  */
 #ifndef OP_DRIVER_CONTROL_H
 #define OP_DRIVER_CONTROL_H
@@ -18,11 +18,13 @@
 #define OP_FAILURE_FILE OP_RUN_DIR "/failure"
 /* The running daemon's session directory. */
 #define OP_SESSION_LINK OP_RUN_DIR "/session"
+/* What --status says of a flight recorder. */
+#define OP_FLIGHT_FILE OP_RUN_DIR "/flight"
 #define OP_MAX_PACKET 8192
 
 enum op_reply {
 	OP_REPLY_WORKING = 'W',
-	OP_REPLY_DONE = 'D',
+	OP_REPLY_DONE = 'D', /* for a snapshot, its name follows */
 	OP_REPLY_BEGUN = 'B', /* all samples are in the log, and it is still being stored */
 	OP_REPLY_ERROR = 'E',
 	OP_REPLY_VERBATIM_ERROR = 'V',

@@ -228,11 +228,13 @@ static struct op_error *write_events(const struct op_setup *setup, FILE *option)
 /*
  * The daemon reads no samples while it writes. The default rings are large enough to bridge that at
  * the default frequency, so they grow in step with a higher one. Waits, locks and memory need room
- * of their own: a CPU may record thousands of them at once, each with its stack.
+ * of their own: a CPU may record thousands of them at once, each with its stack. A flight recorder
+ * needs it for the time in which a stall keeps the daemon from running.
  */
 static u64 ring_size(const struct op_setup *setup)
 {
-	bool has_waits = setup->options.off_cpu || setup->options.locks || setup->options.memory;
+	bool has_waits = setup->options.off_cpu || setup->options.locks || setup->options.memory ||
+		setup->flight.keep_ns;
 	u64 growth = MAX(setup->options.frequency / OP_DEFAULT_FREQUENCY, 1);
 
 	if (setup->cpu_buffer_size ||
@@ -274,7 +276,7 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	struct op_error *err = write_sizes(setup);
 	char pacer[16], possible[256];
 
-	if (!err && access(OP_MOUNT_POINT "/memory", F_OK) < 0)
+	if (!err && access(OP_MOUNT_POINT "/keep", F_OK) < 0)
 		return op_error_hint(op_error_new("the loaded module is older than these programs"),
 				     "run 'opcontrol --deinit'");
 	snprintf(pacer, sizeof(pacer), "%d", setup->pacer_cpu);
@@ -291,7 +293,10 @@ static struct op_error *write_settings(const struct op_setup *setup)
 	err = err ?: op_driver_write_number("calls", !!setup->options.calls);
 	err = err ?: op_driver_write_number("deferred", setup->options.deferred);
 	err = err ?: op_driver_write_number("memory", setup->options.memory);
-	err = err ?: op_driver_write_number("stalls", setup->timeline || setup->run_command);
+	err = err ?:
+		    op_driver_write_number(
+			    "stalls", setup->timeline || setup->run_command || setup->flight.keep_ns);
+	err = err ?: op_driver_write_number("keep", !!setup->flight.keep_ns);
 	err = err ?: op_driver_write_number("unwind_memory", unwind_memory(setup));
 	err = err ?: op_driver_write("sampler", op_sampler_names[setup->options.sampler]);
 	err = err ?: op_driver_write("nmi_clock", op_nmi_clock_names[setup->nmi_clock]);
@@ -311,7 +316,7 @@ struct op_error *op_setup_write(const struct op_setup *setup)
 /* Runs in the child, whose memory need not be freed. */
 static void exec_daemon(const struct op_setup *setup, const char *events, int lifeline)
 {
-	char *arguments[20], **next = arguments;
+	char *arguments[24 + OP_MAX_TRIGGERS], **next = arguments;
 
 	*next++ = op_sibling_program("oprofiled");
 	*next++ = op_format("--session-dir=%s", setup->session_dir);
@@ -333,6 +338,12 @@ static void exec_daemon(const struct op_setup *setup, const char *events, int li
 		*next++ = op_format("--field=%s", setup->options.field);
 	if (setup->options.weight)
 		*next++ = op_format("--weight=%s", setup->options.weight);
+	if (setup->flight.keep_ns)
+		*next++ = op_format("--keep=%" PRId64 "ns", setup->flight.keep_ns);
+	for (unsigned int i = 0; i < setup->flight.nr_triggers; i++)
+		*next++ = op_format("--save-on=%s", setup->flight.triggers[i]);
+	if (setup->flight.space_mib)
+		*next++ = op_format("--incident-space=%" PRIu64, setup->flight.space_mib);
 	if (setup->run_command)
 		*next++ = op_format("--run=%s", setup->run_command);
 	if (lifeline >= 0)
@@ -394,7 +405,7 @@ struct op_error *op_driver_snapshot_take(struct op_driver_snapshot *snapshot)
 	if (!op_text_open(&text))
 		return op_error_no_memory();
 	glob(OP_MOUNT_POINT
-	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,calls,deferred,memory,stalls,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
+	     "/{*buffer_*,backtrace_depth,frequency,target_*,off_cpu,locks,calls,deferred,memory,stalls,keep,unwind_memory,sampler,nmi_clock,pacer_cpu,cpus,events/*/*}",
 	     GLOB_BRACE, NULL, &paths);
 	for (size_t i = 0; !err && i < paths.gl_pathc; i++) {
 		const char *name = paths.gl_pathv[i] + strlen(OP_MOUNT_POINT "/");

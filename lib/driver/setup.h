@@ -5,6 +5,7 @@
 
 #include "lib/driver/driver.h"
 #include "lib/driver/recording_options.h"
+#include "lib/driver/trigger.h"
 #include "lib/events/event.h"
 
 /* Among other events, this one stands for cycles or the CPU clock, at the frequency. */
@@ -29,6 +30,7 @@ struct op_setup {
 	int nmi_clock;
 	int pacer_cpu; /* or -1 */
 
+	struct op_flight_options flight;
 	bool verbose;
 	pid_t target;
 	u64 target_cgroup;

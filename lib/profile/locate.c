@@ -14,11 +14,22 @@
 
 #define CURRENT_FILE "/samples/" OP_CURRENT "/" OP_DB_FILE
 
-static const char *choose_dir(const char *archive, FILE *notices)
+/* A flight recorder's sessions lie in the system's directory, wherever we are. */
+static bool is_only_in_system(const char *name)
+{
+	struct stat status;
+
+	return strcmp(name, OP_CURRENT) != 0 && strcmp(name, OP_PREVIOUS) != 0 &&
+		!op_session_path_has(OP_LOCAL_SESSION_DIR "/samples/", name, &status) &&
+		op_session_path_has(OP_SYSTEM_SESSION_DIR "/samples/", name, &status);
+}
+
+static const char *choose_dir(const char *archive, const char *name, FILE *notices)
 {
 	struct stat local, system;
-	const char *dir =
-		!archive && op_session_path_has(OP_LOCAL_SESSION_DIR, "/samples", &local) ?
+	const char *dir = !archive &&
+			op_session_path_has(OP_LOCAL_SESSION_DIR, "/samples", &local) &&
+			!is_only_in_system(name) ?
 		OP_LOCAL_SESSION_DIR :
 		OP_SYSTEM_SESSION_DIR;
 	_cleanup_free_ char *absolute = op_absolute_path(dir);
@@ -128,7 +139,7 @@ struct op_error *op_sessions_read(const struct op_query *query, struct op_sessio
 		if (op_spec_is_path(name)) {
 			path = strdup(name);
 		} else {
-			session_dir = session_dir ?: choose_dir(archive, query->notices);
+			session_dir = session_dir ?: choose_dir(archive, name, query->notices);
 			path = op_format("%s%s%s/samples/%s", archive ?: "",
 					 archive && session_dir[0] != '/' ? "/" : "", session_dir,
 					 name);

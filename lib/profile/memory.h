@@ -53,8 +53,8 @@ u64 op_sample_observations(const struct op_profile *profile, const struct op_sam
 
 void op_bytes_estimate_add(struct op_bytes_estimate *estimate, const struct op_sample_row *sample);
 /*
- * Returns where the true bytes lie, with 95% confidence. A stack of large allocations may make small
- * ones too, which no sample has met.
+ * Returns where the true bytes lie, with 95% confidence. A stack of large allocations may make
+ * small ones too, which no sample has met.
  */
 struct op_bytes_range op_bytes_estimate_range(const struct op_profile *profile,
 					      const struct op_bytes_estimate *estimate);

@@ -262,10 +262,15 @@ static void judge_run(struct op_profile *profile, const struct op_run *run)
 		op_profile_warn(
 			profile,
 			"the session is still being recorded; 'opcontrol --dump' brings it up to date");
+	else if (!run->finished && op_session_has_marker(&profile->session, OP_MARKER_REST))
+		op_profile_warn(
+			profile,
+			"the session is incomplete: it ends where the machine became idle, and its recorder was cut off at some later time");
 	else if (!run->finished)
 		op_profile_warn(
 			profile,
-			"the session is incomplete: its recorder ended abruptly, and up to 30 seconds at its end are missing");
+			"the session is incomplete: its recorder ended abruptly, and up to %s at its end %s missing",
+			run->log_key ? "a second" : "30 seconds", run->log_key ? "is" : "are");
 	if (run->absorbed_nmis)
 		op_profile_warn(profile,
 				"something else sends NMIs: %" PRId64

@@ -99,7 +99,8 @@ struct op_query {
 	const char *during; /* names or globs of calls */
 	s64 slower_than;
 
-	struct op_slice slice;
+	struct op_slice slice; /* a negative @from counts back from the end */
+	bool with_kernel_log;
 	bool by_time; /* split rows at each multiple of the interval */
 	s64 interval; /* 0 to choose one */
 

@@ -46,18 +46,15 @@ static struct op_error *check_dirs(const struct op_argument *argument)
 	return NULL;
 }
 
-bool op_parse_seconds(const char *text, s64 *ret)
+struct op_error *op_parse_last(const char *text, struct op_slice *ret)
 {
-	static const char *const units[] = { "", "s", "ms", "us", "ns" };
-	static const double factors[] = { 1e9, 1e9, 1e6, 1e3, 1 };
-	char *end;
-	double value = strtod(text, &end);
-	int unit = op_name_index(units, ARRAY_SIZE(units), end + strspn(end, " "));
+	s64 ns;
 
-	if (end == text || unit < 0 || !(value >= 0 && value * factors[unit] < 1e18))
-		return false;
-	*ret = llround(value * factors[unit]);
-	return true;
+	if (!op_parse_seconds(text, &ns) || !ns)
+		return op_error_hint(op_error_new("--last needs a time, not '%s'", text),
+				     "give seconds, as in --last=2 or --last=500ms");
+	*ret = (struct op_slice){ -ns, OP_FOR_EVER };
+	return NULL;
 }
 
 struct op_error *op_parse_slice(const char *text, struct op_slice *ret)
@@ -128,6 +125,9 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
 	case OP_QUERY_TIME:
 		return op_argument_once(argument, op_query_has_slice(query), "give one slice") ?:
 			op_parse_slice(argument->value, &query->slice);
+	case OP_QUERY_LAST:
+		return op_argument_once(argument, op_query_has_slice(query), "give one slice") ?:
+			op_parse_last(argument->value, &query->slice);
 	case OP_QUERY_DURING:
 		return op_query_append(query, &query->during, argument->value);
 	case OP_QUERY_SLOWER_THAN:

@@ -14,6 +14,7 @@ enum op_query_option {
 	OP_QUERY_CONTEXT,
 	OP_QUERY_STATE,
 	OP_QUERY_TIME,
+	OP_QUERY_LAST,
 	OP_QUERY_DURING,
 	OP_QUERY_SLOWER_THAN,
 	OP_QUERY_FIELD,
@@ -45,6 +46,7 @@ enum op_query_option {
 #define OP_QUERY_FILTER_OPTIONS \
 	{ .help = "Which samples" }, \
 	{ OP_QUERY_TIME, "time", "FROM-TO", "only these seconds from the start; either may be left out" }, \
+	{ OP_QUERY_LAST, "last", "SECONDS", "only so much of the session's end" }, \
 	{ OP_QUERY_DURING, "during", "NAMES", "only what lay in these calls; needs --calls when recording" }, \
 	{ OP_QUERY_SLOWER_THAN, "slower-than", "DURATION", "only in calls that took longer, such as 5ms" }, \
 	{ OP_QUERY_FIELD, "field", "NAME[=VALUES]", "only samples whose tracepoint had these values there; from perf.data, take that field" }, \
@@ -77,10 +79,10 @@ struct op_error *op_query_option(struct op_query *query, const struct op_argumen
  * query owns the joined text, but a first @items is not copied.
  */
 struct op_error *op_query_append(struct op_query *query, const char **list, const char *items);
-/* Parses seconds, which may have the unit s, ms, us or ns, into nanoseconds. */
-bool op_parse_seconds(const char *text, s64 *ret);
 /* Parses FROM-TO. */
 struct op_error *op_parse_slice(const char *text, struct op_slice *ret);
+/* Parses the value of --last. */
+struct op_error *op_parse_last(const char *text, struct op_slice *ret);
 void op_query_deinit(struct op_query *query);
 
 #endif

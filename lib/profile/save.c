@@ -44,6 +44,8 @@ static void copy_runs(struct conversion *conversion)
 		add_row(conversion, notes, *row);
 	op_array_for_each(row, &session->stalls)
 		add_row(conversion, stalls, *row);
+	op_array_for_each(row, &session->markers)
+		add_row(conversion, markers, *row);
 }
 
 /* The copy of a module or vDSO, if the image's session has one. */

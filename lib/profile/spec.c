@@ -8,6 +8,7 @@
 #include "lib/import/import.h"
 #include "lib/profile/session_path.h"
 #include "lib/profile/spec.h"
+#include "libdb/incidents.h"
 
 static const char *const tags[OP_TAG_ANY_IMAGE] = {
 	"archive:", "session:", "session-exclude:", "image:", "lib-image:", "image-exclude:",
@@ -84,7 +85,8 @@ struct op_error *op_spec_add(struct op_spec *spec, const char *word)
 			return add_list(spec, tag, word + strlen(tags[tag]));
 	}
 	if (!op_is_session_path(word) && !op_import_can_read(word))
-		return add_list(spec, OP_TAG_ANY_IMAGE, word);
+		return add_list(spec, op_incident_number(word) ? OP_TAG_SESSION : OP_TAG_ANY_IMAGE,
+				word);
 	word = as_path(spec, word);
 	return word ? add_value(spec, OP_TAG_SESSION, word) : op_error_no_memory();
 }

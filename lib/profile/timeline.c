@@ -52,7 +52,20 @@ struct op_slice op_timeline_slice(const struct op_profile *profile)
 	struct op_slice slice = profile->query->slice;
 	s64 length = profile->timeline.length;
 
+	if (slice.from < 0)
+		slice.from = MAX(length + slice.from, 0);
 	return (struct op_slice){ MIN(slice.from, length), MIN(slice.to ?: length, length) };
+}
+
+s64 op_marker_time(const struct op_profile *profile, const struct op_marker_row *marker)
+{
+	s64 start = 0;
+
+	for (u32 i = 0; i < marker->run; i++)
+		start = MIN(start + MIN(profile->session.runs.items[i].duration_ns, MAX_TIME),
+			    MAX_TIME);
+	return (profile->timeline.run_starts ? profile->timeline.run_starts[marker->run] : start) +
+		marker->time_ns;
 }
 
 static struct op_error *choose_interval(struct op_profile *profile)
@@ -94,7 +107,7 @@ struct op_error *op_timeline_build(struct op_profile *profile)
 		session->samples.items[i].stored_row = i;
 	place_runs(profile);
 	index_times(profile);
-	if (query->slice.from && query->slice.from >= timeline->length &&
+	if (query->slice.from > 0 && query->slice.from >= timeline->length &&
 	    !op_query_has(query, OP_REPORT_MAY_BE_EMPTY))
 		return op_error_hint(op_error_new("--time starts after the session's end"),
 				     "it lasts %.3f s", (double)timeline->length / NSEC_PER_SEC);

@@ -32,5 +32,7 @@ bool op_timeline_part_in_slice(const struct op_profile *profile, const struct op
 			       op_occurrences *ret);
 /* Returns the part of the session's time that the query asks for. */
 struct op_slice op_timeline_slice(const struct op_profile *profile);
+/* This one also works for a profile without times. */
+s64 op_marker_time(const struct op_profile *profile, const struct op_marker_row *marker);
 
 #endif

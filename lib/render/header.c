@@ -31,7 +31,7 @@ static void print_age(s64 seconds, FILE *out)
 	fputs("just now", out);
 }
 
-static void print_date(s64 seconds, FILE *out)
+void op_print_date(s64 seconds, FILE *out)
 {
 	time_t when = seconds;
 	char text[64] = "?";
@@ -51,7 +51,7 @@ static void print_session(const struct op_profile *profile, const struct op_run 
 	op_print_text(out, run->path);
 	fputs(", recorded ", out);
 	if (op_query_has(profile->query, OP_REPORT_KEPT))
-		print_date(run->updated, out);
+		op_print_date(run->updated, out);
 	else
 		print_age(time(NULL) - run->updated, out);
 	if (runs > 1)

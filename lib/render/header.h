@@ -11,6 +11,9 @@ void op_header_print(struct op_profile *profile, const char *prefix, FILE *out);
 void op_warnings_print(struct op_profile *profile, const char *prefix, FILE *out);
 /* Returns the output of both as allocated text, or NULL. The warnings then count as printed. */
 char *op_header_text(struct op_profile *profile);
+/* Prints the local time of @seconds since 1970. */
+void op_print_date(s64 seconds, FILE *out);
+
 /* Prints the classic header, for the columns of @tally. */
 void op_legacy_header_print(const struct op_tally *tally, const char *prefix, FILE *out);
 /* Returns @percent as the seven characters of the classic reports, which may be in @text. */

@@ -2,6 +2,7 @@
 #include "lib/profile/contexts.h"
 #include "lib/profile/timeline.h"
 #include "lib/render/html_times.h"
+#include "lib/render/json.h"
 #include "lib/render/stalls.h"
 
 #define NSEC_PER_USEC 1000
@@ -80,11 +81,12 @@ json_t *op_page_timeline(struct op_profile *profile)
 			add_points(&lists, i, &occurrences);
 	}
 	free(occurrences.items);
-	timeline = json_pack("{sI sI sf so so so}", "from", (json_int_t)slice.from / NSEC_PER_USEC,
-			     "to", (json_int_t)slice.to / NSEC_PER_USEC + 1, "period",
-			     op_sample_spacing_ns(profile) / NSEC_PER_USEC, "stalls",
-			     list_stalls(profile, &lists), "points", lists.points, "spans",
-			     lists.spans);
+	timeline =
+		json_pack("{sI sI sf so so so so}", "from", (json_int_t)slice.from / NSEC_PER_USEC,
+			  "to", (json_int_t)slice.to / NSEC_PER_USEC + 1, "period",
+			  op_sample_spacing_ns(profile) / NSEC_PER_USEC, "stalls",
+			  list_stalls(profile, &lists), "markers", op_json_markers(profile),
+			  "points", lists.points, "spans", lists.spans);
 	if (!lists.failed)
 		return timeline;
 	json_decref(timeline);

@@ -4,8 +4,10 @@
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
 #include "lib/profile/contexts.h"
+#include "lib/profile/timeline.h"
 #include "lib/profile/warnings.h"
 #include "lib/render/json.h"
+#include "lib/render/markers.h"
 #include "lib/render/rows.h"
 
 json_t *op_json_text(const char *text)
@@ -100,6 +102,44 @@ static json_t *user_stacks(const struct op_selection *selection)
 			 (json_int_t)selection->cut_user_stacks);
 }
 
+static json_t *number_or_null(u32 number)
+{
+	return number == OP_NONE ? json_null() : json_integer(number);
+}
+
+static json_t *describe_marker(const struct op_profile *profile, const struct op_marker_row *marker)
+{
+	_cleanup_free_ char *label = NULL;
+	struct op_text text;
+
+	if (!op_marker_is_log(marker) && op_text_open(&text)) {
+		op_trigger_print(marker, profile->query->with_kernel_log, text.out);
+		label = op_text_close(&text);
+	}
+	return json_pack("{so sf sf so sb so so so}", "kind", op_json_text(marker->kind), "time",
+			 (double)op_marker_time(profile, marker) / NSEC_PER_SEC, "duration",
+			 (double)marker->ns / NSEC_PER_SEC, "rule", op_json_text(marker->rule),
+			 "unfinished", marker->is_unfinished, "cpu",
+			 number_or_null((u32)marker->cpu), "tid", number_or_null((u32)marker->tid),
+			 "text",
+			 op_json_text(op_marker_is_log(marker) ? marker->text :
+					      label	       ?:
+								 ""));
+}
+
+json_t *op_json_markers(const struct op_profile *profile)
+{
+	json_t *list = json_array();
+
+	op_array_for_each(marker, &profile->session.markers) {
+		if ((op_marker_is_log(marker) ? profile->query->with_kernel_log :
+						op_marker_is_trigger(marker)) &&
+		    op_marker_is_in_slice(profile, marker))
+			json_array_append_new(list, describe_marker(profile, marker));
+	}
+	return list;
+}
+
 json_t *op_json_header(struct op_profile *profile)
 {
 	const struct op_overview *overview = &profile->overview;
@@ -111,7 +151,7 @@ json_t *op_json_header(struct op_profile *profile)
 		json_array_append_new(warnings, op_json_text(*warning));
 	profile->warnings_shown = profile->warnings.count;
 	return json_pack(
-		"{so sI sI so so so so so so so so sI sf sI so sI sI so sI so so}", "session",
+		"{so sI sI so so so so so so so so sI sf sI so sI sI so sI so so so}", "session",
 		op_json_text(run->path), "recorded", (json_int_t)run->updated, "age",
 		(json_int_t)(time(NULL) - run->updated), "command", op_json_text(run->command),
 		"kernel", op_json_text(run->kernel), "host", op_json_text(run->host), "sampler",
@@ -123,12 +163,8 @@ json_t *op_json_header(struct op_profile *profile)
 		(json_int_t)overview->stored, "selected", (json_int_t)profile->selection.count,
 		"contexts", contexts(profile, op_main_contexts(profile)), "runs",
 		(json_int_t)profile->session.runs.count, "user_stacks",
-		user_stacks(&profile->selection), "warnings", warnings);
-}
-
-static json_t *number_or_null(u32 number)
-{
-	return number == OP_NONE ? json_null() : json_integer(number);
+		user_stacks(&profile->selection), "markers", op_json_markers(profile), "warnings",
+		warnings);
 }
 
 int op_json_add_axis(json_t *object, struct op_profile *profile, const struct op_key *key,

@@ -13,6 +13,8 @@ json_t *op_json_text(const char *text);
 json_t *op_json_stack(struct op_profile *profile, u32 frame);
 /* Returns a new object with all that a report's header says. The warnings then count as printed. */
 json_t *op_json_header(struct op_profile *profile);
+/* Lists the triggers in the slice and, if the query asks for them, the lines of the log. */
+json_t *op_json_markers(const struct op_profile *profile);
 /* Prints and releases @root. A NULL @root gives the error for a lack of memory. */
 struct op_error *op_json_print(json_t *root, FILE *out);
 /* Gives @object the fields that @key has on @axis. Returns 0 unless memory has run out. */

@@ -10,6 +10,7 @@
 #include "lib/render/amount.h"
 #include "lib/render/calls.h"
 #include "lib/render/header.h"
+#include "lib/render/incident.h"
 #include "lib/render/latency.h"
 #include "lib/render/locks.h"
 #include "lib/render/memory.h"
@@ -234,7 +235,9 @@ static void print_next_steps(struct summary *summary, const char *session_dir, c
 	struct workload_time workload = time_of_workload(profile);
 	bool is_default =
 		!strcmp(session_dir, OP_LOCAL_SESSION_DIR) && !strcmp(session, OP_CURRENT);
-	_cleanup_free_ char *path = op_format("%s/samples/%s", session_dir, session);
+	_cleanup_free_ char *path = op_spec_is_path(session) ?
+		strdup(session) :
+		op_format("%s/samples/%s", session_dir, session);
 	_cleanup_free_ char *quoted = path ? op_shell_quote((char *[]){ path, NULL }) : NULL;
 	_cleanup_free_ char *where = op_format(" %s", quoted ?: "");
 
@@ -264,6 +267,8 @@ static void print_next_steps(struct summary *summary, const char *session_dir, c
 		print_step(summary, "--waits --children", NULL,
 			   "the functions that they are under");
 	}
+	if (op_session_has_flight(&profile->session))
+		print_step(summary, "--kernel-log", NULL, "what the kernel has said meanwhile");
 	if (summary->has_stalls)
 		print_step(summary, "--stalls", NULL, "when they came, and their stacks");
 	print_step(summary, "-l", NULL, "CPU samples of all functions");
@@ -273,8 +278,8 @@ static void print_next_steps(struct summary *summary, const char *session_dir, c
 	summary->where = NULL;
 }
 
-static struct op_error *print_summary(struct op_profile *profile, const char *session_dir,
-				      const char *session, FILE *out)
+static struct op_error *print_summary(struct op_profile *profile, const char *session,
+				      const char *incident, FILE *out)
 {
 	struct summary summary = { .functions = { .profile = profile,
 						  .row_axes = OP_AXIS(SYMBOL),
@@ -289,8 +294,9 @@ static struct op_error *print_summary(struct op_profile *profile, const char *se
 		op_header_print(profile, "", out);
 		err = op_stalls_mention(profile, out, &summary.has_stalls);
 		op_warnings_print(profile, "", out);
+		fputs(incident, out);
 		print_functions(&summary);
-		print_next_steps(&summary, session_dir, session);
+		print_next_steps(&summary, profile->query->session_dir, session);
 	}
 	op_calls_deinit(&summary.calls);
 	op_tally_deinit(&summary.functions);
@@ -341,7 +347,7 @@ static struct op_error *print_memory(struct summary *summary, struct op_query *q
 
 /* The first screen of a session that has more than CPU samples. */
 static struct op_error *print_findings(struct op_profile *profile, struct op_query *query,
-				       const char *session, FILE *out)
+				       const char *session, const char *incident, FILE *out)
 {
 	struct summary summary = { .functions.profile = profile, .out = out };
 	_cleanup_free_ char *stalls = NULL;
@@ -370,6 +376,7 @@ static struct op_error *print_findings(struct op_profile *profile, struct op_que
 	op_header_print(profile, "", out);
 	fputs(stalls ?: "", out);
 	op_warnings_print(profile, "", out);
+	fputs(incident, out);
 	fputs(calls ?: "", out);
 	if (profile->wall.is_recorded)
 		err = print_waits(profile, query, out);
@@ -391,12 +398,19 @@ struct op_error *op_summary_print(const char *session_dir, const char *session, 
 					  OP_REPORT_MAY_BE_EMPTY };
 	_cleanup_(op_profile_deinit) struct op_profile profile = {};
 	struct op_error *err = op_spec_add_session(&query.spec, session);
+	_cleanup_free_ char *incident = NULL;
+	struct op_text text = {};
 
 	err = err ?: op_profile_init(&profile, &query);
-	if (!err)
+	if (!err && op_text_open(&text))
+		err = op_incident_print(&profile, &query, text.out);
+	incident = op_text_close(&text);
+	if (!err && !incident)
+		err = op_error_no_memory();
+	else if (!err)
 		err = profile.wall.is_recorded || profile.locks.is_recorded || profile.memory.step ?
-			print_findings(&profile, &query, session, out) :
-			print_summary(&profile, session_dir, session, out);
+			print_findings(&profile, &query, session, incident, out) :
+			print_summary(&profile, session, incident, out);
 	op_spec_deinit(&query.spec);
 	return err;
 }

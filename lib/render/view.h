@@ -61,7 +61,7 @@ struct op_error *op_render_symbol_diff(struct op_profile *before, struct op_prof
 op_renderer op_render_table, op_render_trees;
 op_renderer op_render_waits, op_render_waits_json, op_render_locks, op_render_locks_json;
 op_renderer op_render_stalls, op_render_stalls_json, op_render_latencies, op_render_latencies_json;
-op_renderer op_render_memory, op_render_memory_json;
+op_renderer op_render_memory, op_render_memory_json, op_render_kernel_log;
 /* The formats for other programs. */
 op_renderer op_render_json, op_render_csv, op_render_folded, op_render_callgrind, op_render_pprof;
 op_renderer op_render_svg, op_render_html, op_render_firefox;

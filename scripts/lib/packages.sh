@@ -6,7 +6,7 @@
 library_packages=(libc6-dev libsqlite3-dev libelf-dev libdw-dev libkmod-dev libjansson-dev
 	libiberty-dev libpfm4-dev libdebuginfod-dev libxml2-dev zlib1g-dev libzstd-dev
 	libprotobuf-c-dev libncurses-dev libbpf-dev libarchive-dev libtraceevent-dev)
-build_packages=(gcc make help2man protobuf-c-compiler binutils-multiarch-dev "${library_packages[@]}")
+build_packages=(gcc make help2man protobuf-c-compiler binutils-multiarch-dev libkdumpfile-dev "${library_packages[@]}")
 guest_packages=(gcc make qemu-system-x86 busybox-static cpio kmod xz-utils zstd)
 arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 kernel_build_packages=(flex bison bc libssl-dev openssl perl)
@@ -17,7 +17,7 @@ test_packages=(bats jq sqlite3 libcriterion-dev libfuse3-dev clang libclang-rt-1
 	debuginfod dwz llvm-14 python3 libxml2-utils tmux chromium chromium-driver python3-selenium
 	golang-go golang-github-google-pprof-dev valgrind libdevel-nytprof-perl man-db systemd git curl)
 # For the tests of --all.
-long_test_packages=(build-essential debhelper dh-dkms dkms lintian debootstrap kexec-tools)
+long_test_packages=(build-essential debhelper dh-dkms dkms lintian debootstrap kexec-tools makedumpfile e2fsprogs)
 bench_packages=(linux-perf fio stress-ng jq sqlite3 time python3 bpftrace libbpf-tools)
 lint_packages=(clang-format clang-tidy sparse shellcheck git flake8 node-typescript perl xz-utils)
 coverage_packages=(gcovr)

@@ -8,7 +8,7 @@ load helpers
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
 	mkdir bin samples
-	printf '#!/bin/sh\n[ ! -d samples/current ] || mv samples/current "samples/${1#--save=}"\n' >bin/opcontrol
+	printf '#!/bin/sh\n[ "$1" = --status ] || [ ! -d samples/current ] || mv samples/current "samples/${1#--save=}"\n' >bin/opcontrol
 	chmod +x bin/opcontrol
 	/usr/bin/python3 -B "$top/tests/cli/ingest_server.py" . 2>/dev/null 3>&- &
 	server=$!
@@ -118,4 +118,15 @@ waiting() {
 	KEEP_MIB=1G run -2 push
 	has "$output" "KEEP_MIB must be a whole number"
 	[ -d samples/current ]
+}
+
+@test "a flight recorder is not cut, and each incident is sent once and stays" {
+	printf '#!/bin/sh\n[ "$1" = --status ] && printf "Daemon running\\nKeeping: the last 30 s\\n"\n' >bin/opcontrol
+	minute <<<"cat;read 7"
+	mv samples/current samples/incident-12
+	push
+	push
+	has "$(<taken)" "^kernel\{[^}]*,incident=12\} 7$"
+	totals samples/incident-12
+	[ "$stored" = 7 ]
 }

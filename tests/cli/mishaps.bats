@@ -167,7 +167,7 @@ at_each_write() {
 	mkdir disk
 	cat >fill <<-END
 		mount -t tmpfs -o size=1m tmpfs disk
-		operf -g -d disk sh -c 'fallocate -l 600k disk/filler; walker 1' 2>messages && exit 1
+		operf -g -d disk sh -c 'fallocate -l 520k disk/filler; walker 1' 2>messages && exit 1
 		cp -r disk oprofile_data
 	END
 	unshare --mount sh -e fill

@@ -58,6 +58,13 @@ def memory(page):
     assert "optest_churns" in {row[3] for row in page.rows()}
 
 
+def incident(page):
+    for number, text in ((0, "<b>driver: at ffff"), (2, "stall:25ms: CPU 1 stalled")):
+        x, _ = page.place_in_strips(page.value(f"data.timeline.markers[{number}].time"), 0)
+        page.point_at("#strips", x, 5).perform()
+        assert text in page.text("#tooltip")
+
+
 def controls(page):
     assert page.rows()[0] == ["600", "60.00%", "60.00%", "copy", "vmlinux"]
     light = [page.colour(name) for name in ("vfs_read", "poll", "main")]

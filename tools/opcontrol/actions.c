@@ -13,6 +13,7 @@
 #include "libdb/session_dir.h"
 #include "tools/opcontrol/actions.h"
 #include "tools/opcontrol/daemonrc.h"
+#include "tools/opcontrol/flight.h"
 #include "tools/opcontrol/lookout.h"
 
 #define DUMP_STEP_MS 50
@@ -21,6 +22,7 @@
 struct step {
 	const struct op_request *request;
 	struct op_settings settings;
+	struct op_settings flight; /* the same, with what --keep adds and is not to be saved */
 	pid_t daemon; /* or 0 */
 	int lock;
 };
@@ -73,7 +75,7 @@ static void show_sampler(void)
 static struct op_error *start_daemon(struct step *step, bool enable)
 {
 	struct op_error *err =
-		op_module_set_up() ?: op_setup_start_daemon(&step->settings.setup, step->lock, -1);
+		op_module_set_up() ?: op_setup_start_daemon(&step->flight.setup, step->lock, -1);
 
 	if (err)
 		return err;
@@ -99,10 +101,16 @@ static struct op_error *launch(struct step *step, bool enable)
 static struct op_error *start(struct step *step)
 {
 	bool enable = step->request->action == OP_ACTION_START;
-	struct op_error *err = NULL;
+	struct op_error *err;
 
-	if (!step->daemon || step->request->changes.count)
-		err = op_setup_check(&step->settings.setup, stderr);
+	if (step->daemon && step->request->flight.keep_ns)
+		return op_error_hint(
+			op_error_new("the daemon runs already, so --keep would do nothing"),
+			"end it first with: opcontrol --shutdown");
+	step->flight.setup = step->settings.setup;
+	err = op_flight_set_up(step->request, &step->flight);
+	if (!err && (!step->daemon || step->request->changes.count))
+		err = op_setup_check(&step->flight.setup, stderr);
 	if (!err && step->daemon) {
 		/* Also wakes a daemon that was stopped, and proves that it works. */
 		err = op_client_request(step->daemon, "ping") ?: save_changes(step, true);
@@ -215,6 +223,7 @@ static struct op_error *status(struct step *step)
 		printf("Sampler in use:%s\n", strchr(state, ' '));
 	if (read_clock_state(clock, sizeof(clock)))
 		printf("NMI clock in use: %s\n", clock);
+	op_flight_print_status(step->daemon, step->settings.setup.session_dir, stdout);
 	return NULL;
 }
 
@@ -278,6 +287,8 @@ static struct op_error *dispatch(struct step *step)
 	case OP_ACTION_RESET:
 	case OP_ACTION_SAVE:
 		return reset_or_save(step);
+	case OP_ACTION_SNAPSHOT:
+		return op_flight_snapshot(step->daemon, step->request->save_name);
 	case OP_ACTION_DEINIT:
 		return deinit(step);
 	case OP_ACTION_STATUS:
@@ -301,6 +312,7 @@ struct op_error *op_act(const struct op_request *request)
 	err = err ?: load_settings(&step);
 	err = err ?: dispatch(&step);
 	op_settings_deinit(&step.settings);
+	op_settings_deinit(&step.flight);
 	op_close_at(&step.lock);
 	return err;
 }

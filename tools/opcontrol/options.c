@@ -35,6 +35,10 @@ static const struct op_option options[] = {
 	{ OP_RECORD_FIELD, OP_FIELD_OPTION },
 	{ OP_RECORD_WEIGHT, OP_WEIGHT_OPTION },
 	{ OPTION_REPEAT, "repeat", "N", "record N runs, whose spread opreport --diff uses" },
+	{ .help = "A flight recorder, with --start or --run; it takes --off-cpu, --locks and --calls too" },
+	OP_FLIGHT_OPTIONS,
+	{ OP_ACTION_SNAPSHOT, "snapshot", "[NAME]",
+	  "save them now, as NAME or as the next incident" },
 	{ .help = "Step by step" },
 	{ OP_ACTION_INIT, "init", NULL, "load the module and mount " OP_MOUNT_POINT },
 	{ OPTION_SETUP, "setup", NULL, "save the settings that follow (this word is optional)" },
@@ -79,7 +83,7 @@ static const struct op_option options[] = {
 	{ OP_SET_BUFFER_WATERSHED, "buffer-watershed", "WORDS",
 	  "wake the daemon when this much is left (default: 32768)" },
 	{ OP_SET_CPU_BUFFER_SIZE, "cpu-buffer-size", "N",
-	  "each CPU's buffer, in samples without stacks (default: 8192 a kHz, and 24576 more with --off-cpu or --locks)" },
+	  "each CPU's buffer, in samples without stacks (default: 8192 a kHz, and 24576 more with --off-cpu, --locks, --memory or --keep)" },
 	{ OP_SET_KERNEL_RANGE, "kernel-range", "START,END", NULL },
 	{ OPTION_XEN, "xen", "FILE", NULL },
 	{ OPTION_ACTIVE_DOMAINS, "active-domains", "LIST", NULL },
@@ -97,7 +101,8 @@ static const struct op_program program = {
 		"  sudo opcontrol --run -- make -j8\n"
 		"  sudo opcontrol --run --off-cpu -- ./slow-client\n"
 		"  sudo opcontrol --run --calls=syscalls -- ./slow-client\n"
-		"  sudo opcontrol --run --memory --duration=60\n"
+		"  sudo opcontrol --run --memory --duration=10\n"
+		"  sudo opcontrol --run --keep=30 --save-on=stall:25ms -- ./load\n"
 		"  sudo opcontrol --run --duration=2 --cpu=0-1\n"
 		"  sudo opcontrol --start --callgraph=32; ./load; sudo opcontrol --shutdown; opreport -l",
 	.options = options,
@@ -109,7 +114,7 @@ static struct op_error *set_action(struct op_request *request, const struct op_a
 {
 	enum op_action action = argument->key;
 
-	if (action == OP_ACTION_SAVE)
+	if (action == OP_ACTION_SAVE || action == OP_ACTION_SNAPSHOT)
 		request->save_name = argument->value;
 	if (action == OP_ACTION_SAVE && request->action == OP_ACTION_RUN)
 		return NULL;
@@ -124,7 +129,10 @@ static struct op_error *set_action(struct op_request *request, const struct op_a
 static struct op_error *set_run_option(struct op_request *request,
 				       const struct op_argument *argument)
 {
-	request->run_option = argument->name;
+	if (argument->key >= OP_RECORD_OFF_CPU && argument->key != OP_RECORD_MEMORY)
+		request->keep_option = argument->name;
+	else
+		request->run_option = argument->name;
 	switch (argument->key) {
 	case OPTION_DURATION:
 		return op_argument_decimal(argument, 0.001, MAX_SECONDS, &request->duration);
@@ -162,6 +170,8 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case OP_RECORD_PID ... OP_RECORD_LOCKS:
 	case OPTION_DURATION ... OPTION_REPEAT:
 		return set_run_option(request, argument);
+	case OP_FLIGHT_KEEP ... OP_FLIGHT_SPACE:
+		return op_flight_option(&request->flight, argument);
 	case OPTION_SETUP:
 		request->setup = true;
 		return NULL;
@@ -213,13 +223,38 @@ static bool changes_more_than_the_directory(const struct op_request *request)
 	return request->setup;
 }
 
+static struct op_error *check_flight(const struct op_request *request, bool starts)
+{
+	const struct op_flight_options *flight = &request->flight;
+
+	if (!flight->keep_ns && (flight->nr_triggers || flight->space_mib))
+		return op_error_hint(
+			op_error_new("--%s is for a flight recorder",
+				     flight->nr_triggers ? "save-on" : "incident-space"),
+			"add --keep=SECONDS");
+	if (flight->keep_ns && !starts && request->action != OP_ACTION_RUN)
+		return op_error_hint(op_error_new("--keep is no setting that is saved"),
+				     "give it with --start or --run");
+	if (flight->keep_ns && (request->options.memory || request->repeat > 1))
+		return op_error_hint(
+			op_error_new("--%s is about a whole run, so it does not go with --keep",
+				     request->options.memory ? "memory" : "repeat"),
+			"leave one of them out");
+	if (!flight->keep_ns && request->keep_option && request->action != OP_ACTION_RUN)
+		return op_error_hint(
+			op_error_new("--%s is an option of --run", request->keep_option),
+			"add --run, or --start --keep=SECONDS");
+	return NULL;
+}
+
 static struct op_error *check(const struct op_request *request)
 {
 	bool starts =
 		request->action == OP_ACTION_START || request->action == OP_ACTION_START_DAEMON;
+	struct op_error *err = check_flight(request, starts);
 
-	if (request->action == OP_ACTION_RUN)
-		return check_run(request);
+	if (err || request->action == OP_ACTION_RUN)
+		return err ?: check_run(request);
 	if (request->command)
 		return op_error_verbatim("Unknown option \"%s\". See opcontrol --help",
 					 request->command[0]);

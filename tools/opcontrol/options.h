@@ -17,6 +17,7 @@ enum op_action {
 	OP_ACTION_START_DAEMON,
 	OP_ACTION_RESET,
 	OP_ACTION_SAVE,
+	OP_ACTION_SNAPSHOT,
 	OP_ACTION_DEINIT,
 	OP_ACTION_STATUS,
 	OP_ACTION_CHECK,
@@ -34,6 +35,8 @@ struct op_request {
 	const char *save_name;
 
 	const char *run_option; /* the name of one that only --run takes */
+	const char *keep_option; /* the name of one that --start takes only with --keep */
+	struct op_flight_options flight;
 	struct op_recording_options options; /* those that are no settings */
 	char **command;
 	const char *user;

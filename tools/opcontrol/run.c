@@ -13,6 +13,7 @@
 #include "libdb/session_dir.h"
 #include "tools/opcontrol/actions.h"
 #include "tools/opcontrol/command_files.h"
+#include "tools/opcontrol/flight.h"
 #include "tools/opcontrol/lookout.h"
 
 static s64 after(double seconds)
@@ -159,7 +160,8 @@ static struct op_error *prepare(const struct op_request *request, struct op_sett
 	/* Other tasks do the deferred work. */
 	setup->target_only =
 		(request->options.pid || request->options.cgroup) && !request->options.deferred;
-	err = op_request_apply(request, settings) ?: op_setup_check(setup, stderr);
+	err = op_request_apply(request, settings) ?: op_flight_set_up(request, settings);
+	err = err ?: op_setup_check(setup, stderr);
 	if (!err && request->options.cgroup)
 		err = op_cgroup_open(request->options.cgroup, &cgroup, &setup->target_cgroup);
 	if (!err && request->save_name)
@@ -185,6 +187,8 @@ struct op_error *op_run(const struct op_request *request, int *status)
 	if (!err && recorded)
 		err = op_summary_print(settings.setup.session_dir, request->save_name ?: OP_CURRENT,
 				       stdout);
+	if (!err && recorded && request->flight.nr_triggers)
+		op_flight_list_incidents(settings.setup.session_dir, stdout);
 	*status = workload.status ?: err != NULL;
 	return err;
 }

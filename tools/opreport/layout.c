@@ -51,6 +51,8 @@ static const struct op_layout layouts[] = {
 	  .render_pair = op_render_symbol_diff, .traits = OP_REPORT_NO_STAND_INS,
 	  .follows = CLASSIC_LIST | CODE_COLUMNS | OP_ASK_ACCUMULATED, .only_counts = true },
 
+	{ "--kernel-log", OP_FORMAT_TEXT, OP_ASK_KERNEL_LOG, .render = op_render_kernel_log,
+	  .follows = OP_ASK_NO_HEADER, .traits = OP_REPORT_MAY_BE_EMPTY, .has_header = true },
 	TEXT_AND_JSON("--stalls", op_render_stalls, OP_ASK_STALLS, .unless = OP_ASK_TIME,
 		      .follows = ANY_LIST, .traits = OP_REPORT_NEEDS_TIMES),
 	TEXT_AND_JSON("--waits", op_render_waits, OP_ASK_WAITS, .unless = OTHER_ROWS,

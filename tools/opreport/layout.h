@@ -60,6 +60,9 @@ enum op_ask {
 	OP_ASK_MEMORY = 1 << 30, /* also implied by --cache and --by=cache */
 };
 
+/* One more, for which an enum has no room. */
+#define OP_ASK_KERNEL_LOG (1U << 31)
+
 struct op_layout {
 	const char *name; /* in messages */
 	enum op_format format;

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/heap.h"
 #include "lib/base/output.h"
+#include "lib/base/text.h"
 #include "lib/profile/files.h"
 #include "lib/profile/load.h"
 #include "lib/profile/protect.h"
 #include "lib/render/header.h"
 #include "lib/render/rows.h"
+#include "lib/render/summary.h"
 #include "tools/opreport/listings.h"
 #include "tools/opreport/plan.h"
 
@@ -87,6 +89,31 @@ static struct op_error *write_report(struct op_report_options *options, struct o
 	return err;
 }
 
+/* A flight recorder's session has no classic readers, and its question is what has happened. */
+static bool wants_first_screen(const struct op_report_options *options,
+			       const struct op_profile *profile)
+{
+	const struct op_session *session = &profile->session;
+
+	op_array_for_each(given, &options->given) {
+		if (given->key != OP_OPERAND && given->key != OP_QUERY_SESSION_DIR)
+			return false;
+	}
+	return options->words.count == profile->query->spec.values[OP_TAG_SESSION].count &&
+		session->runs.items[0].path == op_profile_last_run(profile)->path &&
+		op_session_has_flight(session);
+}
+
+static struct op_error *print_first_screen(const struct op_profile *profile)
+{
+	const char *path = op_profile_last_run(profile)->path;
+	_cleanup_free_ char *folder = op_ends_with(path, "/" OP_DB_FILE) ?
+		strndup(path, strlen(path) - strlen("/" OP_DB_FILE)) :
+		strdup(path);
+
+	return folder ? op_summary_print("", folder, stdout) : op_error_no_memory();
+}
+
 static struct op_error *report(struct op_report_options *options)
 {
 	int count = op_layout_nr_profiles(options->layout);
@@ -99,7 +126,10 @@ static struct op_error *report(struct op_report_options *options)
 		err = err ?: op_report_query(options, i, &queries[i]);
 	for (int i = 0; i < count; i++)
 		err = err ?: op_profile_init(&profiles[i], &queries[i]);
-	err = err ?: write_report(options, profiles, count);
+	if (!err)
+		err = wants_first_screen(options, profiles) ?
+			print_first_screen(profiles) :
+			write_report(options, profiles, count);
 	for (int i = 0; i < count; i++) {
 		op_profile_deinit(&profiles[i]);
 		op_query_deinit(&queries[i]);

@@ -9,6 +9,7 @@ enum {
 	OPTION_LOCKS,
 	OPTION_HOLDERS,
 	OPTION_STALLS,
+	OPTION_KERNEL_LOG,
 	OPTION_CALLS,
 	OPTION_MEMORY,
 	OPTION_CACHE,
@@ -41,6 +42,8 @@ static const struct op_option table[] = {
 	  "charge that time to the holders' stacks, not the waiters'" },
 	{ OPTION_STALLS, "stalls", NULL,
 	  "the longest stretches with interrupts off, or without scheduling" },
+	{ OPTION_KERNEL_LOG, "kernel-log", NULL,
+	  "the kernel's log of a flight recorder; json and html get it too" },
 	{ OPTION_CALLS, "calls", "[NAME]",
 	  "how long calls took, and why the slow ones did; or one call in detail" },
 	{ OPTION_MEMORY, "memory", "[LIST]",
@@ -100,6 +103,7 @@ static const struct op_program program = {
 		    "  opreport --stalls\n"
 		    "  opreport --calls=fsync\n"
 		    "  opreport --memory\n"
+		    "  opreport incident-1\n"
 		    "  opreport --by=time,context\n"
 		    "  opreport --format=html -o profile.html\n"
 		    "  opreport --diff previous current",
@@ -125,9 +129,10 @@ static struct op_error *set_operations(struct op_report_options *options,
 	return err;
 }
 
-static struct op_error *add_slices(struct op_report_options *options, const char *list)
+static struct op_error *add_slices(struct op_report_options *options,
+				   const struct op_argument *argument)
 {
-	_cleanup_free_ char *copy = strdup(list);
+	_cleanup_free_ char *copy = strdup(argument->value);
 	struct op_error *err = copy ? NULL : op_error_no_memory();
 
 	for (char *rest = copy; !err && rest;) {
@@ -135,7 +140,8 @@ static struct op_error *add_slices(struct op_report_options *options, const char
 			return op_error_hint(
 				op_error_new("there are more than two slices of --time"),
 				"give one, or two with --diff");
-		err = op_parse_slice(strsep(&rest, ","), &options->slices[options->nr_slices++]);
+		err = (argument->key == OP_QUERY_LAST ? op_parse_last : op_parse_slice)(
+			strsep(&rest, ","), &options->slices[options->nr_slices++]);
 	}
 	return err;
 }
@@ -207,7 +213,8 @@ static struct op_error *take_value(struct op_report_options *options,
 			argument->value[strlen(argument->value) - 1] = '\0';
 		return op_argument_decimal(argument, 0, 100, &view->threshold);
 	case OP_QUERY_TIME:
-		return add_slices(options, argument->value);
+	case OP_QUERY_LAST:
+		return add_slices(options, argument);
 	case OPTION_INTERVAL:
 		if (op_parse_seconds(argument->value, &options->query.interval) &&
 		    options->query.interval >= 1000)
@@ -255,7 +262,7 @@ unsigned int op_report_option_asks(int key)
 	/* clang-format off */
 	static const struct {
 		int key;
-		enum op_ask bit;
+		unsigned int bit;
 	} asks[] = {
 		{ 'd', OP_ASK_DETAILS },		{ OPTION_CHILDREN, OP_ASK_CHILDREN },
 		{ 'c', OP_ASK_CALLGRAPH },		{ OPTION_CALLERS, OP_ASK_CALLERS },
@@ -270,7 +277,7 @@ unsigned int op_report_option_asks(int key)
 		{ 'r', OP_ASK_REVERSE },		{ OPTION_STALLS, OP_ASK_STALLS },
 		{ 'l', OP_ASK_SYMBOLS },		{ OPTION_DIFF, OP_ASK_DIFF },
 		{ OPTION_CALLS, OP_ASK_CALLS },		{ OPTION_MARK_KERNEL, OP_ASK_MARK_KERNEL },
-		{ OPTION_PLAIN_TYPES, OP_ASK_PLAIN_TYPES },
+		{ OPTION_PLAIN_TYPES, OP_ASK_PLAIN_TYPES }, { OPTION_KERNEL_LOG, OP_ASK_KERNEL_LOG },
 		{ OPTION_MEMORY, OP_ASK_MEMORY },	{ OPTION_CACHE, OP_ASK_MEMORY },
 	};
 	/* clang-format on */

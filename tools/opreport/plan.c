@@ -70,6 +70,7 @@ static void shape_view(struct op_view *view, unsigned int asked)
 static void shape_query(struct op_query *query, const struct op_layout *layout, unsigned int asked)
 {
 	query->traits = layout->traits;
+	query->with_kernel_log = asked & OP_ASK_KERNEL_LOG;
 	if (asked & OP_ASK_TIME)
 		query->traits &= ~(OP_REPORT_WALL_TIME_TOO | OP_REPORT_FOCUSED);
 	if (asked & OP_ASK_WAITS)
@@ -112,6 +113,12 @@ static struct op_error *check_times(const struct op_report_options *options)
 	if (options->query.interval && !options->query.by_time)
 		return op_error_hint(op_error_new("--interval is the step of --by=time"),
 				     "add that");
+	if (options->asked & OP_ASK_KERNEL_LOG && options->format != OP_FORMAT_JSON &&
+	    options->format != OP_FORMAT_HTML &&
+	    (options->format != OP_FORMAT_TEXT ||
+	     options->asked & ~(OP_ASK_KERNEL_LOG | OP_ASK_NO_HEADER)))
+		return op_error_hint(op_error_new("--kernel-log is a list of its own"),
+				     "leave the other options out, or choose json or html");
 	if (options->asked & ~options->layout->chosen_by & OP_ASK_STALLS)
 		return op_error_hint(
 			op_error_new("--stalls is a list of its own, as text or json"),

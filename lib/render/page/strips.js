@@ -3,7 +3,7 @@
 /* exported Strips */
 
 const LABEL_WIDTH = 130, AXIS_HEIGHT = 16, STRIPS_HEIGHT = 260, MIN_LANE = 4, MAX_LANE = 22, LABEL_HEIGHT = 11;
-const MAX_THREADS = 32, MIN_DRAG = 3, TICK_SPACING = 90, STALL_REACH = 3;
+const MAX_THREADS = 32, MIN_DRAG = 3, TICK_SPACING = 90, STALL_REACH = 3, MAX_MARKERS = 12;
 /** The colours of a strip from the bottom up, and what they stand for. */
 const CPU_LEGEND = {user: "user code", kernel: "kernel", softirq: "softirq", hardirq: "interrupt", idle: "idle"};
 const THREAD_LEGEND = {running: "running", runnable: "runnable", blocked: "blocked", asleep: "asleep"};
@@ -134,6 +134,13 @@ class Strips {
 			stall.start < to && stall.start + stall.duration + stall.not_running > from);
 	}
 
+	/** The markers that are in sight. They lie on the axis. */
+	get markers() {
+		const {from, to} = this.view.shown;
+
+		return (data.timeline?.markers ?? []).filter(({time}) => time >= from && (time <= to || to >= wholeTime.to));
+	}
+
 	/** @param {MouseEvent} event */
 	stallAt(event) {
 		return this.stalls.find(({cpu, start, duration, not_running: pause}) => `${cpu}` === this.laneAt(event)?.cpu &&
@@ -143,9 +150,12 @@ class Strips {
 	/** @param {MouseEvent} event */
 	describe(event) {
 		const dragged = this.draggedTo(event), stall = this.stallAt(event), lane = this.laneAt(event);
+		const markers = lane ? [] : this.markers.filter(({time}) => Math.abs(this.xOf(time) - event.offsetX) <= STALL_REACH);
 
 		if (dragged)
 			return `${dragged.from.toFixed(3)} to ${dragged.to.toFixed(3)} s`;
+		if (markers.length)
+			return markers.slice(0, MAX_MARKERS).map(({text}) => text).join("\n");
 		if (stall)
 			return `${figure(stall.duration * 1000)} ms ${stall.irqs_off ? "with interrupts off" : "without scheduling"}\n` +
 				`${stall.command}: ${stall.symbol}\nCPU ${stall.cpu} at ${stall.start.toFixed(3)} s`;
@@ -203,6 +213,10 @@ class Strips {
 		pen.font = `10px ${colour("mono")}`;
 		pen.fillStyle = colour("faint");
 		this.drawLabels(pen);
+		for (const {kind, time} of this.markers) {
+			pen.fillStyle = colour(kind === "log" ? "faint" : "irqs-off");
+			pen.fillRect(this.xOf(time) - 1, kind === "log" ? AXIS_HEIGHT - 4 : 0, 2, kind === "log" ? 4 : height);
+		}
 		pen.fillStyle = colour("irqs-off");
 		for (const {cpu, start, duration, not_running: pause} of this.stalls) {
 			const lane = this.lanes.findIndex((one) => one.cpu === `${cpu}`), x = this.xOf(start);

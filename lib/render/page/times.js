@@ -5,13 +5,15 @@
 /**
  * @typedef {{start: number, duration: number, not_running: number, cpu: number, irqs_off: boolean,
  *	command: string, symbol: string}} Stall
+ * @typedef {{kind: string, time: number, text: string}} Marker
  * @typedef {{from: number, to: number}} Period
  *
- * @typedef {object} Timeline all but the stalls are in microseconds
+ * @typedef {object} Timeline all but the stalls and markers are in microseconds
  * @property {number} from
  * @property {number} to
  * @property {number} period between two samples of a CPU, or 0 if they do not follow a clock
  * @property {Stall[]} stalls
+ * @property {Marker[]} markers the triggers of an incident and, if it was asked for, the kernel's log
  * @property {number[]} points for each row: its number, a count, and that many steps in time
  * @property {number[]} spans for each wait: its row, start, length and share of the row's amount
  */
