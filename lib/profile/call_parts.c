@@ -45,13 +45,19 @@ struct octave {
 	u64 observations;
 };
 
+struct running {
+	op_weighted_frames samples;
+	u64 last_sample; /* the number of the one that came last */
+};
+
 struct finder {
+	u64 sample; /* counts them */
 	struct op_table octaves;
 	bool has_octaves; /* the first of two passes only fills those in */
 	struct op_call_reasons *reasons;
 	const struct op_call_tally *tally;
 	struct op_table waits;
-	op_weighted_frames *running; /* by group; one item for each sample */
+	struct running *running; /* by group */
 	u32 cpu_event; /* the class whose samples stand for time, or OP_NONE */
 };
 
@@ -76,20 +82,25 @@ static struct op_call_parts *group_at(struct op_call_reasons *reasons, u32 group
 	return group % 2 ? &reasons[group / 2].slow : &reasons[group / 2].usual;
 }
 
+static double true_ns(const struct op_call_row *call, const struct octave *octave)
+{
+	u32 first = octave->key.number * OP_CLASSES_IN_OCTAVE;
+	double ns = 0;
+
+	for (u32 i = first; i < first + OP_CLASSES_IN_OCTAVE; i++) {
+		if ((i >= call->first_slow) == octave->key.group % 2)
+			ns += (double)call->classes[i].ns;
+	}
+	return ns;
+}
+
 /*
  * A sample takes some microseconds, which can be enough to make a short call one of the slowest.
  * Calls of that length then have far more samples than their time allows, and those say nothing
  * about them.
  */
-static bool is_disturbed(const struct op_call_row *call, const struct octave *octave)
+static bool is_disturbed(const struct octave *octave, double ns)
 {
-	u32 first = octave->key.number * OP_CLASSES_IN_OCTAVE;
-	double ns = 0;
-
-	for (u32 i = first; i < first + OP_CLASSES_IN_OCTAVE; i++)
-		ns += (i >= call->first_slow) == octave->key.group % 2 ?
-			(double)call->classes[i].ns :
-			0;
 	return octave->observations &&
 		octave->ns >
 		MAX_EXCESS * ns + 3 * sqrt(ns * octave->ns / (double)octave->observations);
@@ -131,6 +142,19 @@ static u32 above_clocks(const struct op_profile *profile, u32 frame)
 	return frame;
 }
 
+/* In a recursion, a sample stands for more time, but is still one observation. */
+static bool add_running(struct finder *finder, u32 group, u32 frame, double ns)
+{
+	struct running *running = &finder->running[group];
+
+	if (running->last_sample == finder->sample) {
+		running->samples.items[running->samples.count - 1].weight += ns;
+		return true;
+	}
+	running->last_sample = finder->sample;
+	return op_array_push(&running->samples, ((struct op_weighted_frame){ frame, ns }));
+}
+
 static bool add_to_call(struct finder *finder, const struct op_call_row *call, u32 class,
 			const struct op_sample_row *row, double ns)
 {
@@ -148,14 +172,20 @@ static bool add_to_call(struct finder *finder, const struct op_call_row *call, u
 		}
 		return true;
 	}
-	if (is_estimate(profile, row) && is_disturbed(call, octave)) {
-		group_at(finder->reasons, group)->is_disturbed = true;
-		return true;
+	if (is_estimate(profile, row)) {
+		double room = true_ns(call, octave);
+
+		if (is_disturbed(octave, room)) {
+			group_at(finder->reasons, group)->is_disturbed = true;
+			return true;
+		}
+		/* Samples of short calls must not take the time of longer ones. */
+		if (octave->ns > room && !op_sample_lock(profile, row))
+			ns *= room / octave->ns;
 	}
 	if (op_event_is_of_waits(&profile->session.events.items[row->event]))
 		return add_wait(finder, group, row, ns);
-	return op_array_push(&finder->running[group],
-			     ((struct op_weighted_frame){ above_clocks(profile, row->frame), ns }));
+	return add_running(finder, group, above_clocks(profile, row->frame), ns);
 }
 
 /* A sample counts for each call that it lies in, as the total of a recursion has its time again. */
@@ -167,6 +197,7 @@ static bool add_occurrence(struct finder *finder, const struct op_sample_row *ro
 	double ns = at->weight * (op_event_is_of_waits(event) ? 1 : op_event_ns(profile, event));
 	bool whole = true;
 
+	finder->sample++;
 	op_for_each_span_around(walk, profile, at->time)
 	{
 		const struct op_call_row *call = op_call_row_of(finder->tally, walk.span);
@@ -369,11 +400,10 @@ static bool make_parts(struct finder *finder, struct op_call_reasons *reasons)
 	for (u32 i = 0; whole && i < 2 * tally->table.count; i++) {
 		const struct op_call_row *row = op_table_at(&tally->table, i / 2);
 		struct op_call_parts *group = group_at(reasons, i);
+		op_weighted_frames *samples = &finder->running[i].samples;
 
-		for (int place = 0; whole && place < MAX_PLACES && finder->running[i].count;
-		     place++)
-			whole = op_array_push(&group->parts,
-					      take_place(tally->profile, &finder->running[i]));
+		for (int place = 0; whole && place < MAX_PLACES && samples->count; place++)
+			whole = op_array_push(&group->parts, take_place(tally->profile, samples));
 		group->ns = i % 2 ? row->slow.ns : row->all.ns - row->slow.ns;
 		settle(group);
 	}
@@ -388,7 +418,7 @@ struct op_call_reasons *op_call_reasons_find(const struct op_call_tally *tally)
 				 .reasons = reasons,
 				 .tally = tally,
 				 .waits = OP_TABLE(struct waiting),
-				 .running = calloc(groups + 1, sizeof(op_weighted_frames)),
+				 .running = calloc(groups + 1, sizeof(struct running)),
 				 .cpu_event = find_cpu_event(tally->profile) };
 	bool whole = reasons && finder.running && collect(&finder);
 
@@ -396,7 +426,7 @@ struct op_call_reasons *op_call_reasons_find(const struct op_call_tally *tally)
 	whole = whole && collect(&finder) && make_parts(&finder, reasons);
 	op_table_clear(&finder.octaves);
 	for (size_t i = 0; finder.running && i < groups; i++)
-		free(finder.running[i].items);
+		free(finder.running[i].samples.items);
 	free(finder.running);
 	op_table_clear(&finder.waits);
 	if (whole)

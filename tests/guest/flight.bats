@@ -63,7 +63,9 @@ skipped() {
 	ask incident-1 '.rows[0] | .cpu == 1 and (.stack | index("optest_guilty"))' --stalls
 	totals incident-1
 	[ "$lost" = 0 ]
-	! judges_shares || ask incident-1 '.duration < 2.2 and (.markers[0].duration - 0.2 | fabs) < 0.02'
+	# This guest goes by the host's clock, so the lengths of stalls are judged in stalls.bats.
+	ask incident-1 '(.markers[0].duration - .rows[0].duration | fabs) < 1e-6' --stalls
+	! judges_shares || ask incident-1 '.duration < 2.2'
 	ask incident-1 'all(.rows[]; .stack | index("optest_guilty") | not)' --stalls --last=0.5
 }
 

@@ -90,9 +90,14 @@ memory() {
 
 @test "it goes on beside the OOM killer, and with waits, locks and calls" {
 	load_optest
+	# On the console, the killer's call trace would count as a crash.
+	read -r console_level _ </proc/sys/kernel/printk
+	dmesg --console-level 4
 	opcontrol --run --memory --locks --calls=syscalls,kmem_cache_free_bulk -- sh -c "$(memory_load cache-bulk 0 1000 2 bulk task 0)
 		(echo 1000 >/proc/self/oom_score_adj; exec tail /dev/zero); :"
+	echo "$console_level" >/proc/sys/kernel/printk
 	has "$(dmesg)" "Killed process .*tail"
+	omits "cut here|BUG:|WARNING:|allocation failure" dmesg
 	memory '(of("optest_churns") | sum(.live_bytes) == 0) and (of("optest_leaks") | sum(.live_bytes) > 1e6)'
 	memory '[.rows[] | select(.group == "user")] | sum(.bytes) > 1e8 and sum(.live_bytes) < 1e7'
 	memory 'of("optest_leaks") | sum(.bytes) > 1e6' --during=write
