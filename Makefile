@@ -15,7 +15,7 @@ OP_CPPFLAGS := -std=gnu11 -D_GNU_SOURCE -DOP_VERSION='"$(VERSION)"' -I. -Iinclud
 	       -isystem $(SYSROOT)/usr/include/libxml2 -idirafter $(SYSROOT)/usr/include/libiberty
 COMPILE = $(CC) $(OP_CPPFLAGS) $(CPPFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
 LIBS := -Wl,--as-needed -lsqlite3 -ldw -lelf -ljansson -lkmod -lbpf -ltraceevent -larchive -lpfm -lxml2 -liberty -lz -lzstd \
-	-lprotobuf-c -lncursesw -ltinfo -lm
+	-lprotobuf-c -lncursesw -ltinfo -lm $(if $(filter x86_64%,$(shell $(CC) -dumpmachine)),-lZydis)
 
 objects = $(patsubst %.c,$(O)/obj/%.o,$(wildcard $(1)))
 LIBRARY := $(O)/liboprofile.a

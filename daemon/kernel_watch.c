@@ -12,6 +12,8 @@
 #include "lib/base/text.h"
 #include "lib/collect/waits.h"
 
+#define MAX_TARGET_OFFSET 4096
+
 static struct op_error *add_range(struct op_kernel_watch *watch, struct op_module_range range)
 {
 	return op_kernel_map_add(&watch->map, range) ? NULL : op_error_no_memory();
@@ -68,6 +70,29 @@ static void use_kallsyms(struct op_kernel_watch *watch, struct op_image *image, 
 	image->namer_base = base;
 }
 
+/* An error here comes again at the next update. */
+static void refresh(void *context)
+{
+	struct op_kernel_watch *watch = context;
+
+	op_error_destroy(op_kernel_watch_update(watch));
+	op_dynamic_watch_update(&watch->dynamic);
+}
+
+/* In a module, the kernel gives the nearest name however far it is. */
+static bool name_target(void *context, u64 address, struct op_symbol_row *ret)
+{
+	struct op_kernel_watch *watch = context;
+	struct op_kallsym symbol;
+
+	if (!op_kallsyms_find(watch->buffer, address, &symbol) ||
+	    address - symbol.start >= MIN(symbol.size, MAX_TARGET_OFFSET))
+		return false;
+	ret->address = symbol.start;
+	ret->name = op_strings_add(&watch->recording->images.strings, symbol.name);
+	return ret->name;
+}
+
 struct op_error *op_kernel_watch_init(struct op_kernel_watch *watch, int buffer,
 				      struct op_recording *recording, u64 kernel_address,
 				      const struct op_daemon_options *options)
@@ -85,6 +110,9 @@ struct op_error *op_kernel_watch_init(struct op_kernel_watch *watch, int buffer,
 	    !op_module_search_init(&watch->search, recording, options->image_path))
 		return op_error_no_memory();
 	use_kallsyms(watch, watch->map.kernel, watch->map.start);
+	recording->code_keeper.code = (struct op_running_code){
+		.map = &watch->map, .refresh = refresh, .name = name_target, .context = watch
+	};
 	if (op_recording_keeps_waits(recording))
 		watch->map.kernel->row.scheduler =
 			op_kallsyms_scheduler(&recording->images.strings);

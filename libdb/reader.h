@@ -22,6 +22,8 @@ struct op_error *op_db_copy_between(int from_dir, const char *from_shown, int to
  * caller closes it.
  */
 int op_db_extract_file(const char *path, const char *build_id);
+/* Adds to the files of @to those whose names start with @prefix. Returns false without memory. */
+bool op_db_read_files(const char *path, const char *prefix, struct op_session *to);
 
 /*
  * Fails if the session in the folder @dir is damaged or has an unknown format. A folder without a

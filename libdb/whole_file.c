@@ -57,31 +57,27 @@ struct op_error *op_db_copy_between(int from_dir, const char *from_shown, int to
 	return err;
 }
 
-/* Replaces *@fd. */
-static void copy_to_memory(const char *name, const void *bytes, size_t size, int *fd)
-{
-	op_close_at(fd);
-	*fd = memfd_create(name, MFD_CLOEXEC);
-	if (*fd >= 0 && op_write_all(*fd, bytes, size) < 0)
-		op_close_at(fd);
-}
-
-static void extract_from_table(sqlite3 *db, const char *build_id, int *fd)
+static bool read_from_table(sqlite3 *db, const char *prefix, struct op_session *to)
 {
 	_cleanup_statement_ sqlite3_stmt *row = NULL;
-	const void *bytes;
 
-	if (sqlite3_prepare_v2(db, "SELECT bytes FROM file WHERE build_id = ?", -1, &row, NULL) !=
-		    SQLITE_OK ||
-	    sqlite3_bind_text(row, 1, build_id, -1, SQLITE_STATIC) != SQLITE_OK ||
-	    sqlite3_step(row) != SQLITE_ROW)
-		return;
-	bytes = sqlite3_column_blob(row, 0);
-	copy_to_memory(build_id, bytes, sqlite3_column_bytes(row, 0), fd);
+	if (sqlite3_prepare_v2(db, "SELECT build_id, bytes FROM file WHERE instr(build_id, ?) = 1",
+			       -1, &row, NULL) != SQLITE_OK ||
+	    sqlite3_bind_text(row, 1, prefix, -1, SQLITE_STATIC) != SQLITE_OK)
+		return true;
+	while (sqlite3_step(row) == SQLITE_ROW) {
+		const char *name = (const char *)sqlite3_column_text(row, 0);
+		const void *bytes = sqlite3_column_blob(row, 1);
+
+		if (name && bytes &&
+		    !op_session_add_file(to, name, bytes, sqlite3_column_bytes(row, 1)))
+			return false;
+	}
+	return true;
 }
 
-static void extract_from_segment(const struct op_log_segment *segment, const char *build_id,
-				 int *fd)
+static bool read_from_segment(const struct op_log_segment *segment, const char *prefix,
+			      struct op_session *to)
 {
 	struct op_log_write write;
 	struct op_cursor bytes;
@@ -89,35 +85,52 @@ static void extract_from_segment(const struct op_log_segment *segment, const cha
 
 	while (op_log_segment_next(segment, &offset, &write)) {
 		while (op_cursor_left(&write.records[OP_LOG_FILES])) {
-			if (!strcmp(op_log_take_file(&write.records[OP_LOG_FILES], &bytes),
-				    build_id))
-				copy_to_memory(build_id, bytes.at, op_cursor_left(&bytes), fd);
+			const char *name = op_log_take_file(&write.records[OP_LOG_FILES], &bytes);
+
+			if (op_starts_with(name, prefix) &&
+			    !op_session_add_file(to, name, bytes.at, op_cursor_left(&bytes)))
+				return false;
 		}
 	}
+	return true;
 }
 
-int op_db_extract_file(const char *path, const char *build_id)
+bool op_db_read_files(const char *path, const char *prefix, struct op_session *to)
 {
 	_cleanup_(op_db_source_close) struct op_db_source source;
 	struct op_log_position position = {};
-	int fd = -1;
+	bool whole;
 
 	op_error_destroy(op_db_source_open(&source, path));
 	if (!source.db)
-		return -1;
+		return true;
 	if (source.log.files.count)
 		op_error_destroy(op_db_read_position(source.db, path, &position));
-	extract_from_table(source.db, build_id, &fd);
+	whole = read_from_table(source.db, prefix, to);
 	op_array_for_each(file, &source.log.files) {
 		struct op_log_segment segment = {};
 
 		if (op_log_file_is_beyond(file, &position))
 			op_error_destroy(
 				op_log_segment_read(&segment, file, position.session, path));
-		extract_from_segment(&segment, build_id, &fd);
+		whole = whole && read_from_segment(&segment, prefix, to);
 		free(segment.bytes);
 	}
-	return fd;
+	return whole;
+}
+
+/* The last copy is the best. */
+int op_db_extract_file(const char *path, const char *build_id)
+{
+	_cleanup_(op_session_deinit) struct op_session found = {};
+	const struct op_file_row *last = NULL;
+	_cleanup_close_ int fd = -1;
+
+	op_db_read_files(path, build_id, &found);
+	op_array_for_each(file, &found.files)
+		last = strcmp(file->build_id, build_id) ? last : file;
+	fd = last ? memfd_create(build_id, MFD_CLOEXEC) : -1;
+	return fd >= 0 && op_write_all(fd, last->bytes, last->size) >= 0 ? op_take_fd(&fd) : -1;
 }
 
 static struct op_error *check_integrity(sqlite3 *db, const char *shown)

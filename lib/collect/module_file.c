@@ -50,6 +50,12 @@ bool op_module_file_update(struct op_module_file *file, enum op_module_effort ef
 	return true;
 }
 
+void op_module_file_lacks_code(struct op_module_file *file)
+{
+	file->changed |= !file->lacks_code && !file->bytes;
+	file->lacks_code = true;
+}
+
 void op_module_file_log(struct op_module_file *file, struct op_bytes records[OP_NR_LOG_TYPES])
 {
 	_cleanup_free_ char *note = NULL;
@@ -62,7 +68,7 @@ void op_module_file_log(struct op_module_file *file, struct op_bytes records[OP_
 		op_bytes_add_number(&records[OP_LOG_FILES], file->size);
 		op_bytes_add(&records[OP_LOG_FILES], file->bytes, file->size);
 		file->saved = true;
-	} else if (file->problem && !file->saved) {
+	} else if (file->problem && file->lacks_code && !file->saved) {
 		note = op_format("the file of the module %s was not saved: %s", file->wanted.name,
 				 file->problem);
 	}
@@ -79,7 +85,7 @@ static void forget_searches(struct op_module_file *file)
 
 void op_module_file_forget_session(struct op_module_file *file)
 {
-	file->is_sampled = file->saved = false;
+	file->is_sampled = file->lacks_code = file->saved = false;
 	file->changed = file->bytes != NULL;
 	if (!file->bytes)
 		forget_searches(file);

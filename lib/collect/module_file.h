@@ -11,6 +11,7 @@ struct op_module_file {
 	struct op_wanted_module wanted;
 	enum op_module_outcome outcome; /* the best so far */
 	bool is_sampled; /* in this session */
+	bool lacks_code; /* a function with many samples could not be copied from the kernel */
 	bool looked_up;
 	bool walked_for;
 	void *bytes;
@@ -26,7 +27,9 @@ bool op_module_file_is_wanted(const struct op_module_file *file, enum op_module_
 /* Takes the result of a search. @bytes has the size that @finding says. False without memory. */
 bool op_module_file_update(struct op_module_file *file, enum op_module_effort effort,
 			   const struct op_module_finding *finding, const void *bytes);
-/* Adds the copy, or the note that there is none, if that is new and the module was sampled. */
+/* Notes that the module's code can be shown only with its file. */
+void op_module_file_lacks_code(struct op_module_file *file);
+/* Adds the copy, or the note that a needed one is missing, if that is new to the session. */
 void op_module_file_log(struct op_module_file *file, struct op_bytes records[OP_NR_LOG_TYPES]);
 /* Prepares for another session, which has neither the copy nor the note. */
 void op_module_file_forget_session(struct op_module_file *file);

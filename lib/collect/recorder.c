@@ -62,6 +62,7 @@ static void leave_session(struct op_recorder *recorder)
 		op_error_destroy(op_session_dir_drop_draft(recorder->session_dir));
 	recorder->stage = OP_RECORDER_CLOSED;
 	op_collector_forget_session(&recorder->recording.collector);
+	op_code_keeper_forget_session(&recorder->recording.code_keeper);
 	recorder->carried_bytes = recorder->carried_size = 0;
 }
 
@@ -220,6 +221,7 @@ static struct op_error *write_all(struct op_recorder *recorder)
 	recording->run.taken -=
 		op_image_filter_apply(&recorder->filter, &recording->collector, recording->events);
 	op_recording_encode(recording, recording->events, OP_MAX_RECORDED_EVENTS);
+	op_code_keeper_update(&recording->code_keeper, &recording->collector);
 	if (!has_news(recorder))
 		return NULL;
 	recording->run.updated = time(NULL);
@@ -330,6 +332,7 @@ struct op_error *op_recorder_flush(struct op_recorder *recorder)
 
 struct op_error *op_recorder_await_names(struct op_recorder *recorder)
 {
+	recorder->recording.code_keeper.is_urgent = true;
 	return op_inspector_await_names(recorder->recording.inspector,
 					recorder->recording.run.started, PATIENCE_FOR_NAMES);
 }
@@ -360,9 +363,11 @@ struct op_error *op_recorder_save_window(struct op_recorder *recorder, const cha
 
 struct op_error *op_recorder_conclude(struct op_recorder *recorder, bool wants_names)
 {
-	/* The samples are safe first, as the names may take long. */
-	struct op_error *err = op_recorder_flush(recorder);
+	struct op_error *err;
 
+	recorder->recording.code_keeper.is_urgent = wants_names;
+	/* The samples are safe first, as the names may take long. */
+	err = op_recorder_flush(recorder);
 	if (!err && wants_names) {
 		err = op_recorder_await_names(recorder);
 		op_inspector_give_up(recorder->recording.inspector);

@@ -85,7 +85,7 @@ s64 op_recorder_flush_time(const struct op_recorder *recorder);
  * that someone has removed is written again. After an error, the recorder can only be ended.
  */
 struct op_error *op_recorder_flush(struct op_recorder *recorder);
-/* Waits, within reason, for all the names that can be had. */
+/* Waits, within reason, for all the names that can be had. The next flush has all code too. */
 struct op_error *op_recorder_await_names(struct op_recorder *recorder);
 /* Flushes and ends the run. The next flush adds another run to the session. */
 struct op_error *op_recorder_next_run(struct op_recorder *recorder);

@@ -6,7 +6,7 @@
 #ifndef OP_COLLECT_RECORDING_H
 #define OP_COLLECT_RECORDING_H
 
-#include "lib/collect/collector.h"
+#include "lib/collect/code_keeper.h"
 #include "lib/collect/inspector.h"
 
 /*
@@ -32,6 +32,7 @@ struct op_recording {
 	struct op_images images;
 	struct op_collector collector;
 	struct op_inspector *inspector; /* only a recorder has one */
+	struct op_code_keeper code_keeper; /* only a recorder uses it */
 
 	/* The source keeps these up to date. Figures count from the run's start. */
 	struct op_run run;

@@ -157,8 +157,11 @@ void op_image_warn_missing(struct op_profile *profile, u32 number, const char *w
 	}
 	if (image->row.kind == OP_IMAGE_KERNEL)
 		cure = op_format(
-			"install linux-image-%s-dbg (or kernel-debuginfo), or give --vmlinux=FILE",
-			release[0] ? release : "RELEASE");
+			"install linux-image-%s-dbg (or kernel-debuginfo), or give --vmlinux=FILE%s",
+			release[0] ? release : "RELEASE",
+			strcmp(what, OP_MACHINE_CODE) ?
+				"" :
+				"; root's recorders keep it, except under lockdown or with a kprobe in it");
 	else if (image->row.kind == OP_IMAGE_MODULE)
 		cure = op_format("give --image-path=DIR for its .ko, or install linux-image-%s-dbg",
 				 release[0] ? release : "RELEASE");

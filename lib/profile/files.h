@@ -17,6 +17,7 @@ void op_files_close(struct op_profile *profile);
  * are withheld. The first @thorough call searches again, which makes earlier pointers stale.
  */
 struct op_binary *op_image_binary(struct op_profile *profile, u32 image, bool thorough);
+#define OP_MACHINE_CODE "machine code"
 /* Warns that the image has no @what, and says what would supply it. Each image warns once. */
 void op_image_warn_missing(struct op_profile *profile, u32 image, const char *what);
 /* Warns of debug information that has been asked for, and has a form that could not be used. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The names that the binaries give now go into the session, which then stands alone. */
-#include <sys/mman.h>
-
+#include "lib/profile/kernel_code.h"
 #include "lib/profile/save.h"
 #include "libdb/reader.h"
 #include "libdb/store.h"
@@ -52,16 +51,10 @@ static void copy_runs(struct conversion *conversion)
 static void copy_file(struct conversion *conversion, const struct op_profile_image *image)
 {
 	const struct op_run *run = &conversion->profile->session.runs.items[image->run];
-	_cleanup_close_ int fd =
-		run->is_imported ? -1 : op_db_extract_file(run->path, image->row.build_id);
-	off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
-	void *bytes = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
 
-	if (bytes == MAP_FAILED)
-		return;
-	conversion->no_memory |=
-		!op_session_add_file(&conversion->copy, image->row.build_id, bytes, size);
-	munmap(bytes, size);
+	if (!run->is_imported)
+		conversion->no_memory |=
+			!op_db_read_files(run->path, image->row.build_id, &conversion->copy);
 }
 
 static void copy_images(struct conversion *conversion)
@@ -192,6 +185,7 @@ struct op_error *op_profile_save(const struct op_profile *profile, const char *p
 		return op_error_no_memory();
 	copy_runs(&conversion);
 	copy_images(&conversion);
+	conversion.no_memory |= !op_kernel_code_copy(profile, &conversion.copy);
 	copy_frames(&conversion);
 	copy_samples(&conversion);
 	err = conversion.no_memory ? op_error_no_memory() : store(&conversion.copy, path);

@@ -45,7 +45,9 @@ static bool is_wanted_build(struct finder *finder, const struct op_elf *file, co
 	if (image->build_id[0]) {
 		if (!strcmp(image->build_id, file->build_id.hex))
 			return true;
-		if (!found->mismatch && path)
+		/* The vmlinux that comes with a kernel's headers has only its types. */
+		if (!found->mismatch && path &&
+		    (file->build_id.hex[0] || op_elf_has_section(file, ".text")))
 			found->mismatch =
 				op_format("%s is another build (build ID %s, samples have %s)",
 					  path, file->build_id.hex[0] ? file->build_id.hex : "none",

@@ -6,7 +6,8 @@
 library_packages=(libc6-dev libsqlite3-dev libelf-dev libdw-dev libkmod-dev libjansson-dev
 	libiberty-dev libpfm4-dev libdebuginfod-dev libxml2-dev zlib1g-dev libzstd-dev
 	libprotobuf-c-dev libncurses-dev libbpf-dev libarchive-dev libtraceevent-dev)
-build_packages=(gcc make help2man protobuf-c-compiler binutils-multiarch-dev libkdumpfile-dev "${library_packages[@]}")
+build_packages=(gcc make help2man protobuf-c-compiler binutils-multiarch-dev libkdumpfile-dev libzydis-dev
+	"${library_packages[@]}")
 guest_packages=(gcc make qemu-system-x86 busybox-static cpio kmod xz-utils zstd)
 arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 kernel_build_packages=(flex bison bc libssl-dev openssl perl)

@@ -231,9 +231,11 @@ burn_until_sampled() {
 		[ "$(saved_files)" = $((++files)) ]
 	done
 	load_optest
+	[ ! -e /proc/kcore ] || mount --bind /dev/null /proc/kcore
 	kernel_load 1 shares 300
 	rmmod optest
 	opcontrol --shutdown
+	[ ! -e /proc/kcore ] || umount /proc/kcore
 	report
 	has "$header" "warning: the file of the module optest was not saved: it was not found; .*--image-path"
 	[ "$(grep -c 'was not saved' <<<"$header")" = 1 ]

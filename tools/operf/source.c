@@ -397,6 +397,13 @@ static void tell_idle_from_outside(struct op_perf_source *source)
 				"operf ran in a PID namespace, without the kernel's names; idle time and the tasks beyond the namespace are both called [outside]");
 }
 
+static void follow_modules(void *context)
+{
+	struct op_perf_source *source = context;
+
+	source->translator.code.kernel_version += op_host_kernel_update(&source->kernel);
+}
+
 struct op_error *op_perf_source_open(struct op_perf_source *source)
 {
 	struct op_process *command;
@@ -431,6 +438,9 @@ struct op_error *op_perf_source_open(struct op_perf_source *source)
 				    source->recording, source->kernel_name, with_kernel);
 	if (err)
 		return err;
+	source->recording->code_keeper.code = (struct op_running_code){ .map = source->kernel.map,
+									.refresh = follow_modules,
+									.context = source };
 	if (source->translator.hides_tasks)
 		tell_idle_from_outside(source);
 	source->started = op_now();
@@ -535,7 +545,7 @@ struct op_error *op_perf_source_read(struct op_perf_source *source, bool last)
 		switch_all(source, PERF_EVENT_IOC_DISABLE);
 	while (epoll_wait(source->epoll, events, ARRAY_SIZE(events), 0) == ARRAY_SIZE(events))
 		;
-	source->translator.code.kernel_version += op_host_kernel_update(&source->kernel);
+	follow_modules(source);
 	/* The kernel lowers it by itself. */
 	read_max_rate(source);
 	op_perf_rings_read(&source->rings, last ? UINT64_MAX : now, &source->translator.handlers,
