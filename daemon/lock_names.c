@@ -108,6 +108,21 @@ static u32 length_of_probe(struct op_lock_names *names, const struct op_sample_r
 	return reach < sample->nr_kernel ? reach : 0;
 }
 
+/*
+ * A tick may find a waiter deep in the scheduler, which takes locks of its own. Returns the level
+ * at which the outermost locking code begins, or 0.
+ */
+static u32 find_outermost_lock(struct op_lock_names *names, const struct op_sample_record *sample)
+{
+	u32 level = sample->nr_kernel;
+
+	while (level && !(function_at(names, sample, level - 1, true)->roles & OP_ROLE_LOCKING))
+		level--;
+	while (level && function_at(names, sample, level - 1, true)->roles)
+		level--;
+	return level;
+}
+
 /* Returns how many inner frames belong to the locking code, and sets *@roles to what those do. */
 static u32 find_locking_code(struct op_lock_names *names, const struct op_lock_record *record,
 			     const struct op_sample_record *sample, unsigned int *roles)
@@ -122,7 +137,9 @@ static u32 find_locking_code(struct op_lock_names *names, const struct op_lock_r
 		starts = OP_ROLE_SPINS;
 	else if (record->event == OP_LOCK_HOLD && (record->flags & OP_LOCK_UNFINISHED))
 		starts = OP_ROLE_SLEEPS;
-	reach = MIN(reach, sample->nr_kernel);
+	if (is_tick && record->event == OP_LOCK_WAITER && record->type > OP_LOCK_RWLOCK_WRITE)
+		level = find_outermost_lock(names, sample);
+	reach = MIN(level + reach, sample->nr_kernel);
 	while (level < reach && !(function_at(names, sample, level, is_tick)->roles & starts))
 		level++;
 	*roles = 0;

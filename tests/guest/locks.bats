@@ -162,6 +162,8 @@ record() {
 		jq -r '[.rows[].holders[]] | [(map(select(.symbol == "[unknown]")), .) | map(.ns) | add // 0] | @tsv')
 	echo "# $unknown of $all ns are unknown" >&3
 	! judges_shares || at_least 85 $((all - unknown)) "$all"
+	# A tick may give a waiter its stack on the way into the scheduler.
+	opreport --locks --format=json | jq -e '[.rows[] | select(.type | test("mutex|rwsem")).waiters[].stack | index("schedule")] | any | not'
 }
 
 @test "a plain run that spins points to --locks, which refuses what it could not follow" {
