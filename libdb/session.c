@@ -94,6 +94,15 @@ bool op_session_has_flight(const struct op_session *session)
 	return false;
 }
 
+bool op_session_sees(const struct op_session *session, unsigned int sees)
+{
+	op_array_for_each(event, &session->events) {
+		if (event->sees & sees)
+			return true;
+	}
+	return false;
+}
+
 bool op_session_has_marker(const struct op_session *session, const char *kind)
 {
 	op_array_for_each(marker, &session->markers) {

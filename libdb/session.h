@@ -413,6 +413,8 @@ static inline bool op_marker_is_trigger(const struct op_marker_row *marker)
 	return !strcmp(marker->kind, OP_MARKER_TRIGGER);
 }
 
+/* Whether any event of @session has one of these bits of enum op_sight. */
+bool op_session_sees(const struct op_session *session, unsigned int sees);
 bool op_session_has_marker(const struct op_session *session, const char *kind);
 bool op_session_has_flight(const struct op_session *session);
 /* Finds what set off an incident. A flight recorder that was cut off counts as one at its end. */

@@ -24,7 +24,7 @@ _oprofile_candidates() {
 	*,--state=*) printf -- '--state=%s\n' running runnable asleep blocked ;;
 	*,--format=*) printf -- '--format=%s\n' text json csv folded callgrind pprof svg html firefox xml ;;
 	*,--*=*) ;;
-	*,*,-*) "$1" --help 2>&1 | sed -En 's/^ +(-., )?(--[a-z-]+=?).*/\2/p' ;;
+	*,*,-*) "$1" --help=all 2>&1 | sed -En 's/^ +(-., )?(--[a-z-]+=?).*/\2/p' ;;
 	opcontrol,-e,* | operf,-e,* | ocount,-e,* | optop,-e,* | ophelp,*) _oprofile_events ;;
 	opreport,*) [[ $COMP_LINE != *--diff* ]] || _oprofile_sessions ;;
 	esac

@@ -28,7 +28,7 @@ MANUAL = cat $(filter %.h2m,$^) >$@.include && \
 $(REPORT_TOOLS:%=$(O)/man/%.1): docs/man/reports.h2m
 $(O)/man/%.1: docs/man/%.h2m docs/man/common.h2m $(O)/bin/%
 	@mkdir -p $(@D)
-	$(MANUAL) $(O)/bin/$*
+	$(MANUAL) --help-option=--help=all $(O)/bin/$*
 
 $(O)/man/opguest.1: docs/man/opguest.h2m docs/man/common.h2m scripts/guest
 	@mkdir -p $(@D)

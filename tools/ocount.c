@@ -61,7 +61,8 @@ static const struct op_option options[] = {
 	{ 'c', "separate-cpu", NULL, "one count for each CPU" },
 	{ 'i', "time-interval", "MS[:TIMES]", "show and restart the counts this often" },
 	{ 'b', "brief-format", NULL, "lines of [CPU or TID,]EVENT,COUNT,PERCENT" },
-	{ 'f', "output-file", "FILE", "write there, not to standard output" },
+	{ 'f', "output", "FILE", "or --output-file: write there, not to standard output" },
+	{ 'f', "output-file", "FILE", NULL },
 	{ 'V', "verbose", NULL, "show how the events are encoded" },
 	{}
 };

@@ -27,12 +27,15 @@ struct gmon {
 	FILE *out;
 };
 
-static const struct op_option options[] = { { 'o', "output-filename", "FILE", "default: gmon.out" },
-					    { 't', "threshold", "PCT",
-					      "leave out functions below this share" },
-					    OP_QUERY_FILTER_OPTIONS,
-					    OP_QUERY_PLACE_OPTIONS,
-					    {} };
+static const struct op_option options[] = {
+	{ 'o', "output", "FILE", "or --output-filename; default: gmon.out" },
+	{ 'o', "output-filename", "FILE", NULL },
+	{ 't', "threshold", "PCT", "leave out functions below this share" },
+	OP_QUERY_FILTER_OPTIONS,
+	OP_QUERY_CLASSIC_OPTIONS,
+	OP_QUERY_PLACE_OPTIONS,
+	{}
+};
 
 static const struct op_program program = {
 	.name = "opgprof",

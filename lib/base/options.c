@@ -48,7 +48,7 @@ static void build_tables(const struct op_program *program, struct getopt_tables 
 		if (option->key < OP_FIRST_LONG_OPTION)
 			shorts += sprintf(shorts, "%c%.*s", option->key, has_value, "::");
 	}
-	*next++ = (struct option){ "help", no_argument, NULL, KEY_HELP };
+	*next++ = (struct option){ "help", optional_argument, NULL, KEY_HELP };
 	*next++ = (struct option){ "usage", no_argument, NULL, KEY_HELP };
 	*next++ = (struct option){ "version", no_argument, NULL, KEY_VERSION };
 	*next = (struct option){};
@@ -84,19 +84,39 @@ static void print_option(const struct op_option *option, FILE *out)
 	print_wrapped(option->help, width, out);
 }
 
-void op_options_print_help(const struct op_program *program, FILE *out)
+void op_options_print_help(const struct op_program *program, const char *topic, FILE *out)
 {
+	bool is_shown = !topic || strcmp(topic, "classic") != 0, has_classic = false;
+
 	fprintf(out, "Usage: %s %s\n%s", program->name, program->usage,
-		program->options[0].name ? "\n" : "");
+		program->options[0].name && is_shown ? "\n" : "");
 	for (const struct op_option *option = program->options; !is_end(option); option++) {
-		if (!option->name)
+		if (!option->name) {
+			has_classic |= option->key == OP_CLASSIC;
+			is_shown = option->key == OP_CLASSIC ? topic != NULL :
+							       !topic || !strcmp(topic, "all");
+		}
+		if (is_shown && !option->name)
 			fprintf(out, "\n%s:\n", option->help);
-		else if (option->help)
+		else if (is_shown && option->help)
 			print_option(option, out);
 	}
-	print_option(&(struct op_option){ '?', "help", NULL, "show this text" }, out);
+	print_option(
+		has_classic ?
+			&(struct op_option){ '?', "help", "[classic|all]",
+					     "show this text, OProfile's own options, or both" } :
+			&(struct op_option){ '?', "help", NULL, "show this text" },
+		out);
 	print_option(&(struct op_option){ 'v', "version", NULL, "show the version" }, out);
 	fprintf(out, "\nExamples:\n%s\n", program->examples);
+}
+
+static struct op_error *give_help(const struct op_program *program, const char *topic)
+{
+	if (topic && !op_list_has("classic,all", topic))
+		return op_error_new("--help does not know '%s'; choose from classic, all", topic);
+	op_options_print_help(program, topic, program->help_on_stderr ? stderr : stdout);
+	return NULL;
 }
 
 /* The short forms that a program has not taken for something else. */
@@ -132,7 +152,7 @@ struct op_error *op_options_parse(const struct op_program *program, int argc, ch
 
 		ret->done = key == KEY_HELP || key == KEY_VERSION;
 		if (key == KEY_HELP)
-			op_options_print_help(program, program->help_on_stderr ? stderr : stdout);
+			err = give_help(program, optarg);
 		else if (key == KEY_VERSION)
 			printf("%s: oprofile " OP_VERSION " (oprofile-ng)\n", program->name);
 		else if (key == '?')
@@ -145,7 +165,7 @@ struct op_error *op_options_parse(const struct op_program *program, int argc, ch
 				context,
 				&(struct op_argument){ key, option ? option->name : NULL, optarg });
 		if (ret->done)
-			return NULL;
+			return err;
 	}
 	if (program->runs_command && optind < argc)
 		ret->command = argv + optind;

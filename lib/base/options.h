@@ -10,8 +10,11 @@
 /* The key of an argument that is no option. */
 #define OP_OPERAND 1
 
+/* The options under a heading with this key are left to --help=classic. */
+#define OP_CLASSIC 2
+
 struct op_option {
-	int key; /* 0 for a heading, which is the @help */
+	int key; /* for a heading, which is the @help: 0 or OP_CLASSIC */
 	const char *name;
 	const char *value; /* its name in the help, in [brackets] if optional; NULL for none */
 	const char *help; /* NULL hides the option */
@@ -45,7 +48,8 @@ typedef struct op_error *op_option_handler(void *context, const struct op_argume
  */
 struct op_error *op_options_parse(const struct op_program *program, int argc, char **argv,
 				  op_option_handler *handler, void *context, struct op_parsed *ret);
-void op_options_print_help(const struct op_program *program, FILE *out);
+/* @topic is NULL for the everyday options, or "classic", or "all". */
+void op_options_print_help(const struct op_program *program, const char *topic, FILE *out);
 
 /* These two parse the argument's value, and fail unless it is from @min to @max. */
 struct op_error *op_argument_number(const struct op_argument *argument, u64 min, u64 max, u64 *ret);

@@ -231,6 +231,7 @@ static struct op_error *count_side(struct op_comparison *comparison, int side)
 		if (profile->event_classes.items[i] == wanted)
 			count_run(comparison, side, i, last[i], previous);
 	}
+	comparison->event_classes[side] = wanted;
 	for (u32 i = 0; i < comparison->table.count; i++)
 		op_estimate_add_empty_runs(&row_at(comparison, i)->sides[side],
 					   &comparison->total.sides[side]);

@@ -31,6 +31,7 @@ struct op_comparison {
 	const char *unit; /* "ms", or the name of an event */
 	struct op_compared total;
 	OP_ARRAY(struct op_compared *) rows; /* the marked ones first, then by size of change */
+	u32 event_classes[2]; /* those that are compared */
 	u32 *rows_by_function[2]; /* numbers in the table */
 	u32 *rows_by_sample[2];
 	struct op_table table;

@@ -86,6 +86,7 @@ void op_profile_deinit(struct op_profile *profile)
 	free(profile->timeline.run_starts);
 	free(profile->timeline.order);
 	free(profile->timeline.firsts);
+	op_table_clear(&profile->timeline.lives);
 	free(profile->wall.samples.items);
 	free(profile->selection.samples.items);
 	free(profile->selection.arcs.items);

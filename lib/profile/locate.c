@@ -9,6 +9,7 @@
 #include "lib/legacy/session.h"
 #include "lib/profile/locate.h"
 #include "lib/profile/session_path.h"
+#include "libdb/incidents.h"
 #include "libdb/reader.h"
 #include "libdb/session_dir.h"
 
@@ -152,4 +153,22 @@ struct op_error *op_sessions_read(const struct op_query *query, struct op_sessio
 				"error: no sample files found: profile specification too strict ?"),
 			"no session is left, or it holds no run");
 	return err;
+}
+
+char *op_session_word(const char *path)
+{
+	_cleanup_free_ char *folder = op_ends_with(path, "/" OP_DB_FILE) ?
+		strndup(path, strlen(path) - strlen("/" OP_DB_FILE)) :
+		strdup(path);
+	const char *name = folder ? op_base_name(folder) : "";
+	_cleanup_free_ char *found =
+		op_format("%s/samples/%s/" OP_DB_FILE, choose_dir(NULL, name, NULL), name);
+	struct stat ours, theirs;
+
+	if (!folder || !found)
+		return NULL;
+	if (strpbrk(name, ",*?[\\") || stat(path, &ours) < 0 || stat(found, &theirs) < 0 ||
+	    ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino)
+		return strdup(folder);
+	return op_format("%s%s", op_incident_number(name) ? "" : "session:", name);
 }

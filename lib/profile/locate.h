@@ -10,5 +10,10 @@
  * the query's notices say which.
  */
 struct op_error *op_sessions_read(const struct op_query *query, struct op_session *session);
+/*
+ * Returns the shortest word that names the session whose file is @path, or NULL without memory. The
+ * caller frees it.
+ */
+char *op_session_word(const char *path);
 
 #endif

@@ -5,8 +5,8 @@
 #include "lib/profile/warnings.h"
 
 #define MAX_OWN_PERCENT 5
-/* On an idle machine, a handful of samples would be a large share and mean nothing. */
-#define MIN_OWN_SAMPLES 20
+/* On an idle machine, what it takes to start would be a large share and mean nothing. */
+#define MIN_OWN_SAMPLES 100
 
 static const char *const own_commands[] = { "oprofiled", "opinspect", "operf", "optop" };
 
@@ -37,7 +37,7 @@ static u64 add_up_tasks(const struct op_profile *profile, u64 *by_task, u64 *nr_
 	u32 event_class = class_of_time(profile);
 	u64 busy = 0;
 
-	op_array_for_each(sample, &profile->session.samples) {
+	op_array_for_each(sample, &profile->selection.samples) {
 		enum op_context context = sample->flags & OP_CONTEXT_MASK;
 
 		if (profile->event_classes.items[sample->event] != event_class ||
@@ -77,6 +77,6 @@ void op_overhead_judge(struct op_profile *profile)
 	    op_percent(own, busy) >= op_percent(MIN_OWN_SAMPLES, nr_samples))
 		op_profile_warn(
 			profile,
-			"the profiler's own processes took %.1f%% of the busy time, above all %s; take fewer samples, or leave them out with --workload or --comm",
+			"the profiler's own processes took %.1f%% of the busy time shown, above all %s; take fewer samples, or leave them out with --workload or --comm",
 			op_percent(own, busy), own_commands[most]);
 }

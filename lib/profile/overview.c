@@ -15,6 +15,8 @@
 #define MIN_PACER_SAMPLES 20
 #define MIN_RATE_SHARE 0.25
 #define MAX_UNEVEN_PERCENT 3
+#define MAX_MISPLACED_PERCENT 3
+#define MIN_MISPLACED_SAMPLES 20
 
 struct pacing {
 	u64 own; /* the pacer's samples of itself */
@@ -163,14 +165,15 @@ static void judge_loss(struct op_profile *profile, const char *cause, u64 sample
 		return;
 	}
 	profile->overview.lost += samples;
+	/* The header has their number in any case. */
+	if (samples * 1000 < profile->overview.taken)
+		return;
 	if (!strcmp(cause, "cpu_buffer_overflow"))
 		cure = "; raise --cpu-buffer-size, or lower --frequency or --callgraph";
 	else if (!strcmp(cause, "ring_overflow"))
 		cure = "; raise kernel.perf_event_mlock_kb, take fewer samples, or give operf --unwind=fp";
 	else if (!strcmp(cause, "perf_record_overflow"))
 		cure = "; give perf record more --mmap-pages, or a lower rate";
-	else if (samples * 1000 < profile->overview.taken)
-		return;
 	op_profile_warn_about(
 		profile, cause, "%" PRIu64 " samples (%.1f%%) were lost to %s%s", samples,
 		100 * (double)samples / (double)MAX(profile->overview.taken, 1), cause, cure);
@@ -189,7 +192,7 @@ static void judge_losses(struct op_profile *profile)
 	}
 }
 
-static bool is_blind(const struct op_profile *profile, const struct op_event_row *event)
+bool op_event_is_blind(const struct op_profile *profile, const struct op_event_row *event)
 {
 	const struct op_contexts *contexts = &op_event_total_of(profile, event)->contexts;
 
@@ -209,19 +212,54 @@ static bool is_about_cpu(const struct op_profile *profile)
 		!(profile->query->states || op_query_has(profile->query, OP_REPORT_MARKS_IDLE));
 }
 
+static void judge_blind_spot(struct op_profile *profile, const struct op_event_row *event)
+{
+	const struct op_run *run = &profile->session.runs.items[event->run];
+	u32 event_class = profile->event_classes.items[event - profile->session.events.items];
+	_cleanup_free_ bool *enables = calloc(profile->functions.count + 1, sizeof(bool));
+	u64 busy = 0, misplaced = 0;
+
+	profile->no_memory |= !enables;
+	if (!enables)
+		return;
+	for (size_t i = 0; i < profile->functions.count; i++)
+		enables[i] = enables_interrupts(profile->functions.items[i].symbol.name);
+	op_array_for_each(sample, &profile->selection.samples) {
+		if (profile->event_classes.items[sample->event] != event_class ||
+		    (sample->flags & OP_CONTEXT_MASK) == OP_CONTEXT_IDLE)
+			continue;
+		busy += sample->count;
+		if (enables[op_frame_site(profile, sample->frame)->function])
+			misplaced += sample->count;
+	}
+	if (misplaced >= MIN_MISPLACED_SAMPLES &&
+	    op_percent(misplaced, busy) > MAX_MISPLACED_PERCENT)
+		op_profile_warn(
+			profile,
+			"blind spot: %.0f%% of the busy samples are where interrupts come back on, as in _raw_spin_unlock_irqrestore. That time belongs to the code before, which %s cannot see%s",
+			op_percent(misplaced, busy), event->count ? event->name : run->sampler,
+			strcmp(run->machine, "x86_64") != 0 ?
+				"" :
+				"; opcontrol --sampler=nmi-timer sees it");
+}
+
+void op_overview_judge_selection(struct op_profile *profile)
+{
+	if (!is_about_cpu(profile) || !op_query_is_of_samples(profile->query))
+		return;
+	op_overhead_judge(profile);
+	for (u32 i = 0; i < profile->session.events.count; i++) {
+		if (profile->event_classes.items[i] == i &&
+		    op_event_is_blind(profile, &profile->session.events.items[i]))
+			judge_blind_spot(profile, &profile->session.events.items[i]);
+	}
+}
+
 static void judge_event(struct op_profile *profile, const struct op_event_row *event)
 {
 	const struct op_run *run = &profile->session.runs.items[event->run];
 	double cpu_ns = (double)MAX(run->cpu_ns, 1);
 
-	if (is_about_cpu(profile) && is_blind(profile, event))
-		op_profile_warn(
-			profile,
-			"blind spot: %s cannot see code that runs with interrupts off, and charges its time to where they come back on, such as _raw_spin_unlock_irqrestore%s",
-			event->count ? event->name : run->sampler,
-			strcmp(run->machine, "x86_64") != 0 ?
-				"" :
-				"; opcontrol --sampler=nmi-timer sees it");
 	if (event->throttled_ns)
 		op_profile_warn(
 			profile,
@@ -253,20 +291,18 @@ static void judge_rate(struct op_profile *profile, u32 event_class)
 		op_profile_warn(
 			profile,
 			"%s reached less than a quarter of the rate asked for, %.0f of %.0f Hz; times are by the rate reached",
-			event->name, reached, asked);
+			op_event_is_timer(event) ? "the timer" : event->name, reached, asked);
 }
 
 static void judge_run(struct op_profile *profile, const struct op_run *run)
 {
-	if (run->in_progress)
-		op_profile_warn(
-			profile,
-			"the session is still being recorded; 'opcontrol --dump' brings it up to date");
-	else if (!run->finished && op_session_has_marker(&profile->session, OP_MARKER_REST))
+	bool is_cut_off = !run->finished && !run->in_progress;
+
+	if (is_cut_off && op_session_has_marker(&profile->session, OP_MARKER_REST))
 		op_profile_warn(
 			profile,
 			"the session is incomplete: it ends where the machine became idle, and its recorder was cut off at some later time");
-	else if (!run->finished)
+	else if (is_cut_off)
 		op_profile_warn(
 			profile,
 			"the session is incomplete: its recorder ended abruptly, and up to %s at its end %s missing",
@@ -322,8 +358,6 @@ void op_overview_compute(struct op_profile *profile)
 		judge_rate(profile, i);
 	}
 	judge_evenness(profile);
-	if (is_about_cpu(profile))
-		op_overhead_judge(profile);
 	op_array_for_each(note, &profile->session.notes)
 		op_profile_warn_of_note(profile, *note);
 	if (overview->taken != overview->stored + overview->lost)

@@ -277,6 +277,7 @@ struct op_timeline {
 	s64 *run_starts; /* and the end of the last run */
 	u32 *order; /* the indexes of the session's times, by sample */
 	u32 *firsts; /* where each sample's begin in @order, and where the last one's end */
+	struct op_table lives; /* of threads, if the session has their totals */
 };
 
 /* The weights of one class's samples, whether or not they are selected. */

@@ -60,7 +60,10 @@ enum op_query_option {
 	{ OP_QUERY_WORKLOAD, "workload", NULL, "only the recorded command and its children" }, \
 	{ OP_QUERY_UNDER, "under", "FUNC", "only samples with FUNC on the stack; may be repeated" }, \
 	{ 'i', "include-symbols", "LIST", "only these functions, by names or globs" }, \
-	{ 'e', "exclude-symbols", "LIST", "not these functions" }, \
+	{ 'e', "exclude-symbols", "LIST", "not these functions" }
+
+#define OP_QUERY_CLASSIC_OPTIONS \
+	{ OP_CLASSIC, .help = "Which samples, as OProfile chose them" }, \
 	{ 'x', "exclude-dependent", NULL, "not what --separate filed under an application" }, \
 	{ 'm', "merge", "LIST", "add up by cpu, lib, tid, tgid, unitmask or all" }, \
 	{ 'D', "demangle", "HOW", "normal (default), none or smart" }

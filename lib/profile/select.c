@@ -12,6 +12,7 @@
 #include "lib/profile/memory.h"
 #include "lib/profile/names.h"
 #include "lib/profile/overhead.h"
+#include "lib/profile/overview.h"
 #include "lib/profile/select.h"
 #include "lib/profile/spans.h"
 #include "lib/profile/stacks.h"
@@ -357,7 +358,8 @@ static struct op_error *select_by_rows(struct op_profile *profile)
 	    !copy_if(&selector, &session->samples, &profile->selection.samples,
 		     is_memory_and_asked_for))
 		return op_error_no_memory();
-	if (profile->query->of_locks || profile->query->of_memory)
+	if (profile->query->of_locks || profile->query->of_memory ||
+	    !(profile->query->states || op_query_has(profile->query, OP_REPORT_WALL_TIME_TOO)))
 		return NULL;
 	return select_wall_time(&selector) ? NULL : op_error_no_memory();
 }
@@ -459,6 +461,8 @@ static struct op_error *nothing_selected(const struct op_profile *profile)
 				    op_session_field(&profile->session));
 	if (op_query_filters_calls(query))
 		err = op_error_hint(err, "those calls may only have waited; add --waits");
+	else if (profile->wall.is_recorded && op_query_is_of_samples(query))
+		err = op_error_hint(err, "what you look for may only have waited; add --waits");
 	if (query->workload_only)
 		err = op_error_hint(
 			err,
@@ -516,6 +520,8 @@ struct op_error *op_profile_select(struct op_profile *profile)
 	err = err ?: op_names_finish(profile) ? NULL : op_error_no_memory();
 	err = err ?: select_by_function(profile);
 	err = err ?: op_stacks_count_cuts(profile);
+	if (!err)
+		op_overview_judge_selection(profile);
 	op_warnings_sum_up(profile);
 	op_progress_clear();
 	return err;

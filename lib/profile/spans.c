@@ -3,15 +3,6 @@
 #include "lib/base/text.h"
 #include "lib/profile/spans.h"
 
-bool op_session_sees(const struct op_session *session, unsigned int sees)
-{
-	op_array_for_each(event, &session->events) {
-		if (event->sees & sees)
-			return true;
-	}
-	return false;
-}
-
 /* A task's spans move with its thread. The others stay on their CPU. */
 static u64 owner_of(const struct op_session *session, const struct op_time_row *time,
 		    enum op_context context)

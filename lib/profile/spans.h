@@ -8,8 +8,6 @@
 
 #include "lib/profile/profile.h"
 
-/* Whether any event of @session has one of these bits of enum op_sight. */
-bool op_session_sees(const struct op_session *session, unsigned int sees);
 /* Makes profile->spans from the session's times. Returns false without memory. */
 bool op_spans_index(struct op_profile *profile);
 /* Finds the times that --during and --slower-than let pass. Fails if there are no such calls. */

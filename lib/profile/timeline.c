@@ -47,6 +47,71 @@ static void index_times(struct op_profile *profile)
 		timeline->order[timeline->firsts[session->times.items[i].sample + 1]++] = (u32)i;
 }
 
+/* From the first to the last moment in which a thread was seen. */
+struct life {
+	struct {
+		u32 run;
+		u32 tid;
+	} key;
+	struct op_slice seen; /* since the start of the run */
+};
+
+static struct life life_of(const struct op_session *session, u32 sample)
+{
+	return (struct life){
+		.key = { run_of(session, sample),
+			 session->tasks.items[session->samples.items[sample].task].tid }
+	};
+}
+
+static s64 length_of(const struct op_event_row *event, const struct op_time_row *time)
+{
+	return op_event_is_of_waits(event) && !op_event_is_of_memory(event) ?
+		(s64)MIN(time->weight, (u64)time->time_ns) :
+		0;
+}
+
+static bool find_lives(struct op_profile *profile)
+{
+	const struct op_session *session = &profile->session;
+	struct op_timeline *timeline = &profile->timeline;
+
+	timeline->lives = OP_TABLE(struct life);
+	for (u32 i = 0; i < session->samples.count; i++) {
+		const struct op_event_row *event =
+			&session->events.items[session->samples.items[i].event];
+		struct life *life, wanted = life_of(session, i);
+
+		if (op_event_is_of_waits(event) &&
+		    (!op_event_is_of_states(event) || (event->sees & OP_SEES_TOTALS)))
+			continue;
+		life = op_table_get(&timeline->lives, &wanted.key);
+		if (!life)
+			return false;
+		for (u32 at = timeline->firsts[i]; at < timeline->firsts[i + 1]; at++) {
+			const struct op_time_row *time = &session->times.items[timeline->order[at]];
+			s64 start = time->time_ns - length_of(event, time);
+
+			life->seen.from = life->seen.to ? MIN(life->seen.from, start) : start;
+			life->seen.to = MAX(life->seen.to, time->time_ns + 1);
+		}
+	}
+	return true;
+}
+
+bool op_timeline_life(const struct op_profile *profile, const struct op_sample_row *row,
+		      struct op_slice *ret)
+{
+	struct life wanted = life_of(&profile->session, row->stored_row);
+	const struct life *life = op_table_find(&profile->timeline.lives, &wanted.key);
+	const s64 *run = &profile->timeline.run_starts[wanted.key.run];
+
+	*ret = life && life->seen.to ?
+		(struct op_slice){ run[0] + life->seen.from, run[0] + life->seen.to } :
+		(struct op_slice){ run[0], run[1] };
+	return life && life->seen.to;
+}
+
 struct op_slice op_timeline_slice(const struct op_profile *profile)
 {
 	struct op_slice slice = profile->query->slice;
@@ -107,6 +172,8 @@ struct op_error *op_timeline_build(struct op_profile *profile)
 		session->samples.items[i].stored_row = i;
 	place_runs(profile);
 	index_times(profile);
+	if (op_session_sees(session, OP_SEES_TOTALS) && !find_lives(profile))
+		return op_error_no_memory();
 	if (query->slice.from > 0 && query->slice.from >= timeline->length &&
 	    !op_query_has(query, OP_REPORT_MAY_BE_EMPTY))
 		return op_error_hint(op_error_new("--time starts after the session's end"),
@@ -130,7 +197,7 @@ static struct op_occurrence clip(struct op_occurrence whole, struct op_slice sli
 
 /*
  * Lists what lies in the slice, with the weights that are stored, and adds up all of them in
- * *@total. What is left of a thread's total has no time of its own, and is spread over its run.
+ * *@total. What is left of a thread's total has no time of its own, and is spread over its life.
  */
 static bool list(const struct op_profile *profile, const struct op_sample_row *row,
 		 op_occurrences *ret, double *total)
@@ -146,16 +213,18 @@ static bool list(const struct op_profile *profile, const struct op_sample_row *r
 	ret->count = 0;
 	*total = 0;
 	if (event->sees & OP_SEES_TOTALS) {
+		struct op_slice life;
+
 		*total = 1;
-		part = clip((struct op_occurrence){ run[0], run[1], 1, OP_NONE, OP_NONE }, slice);
+		op_timeline_life(profile, row, &life);
+		part = clip((struct op_occurrence){ life.from, life.to, 1, OP_NONE, OP_NONE },
+			    slice);
 		return part.weight <= 0 || profile->spans.passes || op_array_push(ret, part);
 	}
 	for (u32 i = timeline->firsts[row->stored_row]; i < timeline->firsts[row->stored_row + 1];
 	     i++) {
 		const struct op_time_row *time = &session->times.items[timeline->order[i]];
-		s64 length = op_event_is_of_waits(event) && !op_event_is_of_memory(event) ?
-			(s64)MIN(time->weight, (u64)time->time_ns) :
-			0;
+		s64 length = length_of(event, time);
 		s64 end = run[0] + time->time_ns;
 
 		*total += (double)time->weight;

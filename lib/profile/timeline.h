@@ -30,6 +30,12 @@ bool op_timeline_occurrences(const struct op_profile *profile, const struct op_s
 /* The same for a row that has not been cut down to the query's slice. It lists only that part. */
 bool op_timeline_part_in_slice(const struct op_profile *profile, const struct op_sample_row *row,
 			       op_occurrences *ret);
+/*
+ * Gives the time in which the thread of @row was seen. If it never was, this gives the whole run
+ * and returns false.
+ */
+bool op_timeline_life(const struct op_profile *profile, const struct op_sample_row *row,
+		      struct op_slice *ret);
 /* Returns the part of the session's time that the query asks for. */
 struct op_slice op_timeline_slice(const struct op_profile *profile);
 /* This one also works for a profile without times. */

@@ -138,8 +138,7 @@ struct op_error *op_render_comparison(const struct op_comparison *comparison,
 	return NULL;
 }
 
-json_t *op_comparison_row_json(const struct op_comparison *comparison,
-			       const struct op_compared *row)
+static json_t *row_json(const struct op_comparison *comparison, const struct op_compared *row)
 {
 	json_t *object =
 		json_pack("{sf sf sf sf sf sf sf si}", "before", op_estimate_mean(&row->sides[0]),
@@ -168,12 +167,12 @@ struct op_error *op_render_comparison_json(const struct op_comparison *compariso
 
 	op_array_for_each(row, &comparison->rows)
 		profiles->no_memory |= is_shown(comparison, *row, view) &&
-			json_array_append_new(rows, op_comparison_row_json(comparison, *row));
+			json_array_append_new(rows, row_json(comparison, *row));
 	return op_json_print(
 		json_pack("{so so so sb sb so so}", "before", op_json_header(&profiles[0]), "after",
 			  op_json_header(&profiles[1]), "unit", op_json_text(comparison->unit),
 			  "per_operation", comparison->operations[0] != 0, "spread_known",
 			  knows_spread(comparison), "total",
-			  op_comparison_row_json(comparison, &comparison->total), "rows", rows),
+			  row_json(comparison, &comparison->total), "rows", rows),
 		view->out);
 }

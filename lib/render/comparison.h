@@ -17,8 +17,5 @@ op_comparison_renderer op_render_latency_diff, op_render_latency_diff_json;
 
 /* Prints the headers and warnings of both profiles, and says what the intervals rest on. */
 void op_comparison_print_header(const struct op_comparison *comparison, FILE *out);
-/* Returns a new JSON object for @row, or NULL without memory. */
-json_t *op_comparison_row_json(const struct op_comparison *comparison,
-			       const struct op_compared *row);
 
 #endif

@@ -4,6 +4,7 @@
 #include "lib/events/sources.h"
 #include "lib/profile/contexts.h"
 #include "lib/profile/memory.h"
+#include "lib/profile/overview.h"
 #include "lib/profile/timeline.h"
 #include "lib/profile/wall_sample.h"
 #include "lib/profile/warnings.h"
@@ -49,7 +50,7 @@ static void print_session(const struct op_profile *profile, const struct op_run 
 
 	fprintf(out, "%sSession:  ", prefix);
 	op_print_text(out, run->path);
-	fputs(", recorded ", out);
+	fputs(run->in_progress ? ", still being recorded; last written " : ", recorded ", out);
 	if (op_query_has(profile->query, OP_REPORT_KEPT))
 		op_print_date(run->updated, out);
 	else
@@ -171,6 +172,8 @@ static void print_contexts(const struct op_profile *profile, u32 event_class, bo
 		idle < 0 ? op_context_percent(total, contexts->in[OP_CONTEXT_IDLE]) : 100 * idle);
 	if (contexts->irqs_off)
 		fprintf(out, "; irqs-off %.1f%%", op_context_percent(total, contexts->irqs_off));
+	else if (op_event_is_blind(profile, &profile->session.events.items[event_class]))
+		fputs("; irqs-off unknown", out);
 	if (profile->session.events.items[event_class].unit == OP_UNIT_CYCLES && idle < 0)
 		fputs("; of cycles, which a halted CPU does not count", out);
 	fputc('\n', out);

@@ -19,8 +19,9 @@
 
 EMBED(op_page_style, page.css);
 EMBED(op_page_body, page.html);
-EMBED(op_page_script, model.js, times.js, boxes.js, changes.js, address.js, elements.js, flame.js,
-      strips.js, calls.js, functions.js, details.js, controls.js, main.js);
+EMBED(op_page_script, model.js, times.js, boxes.js, statistics.js, changes.js, address.js,
+      elements.js, flame.js, strips.js, calls.js, functions.js, code.js, details.js, stalls.js,
+      controls.js, main.js);
 
 struct page {
 	const struct op_comparison *comparison; /* or NULL */
@@ -30,6 +31,9 @@ struct page {
 	json_t *functions;
 	json_t *samples;
 	json_t *wakers;
+	json_t *waiters;
+	json_t *offsets; /* or NULL, without listings */
+	json_t *runs; /* or NULL, unless it is a comparison */
 	bool failed;
 	size_t nr_rows;
 };
@@ -59,7 +63,11 @@ static u32 label_number(struct page *page, const char *text)
 static void add_label(struct page *page, struct op_profile *profile, const struct op_key *key,
 		      enum op_axis axis)
 {
-	add_number(page, page->samples, label_number(page, op_key_text(profile, key, axis, false)));
+	bool has_none = axis == OP_BY_CPU && key->cpu == OP_NONE;
+
+	add_number(
+		page, page->samples,
+		label_number(page, has_none ? "unknown" : op_key_text(profile, key, axis, false)));
 }
 
 static void set_function(struct page *page, size_t number, const char *name, const char *image,
@@ -89,6 +97,9 @@ static void add_functions(struct page *page, struct op_profile *profile, int sid
 		set_function(page, number,
 			     row ? row->key[OP_BY_SYMBOL] : op_function_label(profile, function),
 			     row ? row->key[OP_BY_IMAGE] : image->name, image->row.kind);
+		if (!row && function->inlined)
+			json_object_set_new(json_array_get(page->functions, i), "inlined",
+					    json_true());
 	}
 }
 
@@ -125,6 +136,33 @@ static void add_waker(struct page *page, struct op_profile *profile, int side,
 		   frame_number(page, profile, side, detail->cause_frame, known));
 }
 
+/* The same for the waiter whom a lock's holder has kept waiting. */
+static void add_waiter(struct page *page, struct op_profile *profile,
+		       const struct op_sample_row *sample, u32 *known)
+{
+	const struct op_sample_row *stored = &profile->session.samples.items[sample->stored_row];
+
+	if (page->comparison || !profile->session.with_times ||
+	    !op_sample_is_of_holder(profile, sample))
+		return;
+	add_number(page, page->waiters, (s64)page->nr_rows);
+	add_number(page, page->waiters,
+		   label_number(page, profile->session.tasks.items[stored->task].command));
+	add_number(page, page->waiters, frame_number(page, profile, 0, stored->frame, known));
+}
+
+/* Listings are found by the start of their function, as names may repeat. */
+static void add_offset(struct page *page, const struct op_profile *profile, u32 frame)
+{
+	const struct op_site *site = op_frame_site(profile, frame);
+	const struct op_symbol_row *host = &profile->functions.items[site->host].symbol;
+	json_t *function = json_array_get(page->functions, site->host);
+
+	add_number(page, page->offsets, host->name ? (u32)(site->address - host->address) : 0);
+	if (!json_object_get(function, "start"))
+		json_object_set_new(function, "start", json_sprintf("%" PRIx64, host->address));
+}
+
 static void add_amount(struct page *page, const struct op_sample_row *sample, int side,
 		       bool is_time)
 {
@@ -138,22 +176,6 @@ static void add_amount(struct page *page, const struct op_sample_row *sample, in
 					json_real((double)op_sample_weight(sample) * scale)) != 0;
 	else
 		add_number(page, page->samples, (s64)op_sample_weight(sample));
-}
-
-/* An inlined function has no listing of its own, and is looked for in others by its raw name. */
-static void mark_inlined(struct page *page, struct op_profile *profile, u32 frame)
-{
-	for (; frame != OP_NONE && op_frame_function(profile, frame)->inlined;
-	     frame = op_frame_caller(profile, frame)) {
-		const struct op_site *site = op_frame_site(profile, frame);
-		json_t *function = json_array_get(page->functions, site->function);
-
-		if (!json_object_get(function, "inlined"))
-			json_object_set_new(
-				function, "inlined",
-				op_json_text(profile->functions.items[site->function].symbol.name ?:
-						     ""));
-	}
 }
 
 /* Each group of memory is an event of its own, so that the page never adds them up. */
@@ -186,9 +208,12 @@ static void add_row(struct page *page, struct op_profile *profile, int side,
 	bool is_time =
 		op_event_is_of_waits(&profile->session.events.items[sample->event]) && !is_memory;
 
-	if (!page->comparison)
-		mark_inlined(page, profile, sample->frame);
 	add_waker(page, profile, side, sample, known);
+	add_waiter(page, profile, sample, known);
+	if (page->offsets)
+		add_offset(page, profile, sample->frame);
+	if (page->runs)
+		add_number(page, page->runs, sample->event);
 	add_number(page, page->samples, frame_number(page, profile, side, sample->frame, known));
 	if (is_memory) {
 		add_memory_labels(page, profile, sample);
@@ -245,8 +270,19 @@ static struct op_error *render(json_t *data, struct op_profile *profiles,
 			       const struct op_comparison *comparison, FILE *out)
 {
 	const struct op_table keys = { .key_size = sizeof(u64), .entry_size = sizeof(u64) };
-	struct page page = { comparison,   keys,  keys, json_array(), json_array(), json_array(),
-			     json_array(), !data, 0 };
+	struct page page = { .comparison = comparison,
+			     .frames = keys,
+			     .labels = keys,
+			     .names = json_array(),
+			     .functions = json_array(),
+			     .samples = json_array(),
+			     .wakers = json_array(),
+			     .waiters = json_array(),
+			     .offsets = json_array_size(json_object_get(data, "listings")) ?
+				     json_array() :
+				     NULL,
+			     .runs = comparison ? json_array() : NULL,
+			     .failed = !data };
 	json_t *frames = json_array();
 
 	for (int side = 0; side <= !!comparison; side++)
@@ -259,9 +295,11 @@ static struct op_error *render(json_t *data, struct op_profile *profiles,
 	}
 	page.failed |=
 		json_object_update_new(data,
-				       json_pack("{so so so so so}", "wakers", page.wakers,
-						 "labels", page.names, "functions", page.functions,
-						 "frames", frames, "samples", page.samples)) != 0;
+				       json_pack("{so so so* so* so so so so}", "wakers",
+						 page.wakers, "waiters", page.waiters, "offsets",
+						 page.offsets, "runs", page.runs, "labels",
+						 page.names, "functions", page.functions, "frames",
+						 frames, "samples", page.samples)) != 0;
 	if (!page.failed)
 		print_page(data, out);
 	json_decref(data);
@@ -284,30 +322,39 @@ struct op_error *op_render_html(struct op_profile *profile, const struct op_view
 		      profile, NULL, view->out);
 }
 
+/* For each run of a side, its number in the rows and what one sample adds to that side's mean. */
+static json_t *list_runs(const struct op_comparison *comparison, int side)
+{
+	const struct op_profile *profile = &comparison->profiles[side];
+	json_t *runs = json_array();
+
+	for (u32 i = 0; i < profile->session.events.count; i++) {
+		if (profile->event_classes.items[i] == comparison->event_classes[side])
+			comparison->profiles->no_memory |=
+				json_array_append_new(
+					runs,
+					json_pack("[If]", (json_int_t)i,
+						  op_comparison_scale(comparison, side, i))) != 0;
+	}
+	return runs;
+}
+
 struct op_error *op_render_comparison_html(const struct op_comparison *comparison,
 					   const struct op_view *view)
 {
 	_cleanup_free_ char *header = NULL;
 	struct op_text text;
-	json_t *changes;
 
 	if (op_text_open(&text))
 		op_comparison_print_header(comparison, text.out);
 	header = op_text_close(&text);
 	if (!header)
 		return op_error_no_memory();
-	changes = json_pack("[o]", op_comparison_row_json(comparison, &comparison->total));
-	op_array_for_each(row, &comparison->rows) {
-		json_t *change = op_comparison_row_json(comparison, *row);
-
-		json_object_set_new(change, "id",
-				    json_integer(op_table_number(&comparison->table, *row)));
-		comparison->profiles->no_memory |= json_array_append_new(changes, change) != 0;
-	}
 	return render(
-		json_pack("{ss s[] so sn so so s[] so}", "header", header, "calls", "filters",
+		json_pack("{ss s[] so sn so so s[] s[oo]}", "header", header, "calls", "filters",
 			  op_json_text(view->filters ?: ""), "timeline", "command",
 			  op_json_text(op_profile_last_run(&comparison->profiles[1])->command),
-			  "unit", op_json_text(comparison->unit), "listings", "changes", changes),
+			  "unit", op_json_text(comparison->unit), "listings", "sides",
+			  list_runs(comparison, 0), list_runs(comparison, 1)),
 		comparison->profiles, comparison, view->out);
 }

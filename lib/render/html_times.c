@@ -10,6 +10,7 @@
 struct lists {
 	json_t *points;
 	json_t *spans;
+	json_t *timeless;
 	bool failed;
 };
 
@@ -69,11 +70,17 @@ json_t *op_page_timeline(struct op_profile *profile)
 
 	if (!session->times.count)
 		return json_null();
-	lists = (struct lists){ .points = json_array(), .spans = json_array() };
+	lists = (struct lists){ .points = json_array(),
+				.spans = json_array(),
+				.timeless = json_array() };
 	for (u32 i = 0; !lists.failed && i < profile->selection.samples.count; i++) {
 		const struct op_sample_row *row = &profile->selection.samples.items[i];
+		struct op_slice life;
 
 		lists.failed = !op_timeline_occurrences(profile, row, &occurrences);
+		if (occurrences.count && occurrences.items->time == OP_NONE &&
+		    !op_timeline_life(profile, row, &life))
+			add(&lists, lists.timeless, json_integer(i));
 		if (op_event_is_of_waits(
 			    &session->events.items[session->samples.items[row->stored_row].event]))
 			add_spans(&lists, i, &occurrences, op_sample_weight(row));
@@ -81,12 +88,12 @@ json_t *op_page_timeline(struct op_profile *profile)
 			add_points(&lists, i, &occurrences);
 	}
 	free(occurrences.items);
-	timeline =
-		json_pack("{sI sI sf so so so so}", "from", (json_int_t)slice.from / NSEC_PER_USEC,
-			  "to", (json_int_t)slice.to / NSEC_PER_USEC + 1, "period",
-			  op_sample_spacing_ns(profile) / NSEC_PER_USEC, "stalls",
-			  list_stalls(profile, &lists), "markers", op_json_markers(profile),
-			  "points", lists.points, "spans", lists.spans);
+	timeline = json_pack(
+		"{sI sI sf so so so so so}", "from", (json_int_t)slice.from / NSEC_PER_USEC, "to",
+		(json_int_t)slice.to / NSEC_PER_USEC + 1, "period",
+		op_sample_spacing_ns(profile) / NSEC_PER_USEC, "stalls",
+		list_stalls(profile, &lists), "markers", op_json_markers(profile), "points",
+		lists.points, "spans", lists.spans, "timeless", lists.timeless);
 	if (!lists.failed)
 		return timeline;
 	json_decref(timeline);

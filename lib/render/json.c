@@ -4,6 +4,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/names.h"
 #include "lib/profile/contexts.h"
+#include "lib/profile/overview.h"
 #include "lib/profile/timeline.h"
 #include "lib/profile/warnings.h"
 #include "lib/render/json.h"
@@ -81,14 +82,15 @@ static json_t *events(struct op_profile *profile)
 			continue;
 		json_array_append_new(
 			list,
-			json_pack("{so sI sf sf sf so so}", "name", op_json_text(total->label),
+			json_pack("{so sI sf sf sf so so sb}", "name", op_json_text(total->label),
 				  "period", (json_int_t)event->period, "rate",
 				  op_event_rate(profile, i), "throttled_seconds",
 				  total->throttled_ns / NSEC_PER_SEC, "starved_seconds",
 				  total->starved_ns / NSEC_PER_SEC, "busy_seconds",
 				  total->busy_ns ? json_real(total->busy_ns / NSEC_PER_SEC) :
 						   json_null(),
-				  "contexts", contexts(profile, &total->contexts)));
+				  "contexts", contexts(profile, &total->contexts),
+				  "irqs_off_unknown", op_event_is_blind(profile, event)));
 	}
 	return list;
 }
@@ -151,7 +153,7 @@ json_t *op_json_header(struct op_profile *profile)
 		json_array_append_new(warnings, op_json_text(*warning));
 	profile->warnings_shown = profile->warnings.count;
 	return json_pack(
-		"{so sI sI so so so so so so so so sI sf sI so sI sI so sI so so so}", "session",
+		"{so sI sI so so so so so so so so sI sf sI so sI sI so sI so so so sb}", "session",
 		op_json_text(run->path), "recorded", (json_int_t)run->updated, "age",
 		(json_int_t)(time(NULL) - run->updated), "command", op_json_text(run->command),
 		"kernel", op_json_text(run->kernel), "host", op_json_text(run->host), "sampler",
@@ -164,7 +166,7 @@ json_t *op_json_header(struct op_profile *profile)
 		"contexts", contexts(profile, op_main_contexts(profile)), "runs",
 		(json_int_t)profile->session.runs.count, "user_stacks",
 		user_stacks(&profile->selection), "markers", op_json_markers(profile), "warnings",
-		warnings);
+		warnings, "in_progress", run->in_progress);
 }
 
 int op_json_add_axis(json_t *object, struct op_profile *profile, const struct op_key *key,

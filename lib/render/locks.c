@@ -102,14 +102,16 @@ static bool is_much_sampled(const struct op_lock_row *row)
 	return op_percent(row->spin_ns, row->waiters.ns) >= MIN_REMARK_PERCENT;
 }
 
-static void print_figures(const struct op_lock_row *row, FILE *out)
+const char *op_lock_figures_text(char text[OP_LOCK_FIGURES_SIZE], const struct op_lock_row *row)
 {
 	char time[OP_AMOUNT_SIZE + 1] = "~", count[OP_AMOUNT_SIZE], longest[OP_AMOUNT_SIZE];
 
 	op_duration_text(time + 1, row->waiters.ns);
 	snprintf(count, sizeof(count), "%s%" PRIu64, row->has_sampled_waits ? "~" : "", row->count);
-	fprintf(out, "%9s %8s %9s  ", time + !is_much_sampled(row), row->count ? count : "-",
-		row->count ? op_duration_text(longest, row->longest) : "-");
+	snprintf(text, OP_LOCK_FIGURES_SIZE, "%9s %8s %9s  ", time + !is_much_sampled(row),
+		 row->count ? count : "-",
+		 row->count ? op_duration_text(longest, row->longest) : "-");
+	return text;
 }
 
 /* Prints a remark about @ns, if that is enough of all the waiting. */
@@ -197,7 +199,8 @@ static size_t print_table(const struct op_lock_tally *tally, const struct op_vie
 		print_cells(tally->profile, NULL, widths, view->out);
 	}
 	for (size_t i = 0; i < shown; i++) {
-		print_figures(&tally->rows.items[i], view->out);
+		fputs(op_lock_figures_text((char[OP_LOCK_FIGURES_SIZE]){}, &tally->rows.items[i]),
+		      view->out);
 		print_cells(tally->profile, &tally->rows.items[i], widths, view->out);
 	}
 	if (!view->no_header)

@@ -2,7 +2,11 @@
 #ifndef OP_RENDER_LOCKS_H
 #define OP_RENDER_LOCKS_H
 
+#include "lib/profile/lock_tally.h"
+#include "lib/render/amount.h"
 #include "lib/render/view.h"
+
+#define OP_LOCK_FIGURES_SIZE (4 * OP_AMOUNT_SIZE)
 
 /*
  * Prints the first @limit locks that reach the view's threshold, without a header. Sets *@first,
@@ -10,5 +14,7 @@
  */
 struct op_error *op_locks_print(struct op_profile *profile, const struct op_view *view,
 				size_t limit, const char **first);
+/* The columns of the time, the count and the longest wait. */
+const char *op_lock_figures_text(char text[OP_LOCK_FIGURES_SIZE], const struct op_lock_row *row);
 
 #endif

@@ -8,6 +8,10 @@
 #include "lib/render/stalls.h"
 
 #define MAX_SHOWN 20
+#define MAX_GROUPS 10
+#define MAX_CALLERS 6
+#define CALLERS_IN_LINE 3
+#define INDENT "          "
 #define MENTIONED_NS (10 * NSEC_PER_MSEC)
 
 static const char *symbol_of(struct op_profile *profile, const struct op_stall *stall)
@@ -37,18 +41,30 @@ static struct op_error *find(struct op_profile *profile, op_stalls *ret)
 		"record with 'opcontrol --run' or 'opcontrol --start --timeline', and without --event");
 }
 
-/* A stack is shown once, under the longest stall that has it. */
-static void print_callers(struct op_profile *profile, const struct op_stall *stall,
-			  struct op_table *shown, FILE *out)
-{
-	u32 known = shown->count;
+/* Stalls that would look the same in the list, but for their times and CPUs. */
+struct group {
+	struct {
+		const char *command;
+		u32 irqs_off;
+		u32 functions[MAX_CALLERS + 1];
+	} key;
+	const struct op_stall *longest;
+	s64 shortest_ns;
+	s64 all_ns;
+	size_t count;
+};
 
-	op_stack_number(profile, shown, stall->frame);
-	for (u32 frame = op_frame_caller(profile, stall->frame);
-	     shown->count > known && frame != OP_NONE; frame = op_frame_caller(profile, frame)) {
-		fprintf(out, "%72s<- ", "");
+static void print_callers(struct op_profile *profile, const struct op_stall *stall, FILE *out)
+{
+	u32 frame = op_frame_caller(profile, stall->frame);
+
+	for (int i = 0; frame != OP_NONE; i++, frame = op_frame_caller(profile, frame)) {
+		if (i == MAX_CALLERS) {
+			fputs(" <- ...", out);
+			break;
+		}
+		fprintf(out, "%s <- ", i % CALLERS_IN_LINE ? "" : "\n" INDENT);
 		op_print_text(out, op_function_label(profile, op_frame_function(profile, frame)));
-		fputc('\n', out);
 	}
 }
 
@@ -66,7 +82,6 @@ static void print_row(struct op_profile *profile, const struct op_stall *stall, 
 	if (stall->row->lost_ns)
 		fprintf(out, " (and for %s the CPU did not run)",
 			op_duration_text(other, stall->row->lost_ns));
-	fputc('\n', out);
 }
 
 /* The threshold is a percentage of the longest stall. */
@@ -81,27 +96,77 @@ static size_t count_shown(const op_stalls *stalls, const struct op_view *view, s
 	return count;
 }
 
+static void add_to_group(struct op_profile *profile, struct op_table *groups,
+			 const struct op_stall *stall)
+{
+	struct group *group,
+		wanted = { .key = { command_of(profile, stall), stall->row->irqs_off, {} } };
+	u32 frame = stall->frame;
+
+	for (int i = 0; i <= MAX_CALLERS && frame != OP_NONE; i++) {
+		wanted.key.functions[i] = op_frame_site(profile, frame)->function + 1;
+		frame = op_frame_caller(profile, frame);
+	}
+	group = op_table_get(groups, &wanted.key);
+	profile->no_memory |= !group;
+	if (!group)
+		return;
+	group->longest = group->longest ?: stall;
+	group->shortest_ns = stall->row->ns;
+	group->all_ns += MIN(stall->row->ns, INT64_MAX - group->all_ns);
+	group->count++;
+}
+
+static void print_group(struct op_profile *profile, const struct group *group, FILE *out)
+{
+	char shortest[OP_AMOUNT_SIZE], all[OP_AMOUNT_SIZE];
+
+	print_row(profile, group->longest, out);
+	print_callers(profile, group->longest, out);
+	if (group->count > 1)
+		fprintf(out,
+			"\n" INDENT " the longest of %zu like it; the shortest took %s, and all %s",
+			group->count, op_duration_text(shortest, group->shortest_ns),
+			op_duration_text(all, group->all_ns));
+	fputc('\n', out);
+}
+
+static void print_groups(struct op_profile *profile, const op_stalls *stalls,
+			 const struct op_view *view)
+{
+	_cleanup_table_ struct op_table groups = OP_TABLE(struct group);
+	size_t left = stalls->count, count = count_shown(stalls, view, SIZE_MAX);
+	FILE *out = view->out;
+
+	for (size_t i = 0; i < count; i++)
+		add_to_group(profile, &groups, &stalls->items[i]);
+	op_header_print(profile, "", out);
+	op_warnings_print(profile, "", out);
+	fputs(count ? "\n start s    length      +/-     every  cpu  kind        command         function\n" :
+		      "\nNo CPU stalled for as long as two ticks.\n",
+	      out);
+	for (u32 i = 0; i < groups.count && (view->has_threshold || i < MAX_GROUPS); i++) {
+		const struct group *group = op_table_at(&groups, i);
+
+		print_group(profile, group, out);
+		left -= group->count;
+	}
+	if (left)
+		fprintf(out, "and %zu others; -t 0 has them too\n", left);
+	if (groups.count < count)
+		fputs("--no-header -t 0 lists each stall, and --format=json has whole stacks.\n",
+		      out);
+}
+
 static void print_list(struct op_profile *profile, const op_stalls *stalls,
 		       const struct op_view *view)
 {
-	_cleanup_table_ struct op_table stacks = OP_STACK_NUMBERS;
 	size_t shown = count_shown(stalls, view, MAX_SHOWN);
-	FILE *out = view->out;
 
-	if (!view->no_header) {
-		op_header_print(profile, "", out);
-		op_warnings_print(profile, "", out);
-		fputs(shown ? "\n start s    length      +/-     every  cpu  kind        command         function\n" :
-			      "\nNo CPU stalled for as long as two ticks.\n",
-		      out);
-	}
 	for (size_t i = 0; i < shown; i++) {
-		print_row(profile, &stalls->items[i], out);
-		if (!view->no_header)
-			print_callers(profile, &stalls->items[i], &stacks, out);
+		print_row(profile, &stalls->items[i], view->out);
+		fputc('\n', view->out);
 	}
-	if (shown < stalls->count && !view->no_header)
-		fprintf(out, "and %zu shorter ones; -t 0 lists them all\n", stalls->count - shown);
 }
 
 struct op_error *op_render_stalls(struct op_profile *profile, const struct op_view *view)
@@ -110,7 +175,7 @@ struct op_error *op_render_stalls(struct op_profile *profile, const struct op_vi
 	struct op_error *err = find(profile, &stalls);
 
 	if (!err)
-		print_list(profile, &stalls, view);
+		(view->no_header ? print_list : print_groups)(profile, &stalls, view);
 	free(stalls.items);
 	return err;
 }

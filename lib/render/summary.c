@@ -3,6 +3,7 @@
 #include "lib/profile/contexts.h"
 #include "lib/profile/field_filter.h"
 #include "lib/profile/load.h"
+#include "lib/profile/locate.h"
 #include "lib/profile/memory.h"
 #include "lib/profile/names.h"
 #include "lib/profile/select.h"
@@ -34,6 +35,7 @@
 #define MIN_KERNEL_PERCENT 20
 #define MAX_WAITER_PERCENT 75
 #define STEP_WIDTH 47
+#define MAX_STEPS 4
 
 struct summary {
 	struct op_tally functions;
@@ -132,17 +134,26 @@ static void print_functions(struct summary *summary)
 }
 
 /* The purpose is a comment, so that the whole line can be pasted into a shell. */
+static void print_command(struct summary *summary, const char *start, const char *where,
+			  const char *purpose)
+{
+	_cleanup_free_ char *command = op_format("%s%s ", start, where);
+
+	if (summary->steps == MAX_STEPS)
+		return;
+	fprintf(summary->out, "%-10s", summary->steps++ ? "" : "Next:");
+	op_print_padded(summary->out, command ?: "", STEP_WIDTH);
+	fprintf(summary->out, "# %s\n", purpose);
+}
+
 static void print_step(struct summary *summary, const char *option, const char *value,
 		       const char *purpose)
 {
 	_cleanup_free_ char *quoted =
 		value ? op_shell_quote((char *[]){ (char *)value, NULL }) : NULL;
-	_cleanup_free_ char *command =
-		op_format("opreport %s%s%s ", option, quoted ?: "", summary->where);
+	_cleanup_free_ char *command = op_format("opreport %s%s", option, quoted ?: "");
 
-	fprintf(summary->out, "%-10s", summary->steps++ ? "" : "Next:");
-	op_print_padded(summary->out, command ?: "", STEP_WIDTH);
-	fprintf(summary->out, "# %s\n", purpose);
+	print_command(summary, command ?: "", summary->where, purpose);
 }
 
 /* Returns the percentage of the samples that are in shown functions with that op_lock_role. */
@@ -208,6 +219,32 @@ static void print_advice(const struct summary *summary, const struct workload_ti
 			100 * workload->all / duration, is_from_perf ? "operf" : "opcontrol --run");
 }
 
+/* One step for each kind of finding. */
+static void print_steps_to_findings(struct summary *summary)
+{
+	const struct op_profile *profile = summary->functions.profile;
+
+	if (op_session_field(&profile->session))
+		print_step(summary, "--by=field,symbol", NULL, "the values of the field");
+	if (summary->top_allocator)
+		print_step(summary, "--memory --callers=", summary->top_allocator,
+			   "the paths that lead to its live memory");
+	if (summary->top_call)
+		print_step(summary, "--calls=", summary->top_call,
+			   "its lengths, and why the slow ones were slow");
+	if (op_session_sees(&profile->session, OP_SEES_REQUESTS))
+		print_step(summary, "--by=requester,symbol", NULL,
+			   "whom the deferred work was for");
+	if (summary->top_lock)
+		print_step(summary, "--locks=", summary->top_lock, "its waiters and holders");
+	if (summary->has_stalls)
+		print_step(summary, "--stalls", NULL, "when they came, and their stacks");
+	if (profile->wall.is_recorded)
+		print_step(summary, "--waits", NULL, "all waits, with their wakers");
+	if (op_session_has_marker(&profile->session, OP_MARKER_LOG))
+		print_step(summary, "--kernel-log", NULL, "what the kernel has said meanwhile");
+}
+
 static void print_steps_by_stacks(struct summary *summary, const struct workload_time *workload)
 {
 	size_t named = 0;
@@ -217,69 +254,36 @@ static void print_steps_by_stacks(struct summary *summary, const struct workload
 	if (named < summary->shown)
 		print_step(summary, "--callers=", function_at(summary, named)->name,
 			   "the paths that lead there");
-	if (100 * workload->in_kernel > MIN_KERNEL_PERCENT * workload->all)
-		print_step(summary, "--workload --kernel-only --by=origin", NULL,
-			   "user functions behind the kernel time");
 	/* A lock routine's main caller is often just another one. */
 	if (share_of_role(summary, OP_ROLE_LOCKING) >= MIN_LOCK_PERCENT)
 		print_step(summary, "-l --fold-locks", NULL,
 			   "with lock routines charged to their callers");
-	if (op_main_contexts(summary->functions.profile)->irqs_off)
-		print_step(summary, "--context=irqs-off --children", NULL,
-			   "what runs with interrupts off");
+	else if (summary->shown && 100 * workload->in_kernel > MIN_KERNEL_PERCENT * workload->all)
+		print_step(summary, "--workload --kernel-only --by=origin", NULL,
+			   "user functions behind the kernel time");
 }
 
-static void print_next_steps(struct summary *summary, const char *session_dir, const char *session)
+static void print_next_steps(struct summary *summary)
 {
 	const struct op_profile *profile = summary->functions.profile;
 	struct workload_time workload = time_of_workload(profile);
-	bool is_default =
-		!strcmp(session_dir, OP_LOCAL_SESSION_DIR) && !strcmp(session, OP_CURRENT);
-	_cleanup_free_ char *path = op_spec_is_path(session) ?
-		strdup(session) :
-		op_format("%s/samples/%s", session_dir, session);
-	_cleanup_free_ char *quoted = path ? op_shell_quote((char *[]){ path, NULL }) : NULL;
+	_cleanup_free_ char *word = op_session_word(op_profile_last_run(profile)->path);
+	_cleanup_free_ char *quoted = word ? op_shell_quote((char *[]){ word, NULL }) : NULL;
 	_cleanup_free_ char *where = op_format(" %s", quoted ?: "");
+	bool is_default = !where || !strcmp(where, " session:" OP_CURRENT);
 
-	summary->where = is_default || !where ? "" : where;
+	summary->where = is_default ? "" : where;
 	fputc('\n', summary->out);
 	print_advice(summary, &workload);
-	if (op_session_field(&profile->session))
-		print_step(summary, "--by=field,symbol", NULL, "the values of the field");
-	if (summary->top_allocator)
-		print_step(summary, "--memory --callers=", summary->top_allocator,
-			   "the paths that lead to its live memory");
-	if (profile->memory.step)
-		print_step(summary, "--memory --by=time", NULL, "when the live memory came");
-	if (summary->top_call)
-		print_step(summary, "--calls=", summary->top_call,
-			   "its lengths, and why the slow ones were slow");
-	if (op_session_sees(&profile->session, OP_SEES_REQUESTS))
-		print_step(summary, "--by=requester,symbol", NULL,
-			   "whom the deferred work was for");
-	if (summary->top_lock) {
-		print_step(summary, "--locks=", summary->top_lock, "its waiters and holders");
-		print_step(summary, "--locks --holders --children", NULL,
-			   "the code that held any lock");
-	}
-	if (profile->wall.is_recorded) {
-		print_step(summary, "--waits", NULL, "all waits, with their wakers");
-		print_step(summary, "--waits --children", NULL,
-			   "the functions that they are under");
-	}
-	if (op_session_has_flight(&profile->session))
-		print_step(summary, "--kernel-log", NULL, "what the kernel has said meanwhile");
-	if (summary->has_stalls)
-		print_step(summary, "--stalls", NULL, "when they came, and their stacks");
-	print_step(summary, "-l", NULL, "CPU samples of all functions");
+	print_steps_to_findings(summary);
 	if (op_profile_last_run(profile)->depth)
 		print_steps_by_stacks(summary, &workload);
+	print_command(summary, "optop", is_default ? " " OP_CURRENT : where, "browse all of it");
 	print_step(summary, "--format=html -o profile.html", NULL, "flame graph and timeline");
 	summary->where = NULL;
 }
 
-static struct op_error *print_summary(struct op_profile *profile, const char *session,
-				      const char *incident, FILE *out)
+static struct op_error *print_summary(struct op_profile *profile, const char *incident, FILE *out)
 {
 	struct summary summary = { .functions = { .profile = profile,
 						  .row_axes = OP_AXIS(SYMBOL),
@@ -296,7 +300,7 @@ static struct op_error *print_summary(struct op_profile *profile, const char *se
 		op_warnings_print(profile, "", out);
 		fputs(incident, out);
 		print_functions(&summary);
-		print_next_steps(&summary, profile->query->session_dir, session);
+		print_next_steps(&summary);
 	}
 	op_calls_deinit(&summary.calls);
 	op_tally_deinit(&summary.functions);
@@ -347,7 +351,7 @@ static struct op_error *print_memory(struct summary *summary, struct op_query *q
 
 /* The first screen of a session that has more than CPU samples. */
 static struct op_error *print_findings(struct op_profile *profile, struct op_query *query,
-				       const char *session, const char *incident, FILE *out)
+				       const char *incident, FILE *out)
 {
 	struct summary summary = { .functions.profile = profile, .out = out };
 	_cleanup_free_ char *stalls = NULL;
@@ -385,7 +389,7 @@ static struct op_error *print_findings(struct op_profile *profile, struct op_que
 	if (!err && profile->memory.step)
 		err = print_memory(&summary, query);
 	if (!err)
-		print_next_steps(&summary, query->session_dir, session);
+		print_next_steps(&summary);
 	return err;
 }
 
@@ -409,8 +413,8 @@ struct op_error *op_summary_print(const char *session_dir, const char *session, 
 		err = op_error_no_memory();
 	else if (!err)
 		err = profile.wall.is_recorded || profile.locks.is_recorded || profile.memory.step ?
-			print_findings(&profile, &query, session, incident, out) :
-			print_summary(&profile, session, incident, out);
+			print_findings(&profile, &query, incident, out) :
+			print_summary(&profile, incident, out);
 	op_spec_deinit(&query.spec);
 	return err;
 }

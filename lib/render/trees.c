@@ -77,6 +77,24 @@ static bool print_node(struct printer *printer, const struct op_node *node, cons
 	return whole;
 }
 
+/* The session knows the function, so something else than these samples has it. */
+static void explain_empty_tree(const struct op_profile *profile, FILE *out)
+{
+	const char *others[] = { profile->wall.is_recorded ? "--waits" : NULL,
+				 profile->locks.is_recorded ? "--locks" : NULL,
+				 profile->memory.step ? "--memory" : NULL };
+	bool has_other = false;
+
+	fputs("No sample shown has it on its stack.", out);
+	for (size_t i = 0; op_query_is_of_samples(profile->query) && i < ARRAY_SIZE(others); i++) {
+		if (others[i])
+			fprintf(out, "%s %s", has_other ? " or" : " It may not have run; add",
+				others[i]);
+		has_other |= others[i] != NULL;
+	}
+	fputs(has_other ? ".\n" : "\n", out);
+}
+
 struct op_error *op_tree_print(struct op_profile *profile, const struct op_view *view,
 			       const struct op_column *event, enum op_tree_shape shape,
 			       const bool *chosen)
@@ -92,6 +110,8 @@ struct op_error *op_tree_print(struct op_profile *profile, const struct op_view 
 	if (err)
 		return err;
 	root = op_tree_node(&tree, 0);
+	if (chosen && !root->total && !view->no_header)
+		explain_empty_tree(profile, view->out);
 	printer.least = view->has_threshold || view->threshold > 0 ?
 		view->threshold * (double)event->samples / 100 :
 		DEFAULT_THRESHOLD * (double)root->total / 100;
@@ -113,17 +133,16 @@ struct op_error *op_tree_print(struct op_profile *profile, const struct op_view 
 }
 
 static void print_title(struct op_profile *profile, const struct op_view *view,
-			const struct op_column *event)
+			const struct op_tally *events, const struct op_column *event)
 {
 	fprintf(view->out, "\n   share %8s  %s of ", op_amount_title(profile),
 		view->callers ? "callers" : "callees");
 	op_print_text(view->out, view->callers ?: view->callees);
-	fputs(", in ", view->out);
-	op_print_text(view->out, op_key_text(profile, &event->key, OP_BY_EVENT, false));
-	fputs(!op_query_is_of_samples(profile->query) || profile->overview.has_periods ?
-		      "\n" :
-		      " samples\n",
-	      view->out);
+	if (events->columns.count > 1 || !op_query_is_of_samples(profile->query)) {
+		fputs(", in ", view->out);
+		op_print_text(view->out, op_key_text(profile, &event->key, OP_BY_EVENT, false));
+	}
+	fputc('\n', view->out);
 }
 
 struct op_error *op_render_trees(struct op_profile *profile, const struct op_view *view)
@@ -142,7 +161,7 @@ struct op_error *op_render_trees(struct op_profile *profile, const struct op_vie
 	}
 	op_array_for_each(event, &events.columns) {
 		if (!err && !view->no_header)
-			print_title(profile, view, event);
+			print_title(profile, view, &events, event);
 		err = err ?:
 			    op_tree_print(profile, view, event,
 					  view->callers ? OP_TREE_CALLERS : OP_TREE_CALLEES, chosen);

@@ -30,14 +30,19 @@ static const char *place_text(struct op_profile *profile, const struct op_wait_r
 	return op_function_label(profile, op_frame_function(profile, row->heaviest->frame));
 }
 
+/* A row without a length is what is left of a state, and so no number of waits. */
+const char *op_wait_count_text(char text[OP_AMOUNT_SIZE], const struct op_wait_row *row)
+{
+	snprintf(text, OP_AMOUNT_SIZE, "%s%" PRIu64, row->is_estimated ? "~" : "", row->count);
+	return row->longest ? text : "-";
+}
+
 static void print_row(const struct printer *printer, const struct op_wait_row *row)
 {
 	char time[OP_AMOUNT_SIZE], count[OP_AMOUNT_SIZE], longest[OP_AMOUNT_SIZE];
 
-	snprintf(count, sizeof(count), "%s%" PRIu64, row->is_estimated ? "~" : "", row->count);
-	/* A row without a length is what is left of a state, and so no number of waits. */
 	fprintf(printer->out, "%9s %8s %9s  %-9s ", op_duration_text(time, row->ns),
-		row->longest ? count : "-",
+		op_wait_count_text(count, row),
 		row->longest ? op_duration_text(longest, row->longest) : "-",
 		op_state_names[row->key.state]);
 	op_print_padded(printer->out, row->key.command, printer->command_width + 2);

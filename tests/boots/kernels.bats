@@ -37,6 +37,18 @@ one_sample_each() {
 	has "$(opreport -g --kernel-only 2>&1 >/dev/null)" "install linux-image-6.12.*-dbg"
 }
 
+@test "the code that two boots leave in their sessions is the same" {
+	for boot in 1 2; do
+		guest -- opcontrol --run --frequency=4000 -- stress-ng --temp-path /dev/shm --timeout 2 --fork 1 --dir 1 --sock 1
+		opannotate --assembly --objdump-params=--show-raw-insn image:vmlinux | sed -n 's/^[^:]*: *\([0-9a-f]*:\t\)/\1/p' | sort >$boot.txt
+	done
+	join -t $'\t' 1.txt 2.txt >both
+	[ "$(wc -l <both)" -gt 3000 ]
+	grep -q '# <[a-z_]*>' both
+	different=$(awk -F '\t' '$2 != $4 || $3 != $5' both)
+	[ -z "$different" ] || fail "$different"
+}
+
 @test "arm64 code is annotated on this machine" {
 	aarch64-linux-gnu-gcc -D_GNU_SOURCE -static -O1 -g -o burn "$top/tests/workloads/burn.c" 2>/dev/null
 	guest --kernel arm64 --module "$top/tests/modules/before" -- sh -c '
@@ -45,6 +57,7 @@ one_sample_each() {
 	cd "$top"
 	local session=--session-dir=$OLDPWD/oprofile_data
 	has "$(opannotate "$session" --source --assembly -i init_work_before)" "while.*bl\s+[^ ]* ?<ktime_get>"
+	has "$(opannotate "$session" --assembly image:vmlinux)" "as it ran.*bl\s+<[a-z_]+>"
 	has "$(opannotate "$session" --source --assembly -i burn_sixty)" "SPINNER.*:\s+ldr\s+x"
 }
 

@@ -22,7 +22,7 @@ completed() {
 	for command in "$staged"/bin/*; do
 		page=$(MANWIDTH=200 man --warnings -l "$staged/share/man/man1/${command##*/}.1" 2>errors)
 		[ ! -s errors ]
-		for part in EXAMPLES "EXIT STATUS" FILES $("$command" --help 2>&1 | grep -oE -- '--[a-z-]+'); do
+		for part in EXAMPLES "EXIT STATUS" FILES $("$command" --help=all 2>&1 | grep -oE -- '--[a-z-]+'); do
 			has "$page" "$part"
 		done
 		has "$("$command" --version)" "$(sed -n '1s/.*(\(.*\)).*/\1/p' "$top/debian/changelog")"

@@ -185,3 +185,21 @@ samples_in() {
 	await sh -c '! grep -q "^State:.[RS]" "/proc/$(cat child)/status"'
 	[ "$(echo page*)" = "page*" ]
 }
+
+@test "--output works in every tool that writes" {
+	make_program tiny
+	opreport --output=report -l tiny.db
+	opannotate --output=listing --assembly tiny.db
+	opannotate --output=source --source tiny.db
+	opgprof --output=gmon tiny.db ./tiny
+	oparchive --output=archive tiny.db
+	opimport --output=copy.db tiny.db
+	has "$(cat report listing source)" "symbol name.*<work>:.*text of tiny"
+	[[ -s gmon && -d archive && -s copy.db ]]
+	harmless "tiny" opannotate --output=tiny --assembly tiny.db
+	harmless "tiny.c" opannotate --output=tiny.c --source tiny.db
+	need_perf_events
+	ocount --output=counts -e task-clock true
+	has "$(operf --output=there burn 0.1)" "optop there/samples/current "
+	[[ -s counts && -s there/samples/current/profile.db ]]
+}

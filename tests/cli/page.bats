@@ -76,6 +76,26 @@ in_browser() {
 	in_browser comparison
 }
 
+@test "under any filter, the code has the samples of opannotate" {
+	need_perf_events
+	cp "$workloads/burn" other
+	operf sh -c 'burn 0.5 & ./other 0.3; burn 0.2; wait'
+	opreport --format=html -o page.html
+	in_browser same_code
+}
+
+@test "under any filter, a comparison has the intervals of opreport" {
+	for side in before after; do
+		awk -v side=$side 'BEGIN { srand(length(side)); for (run = 0; run < length(side) - 2; run++) {
+			if (run) print "run"
+			for (row = 0; row < 60; row++) if (rand() < 0.9)
+				print "c" row % 3 ";main;f" row % 10, int(2000 / (1 + row % 10) ^ 3 * (1 + rand() * row % 4 / 9) * (side == "after" && row % 10 == 1 ? 2 : 1)) + 1, 0, row % 2
+		} }' | make_session $side.db
+	done
+	opreport --diff --format=html -o page.html before.db after.db
+	in_browser same_changes
+}
+
 @test "100,000 distinct stacks are all there, and few boxes are drawn" {
 	seq 0 99999 | awk '{ line = "x"; for (n = $1 + 100000; n; n = int(n / 10))
 		line = line ";f" length(n) "_" n % 10; print line, 1 }' | make_session large.db

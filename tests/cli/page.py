@@ -10,6 +10,7 @@ import sys
 
 from selenium.webdriver import ActionChains, Keys
 
+import page_figures
 from browser import Page
 
 
@@ -26,6 +27,15 @@ def wall_time(page):
     page.click_box("pipe_read")
     assert page.text(".waker").endswith(" ms, woken by server: pipe_write")
     assert page.text(".stack li") == "pipe_write" and "vfs_write" in page.text(".stack")
+    page.find("#clear").click()
+    assert page.value("[...byId('cpu').options].filter(({text}) => text === 'all').length") == 1
+    for command in ("client", "server"):
+        page.value(f"zoomTo(state.root.children.find(({{name}}) => name === '{command}'))")
+        assert page.text("#details h2").endswith(f", within {command}")
+        assert f"woken by {command}" not in page.text("#details")
+    page.click_function("pipe_read")
+    page.choose("#event", page.value("byId('event').options[0].text"))
+    assert page.value("state.lit") == -1
 
 
 def calls(page):
@@ -132,6 +142,22 @@ def keeping_the_zoom(page):
     assert page.boxes(0) == [["all through vfs_read", 500]]
     page.point_at_box("copy").perform()
     assert page.find("#tooltip").text.startswith("copy (vmlinux)\n500 samples")
+    page.choose("#cpu", "all")
+    page.search("vfs_", Keys.ENTER)
+    assert page.text("#selection").endswith("match 1 of 3")
+    page.find("#clear").click()
+    page.find("#invert").click()
+    page.search("swapper", Keys.ENTER)
+    assert page.value("flame.zoomed.name") == "swapper" and "20.00% found" in page.text("#selection")
+    page.find("#reset").send_keys(Keys.ENTER)
+    assert page.value("[document.activeElement.id, flame.zoomed.name]") == ["reset", "all"]
+    x, y = page.middle_of("cat")
+    page.point_at("#flame", x / 4, y + 6 + 18).double_click().perform()
+    assert page.value("flame.zoomed.name") == "main"
+    page.find("#clear").click()
+    page.click_function("lock")
+    page.choose("#command", "dd")
+    assert page.text("#details h2") == "copy in vmlinux"
 
 
 def finding(page):
@@ -144,6 +170,10 @@ def finding(page):
     for name in ("left", "right", "left"):
         page.search(Keys.ENTER)
         assert page.value("flame.zoomed.name") == name
+    page.find("#clear").click()
+    page.value("document.querySelector('.scroll:has(#functions)').scrollTop = 500")
+    page.search("level")
+    assert page.value("document.querySelector('.scroll:has(#functions)').scrollTop") == 0
     page.find("#clear").click()
     page.click_function("walk")
     assert page.colour("walk") == page.theme("lit")
@@ -172,7 +202,16 @@ def strips(page):
     page.point_at_time(1.52, 1).perform()
     assert page.find("#tooltip").text.startswith("40 ms with interrupts off\nworker: flush")
     page.point_at_time(1.52, 1).click().perform()
-    assert page.boxes(1) == [["worker", 40]]
+    assert page.boxes(1) == [["worker", 40]] and "on CPU 1" in page.text("#selection")
+    page.drag(2.5, 2.75)
+    assert page.find("#cpu").get_attribute("value") == ""
+    page.find("#stalls summary").send_keys(Keys.ENTER)
+    page.find("#stalls button").send_keys(Keys.ENTER)
+    assert page.boxes(1) == [["cat", 600]]
+    page.find("#whole").click()
+    assert page.find("#cpu").get_attribute("value") == ""
+    page.value("change({from: '3', to: '2'})")
+    assert page.text("#selection") == "0 samples; the period must end after it begins"
 
 
 def many_cpus(page):
@@ -187,7 +226,12 @@ def locks(page):
     page.choose("#context", "table_mutex mutex")
     waited = page.boxes(0)
     assert page.rows()[0][3] == "victim" and page.text("#context-title") == "Lock"
-    page.choose("#event", "lock-holders")
+    held = page.value("[...document.querySelectorAll('.holder')].map(row => "
+                      "Number(row.cells[0].textContent.replace(',', '')))")
+    assert abs(sum(held) / float(page.rows()[0][0].replace(",", "")) - 1) < 0.01
+    page.find(".holder button").click()
+    assert page.find("#event").get_attribute("value") == "lock-holders"
+    assert page.value("state.lit") >= 0
     page.search("hog")
     assert 84 < float(page.rows()[0][2].rstrip("%")) < 86
     assert abs(page.boxes(0)[0][1] - waited[0][1]) < 0.01
@@ -239,6 +283,8 @@ def comparison(page):
         ("", "+20", "+2.0%", "same")]
     assert page.value("[...document.querySelectorAll('.scroll')]"
                       ".every(one => one.scrollWidth <= one.clientWidth)")
+    assert page.colour("x") == page.colour("all") == page.theme("shrank")
+    assert page.colour("steady") == page.theme("label") and page.text("#selection").endswith("less")
     page.choose("#side", "before")
     assert page.boxes(0) == [["all", 5000]]
     page.choose("#command", "steady")
@@ -257,7 +303,7 @@ def large(page):
 def main(check, path):
     page = Page(path)
     try:
-        globals()[check](page)
+        (globals().get(check) or getattr(page_figures, check))(page)
         page.expect_quiet()
     finally:
         if "OPROFILE_SCREENSHOTS" in os.environ:

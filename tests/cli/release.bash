@@ -111,13 +111,13 @@ print_folded() {
 
 # print_json FILE [OPTION]...: the header on one line, then a line for each row. The fields that
 # depend on the place and the day are left with their types, and each warning with its kind.
-# A kind of warning that no pinned release had is left out here, by name.
+# The kinds of warning that depend on what is shown are left out here, by name.
 print_json() {
 	local json
 	json=$(opreport --format=json "$@") || return
 	jq -cS '
 		def kind: [match("lost|incomplete|blind spot|function names|found|--separate").string][0] // .;
-		def kinds: map(select(test("own processes") | not) | kind) | sort;
+		def kinds: map(select(test("own processes|blind spot") | not) | kind) | sort;
 		(del(.rows) | (.session, .age) |= type | .warnings |= kinds), .rows[]' <<<"$json"
 }
 
@@ -133,7 +133,7 @@ expect_json() {
 				map(fields_of($model[0]))
 			else . end;
 		(.[0] | fields_of($old[0])), (.[1:] | fields_of($old[1:]))[]' <<<"$json" |
-		LC_ALL=C sort | diff <(jq -cS . "$1" | LC_ALL=C sort) -
+		LC_ALL=C sort | diff <(jq -cS 'if .warnings then .warnings -= ["blind spot"] else . end' "$1" | LC_ALL=C sort) -
 }
 
 # This option splits the samples by all that a session knows of them.

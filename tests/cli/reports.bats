@@ -126,6 +126,14 @@ rows_are() {
 	refused "format 5, which is newer" opreport known.db
 }
 
+@test "--help leaves OProfile's options to --help=classic" {
+	omits --accumulated opreport --help
+	has "$(opreport --help=classic)" "--accumulated.*--merge"
+	omits "--callers=FUNC" opreport --help=classic
+	has "$(opcontrol --help=all 2>&1)" "--off-cpu.*--start-daemon"
+	refused "choose from classic, all" opreport --help=old
+}
+
 @test "every program has --help with examples, and --version" {
 	for program in "$top"/build/bin/*; do
 		has "$("$program" --help 2>&1)" "Usage: ${program##*/}.*Examples:"
@@ -168,14 +176,15 @@ rows_are() {
 		json=$(opreport --format=json own.db)
 		warnings=$(jq -r '.warnings[]' <<<"$json")
 	}
-	ours=("oprofiled;read 10" "opinspect;read 30" "operf;read 10" "optop;read 10")
+	ours=("oprofiled;read 20" "opinspect;read 60" "operf;read 20" "optop;read 20")
 
-	warnings_of "${ours[@]}" "cat;copy 940" "swapper;do_idle 9000 3"
-	has "$warnings" "^the profiler's own processes took 6.0% of the busy time, above all opinspect"
+	warnings_of "${ours[@]}" "cat;copy 1880" "swapper;do_idle 9000 3"
+	has "$warnings" "^the profiler's own processes took 6.0% of the busy time shown, above all opinspect"
+	omits warning opreport -l --comm=cat own.db
 	change="UPDATE event SET name = 'CPU_CLK_UNHALTED', is_hardware = 1" warnings_of "${ours[@]}"
 	has "$warnings" "took 100.0%"
 
-	warnings_of "${ours[@]}" "cat;copy 1140"
+	warnings_of "${ours[@]}" "cat;copy 2280"
 	[ "$warnings" = "" ]
 	# Interrupts that came while we ran, a name like ours, and an idle machine.
 	warnings_of "oprofiled;net_rx_action 500 1" "operf2;copy 500"

@@ -64,7 +64,8 @@ in_slice() {
 		[2.4, 0.6, 0, false, "cat", "reclaim", ["main", "vfs_read", "reclaim"], null]' stalls.json
 	jq -e '.rows[1:] | map([.start, .duration, .irqs_off, .symbol, .period]) ==
 		[range(4) | [. + 0.5, 0.04, true, "flush", 1]]' stalls.json
-	has "$(opreport --stalls "$session")" "0.500 +40.0 ms +0.5 ms +1.00 s +1 +irqs off +worker +flush.*<- worker_thread"
+	has "$(opreport --stalls "$session")" "0.500 +40.0 ms +0.5 ms +1.00 s +1 +irqs off +worker +flush.*<- worker_thread.*longest of 4 like it; .* all 0.16 s"
+	[ "$(opreport --stalls "$session" | grep -c flush)" = 1 ]
 	[ "$(opreport --stalls -n --comm=worker --time=1-3 "$session" | wc -l)" = 2 ]
 	[ "$(sqlite3 -readonly "$session" 'SELECT count(*), sum(duration) FROM stalls WHERE irqs_off')" = "4|0.16" ]
 }

@@ -114,3 +114,10 @@ sql() {
 	opreport --format=html -o page.html "$session"
 	/usr/bin/python3 -B "$top/tests/cli/page.py" wall_time page.html
 }
+
+@test "--callers of a function that only waits points to --waits" {
+	name=$(comm -13 <(opreport --children --format=json "$session" | jq -r '.rows[].symbol' | sort -u) \
+		<(opreport --waits --children --format=json "$session" | jq -r '.rows[].symbol' | grep '^[a-z_]*$' | sort -u) | head -n 1)
+	has "$(opreport --callers="$name" "$session")" "No sample shown has it on its stack.*add --waits"
+	omits "TIMER|No sample" opreport --callers=vfs_write "$session"
+}

@@ -23,7 +23,7 @@ load helpers
 		done; wait"
 	report --children
 	has "$header" "Sampler: +nmi-timer.*Clock: +$(platform_timer)"$'\n'
-	lacks "$header" "blind spot|the pacer"
+	lacks "$header" "irqs-off unknown|the pacer"
 	expect_shares $((cpus == 1 ? 2 : 5)) /proc/optest "$(count ,optest_inside, 3)" \
 		"$(count ,optest_outside, 3)" "$(count ,_raw_spin_lock_irqsave, 3)"
 }

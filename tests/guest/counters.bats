@@ -18,7 +18,7 @@ next_step() {
 	await grep "$1" pinned
 }
 
-@test "the cycle counter gives 60/30/10 in a program and a module, and warns of its blind spot" {
+@test "the cycle counter gives 60/30/10 in a program and a module, and says what it cannot see" {
 	load_optest
 	opcontrol --start --callgraph=16
 	# Long rounds, as reading its own clock takes a noticeable time here.
@@ -26,7 +26,7 @@ next_step() {
 	kernel_load 1 shares 4000
 	opcontrol --shutdown
 	expect_all_accounted
-	has "$header" "Sampler: +pmu, cycles.*blind spot"
+	has "$header" "Sampler: +pmu, cycles.*irqs-off unknown"
 	expect_60_30_10 truth burn
 	expect_60_30_10 /proc/optest optest
 	has "$(opreport --format=folded 2>&1)" "write;el0t_64_sync;[^ ]*vfs_write;[^ ]*optest_sixty "

@@ -122,3 +122,62 @@ load helpers
 	opcontrol --run -- modprobe raid6_pq
 	has "$(opannotate --assembly --threshold=5 image:raid6_pq)" "raid6_pq.ko.*<raid6_[a-z0-9_]*>:"
 }
+
+RANDOM_LOAD='timeout 0.5 dd if=/dev/urandom of=/dev/null bs=64k || :'
+
+needs_kcore() {
+	[ -e /proc/kcore ] || skip "this kernel has no /proc/kcore"
+}
+
+@test "the kernel, a module and a BPF program are annotated without their files" {
+	needs_kcore
+	load_optest
+	opcontrol --run --sampler=timer --frequency=5000 -- sh -c "$RANDOM_LOAD; echo shares 1200 >/proc/optest; bpf_load spinner 1.2"
+	rmmod optest
+	omits "no machine code" opannotate --assembly --kernel-only --threshold=1
+	omits "not saved" opreport
+	code=$(opannotate --assembly -i chacha_permute,chacha_block_generic)
+	has "$code" "as it ran.*j[a-z]+ +[0-9a-f]+ <chacha_permute\+0x"
+	has "$code" "call +<chacha_permute>"
+	# The file has a call of __fentry__ here.
+	has "$code" "<chacha_permute>:[^:]*:[^:]*:[^:]*:"$'\t'"nop"
+	report -i chacha_permute,chacha_block_generic
+	[ "$(margin_sum <<<"$code")" = "$(count .)" ]
+	has "$(opannotate --assembly image:optest)" "as it ran.*jne +[0-9a-f]+ <optest_sixty\+0x"
+	has "$(opannotate --assembly -i 'bpf_prog_*_spinner')" "as it ran.*leave"
+	has "$(opannotate --assembly --kernel-only)" "no code was kept for so few samples"
+	omits "another build" opannotate --source --assembly -i chacha_permute
+	opimport -o copy oprofile_data/samples/current
+	[ "$(opannotate --assembly -i chacha_permute,chacha_block_generic copy | grep -c $':\t')" = "$(grep -c $':\t' <<<"$code")" ]
+}
+
+@test "operf, a dump and an incident have the kernel's code too" {
+	needs_kcore
+	operf sh -c "$RANDOM_LOAD"
+	has "$(opannotate --assembly -i chacha_block_generic)" "call +<chacha_permute>"
+	rm -r oprofile_data
+	opcontrol --start --keep=1
+	sh -c "$RANDOM_LOAD"
+	opcontrol --dump
+	has "$(opannotate --assembly -i chacha_block_generic)" "call +<chacha_permute>"
+	sleep 2
+	background dd if=/dev/urandom of=/dev/null bs=64k
+	opcontrol --snapshot=late
+	has "$(opannotate --assembly -i chacha_block_generic session:late)" "call +<chacha_permute>"
+}
+
+@test "a function with a kprobe in it is not kept, and under lockdown none is" {
+	needs_kcore
+	load_optest
+	echo "p:ours chacha_permute+5" >/sys/kernel/tracing/kprobe_events
+	echo 1 >/sys/kernel/tracing/events/kprobes/ours/enable
+	opcontrol --run -- sh -c "$RANDOM_LOAD"
+	echo 0 >/sys/kernel/tracing/events/kprobes/ours/enable
+	echo >/sys/kernel/tracing/kprobe_events
+	refused "no machine code for vmlinux" opannotate --assembly -i chacha_permute
+	has "$(opannotate --assembly -i chacha_block_generic)" "as it ran"
+	# Lockdown itself would last until the next boot. All that we see of it is a refusal here.
+	unshare --mount sh -c "mount --bind /dev/null /proc/kcore; opcontrol --run -- sh -c '$RANDOM_LOAD; echo shares 300 >/proc/optest'"
+	refused "no machine code for vmlinux: .*lockdown" opannotate --assembly -i chacha_block_generic
+	has "$(opreport 2>&1)" "the file of the module optest was not saved"
+}

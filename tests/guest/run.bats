@@ -253,3 +253,25 @@ outlast_lock() {
 	opcontrol --dump
 	[ "$(stat -c '%u %a' victim && cksum victim)" = "$before" ]
 }
+
+@test "a healthy run has no warning, and at most four next steps, which all work" {
+	for options in "" "--off-cpu --locks --calls=syscalls"; do
+		# shellcheck disable=SC2086
+		screen=$(opcontrol --run $options --save="kept${options:2:3}" -- burn 1 syscalls 2>&1)
+		lacks "$screen" "warning|TIMER|unit mask"
+		mapfile -t steps < <(sed -n '/^Next:/,$ s/^.\{10\}//p' <<<"$screen")
+		[ ${#steps[@]} -le 4 ]
+		for step in "${steps[@]}"; do
+			has "$step" " session:kept"
+			[[ $step = optop* ]] || eval "$step" >/dev/null
+		done
+	done
+}
+
+@test "a thread has no wall time before its birth or after its end" {
+	opcontrol --run --off-cpu --frequency=10 -- sh -c 'sleep 0.5; cp /bin/sleep brief; ./brief 0.01; sleep 0.5'
+	for slice in 0-0.4 0.9-; do
+		opreport --state=running,runnable,asleep,blocked --by=command --time=$slice --format=json >report.json
+		jq -e '.rows | length > 0 and all(.command != "brief")' report.json
+	done
+}

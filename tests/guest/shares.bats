@@ -73,7 +73,7 @@ load helpers
 	for cpu in 0 1; do
 		opcontrol --run --sampler=timer -- taskset -c $cpu sh -c 'echo irqs-off 1500 >/proc/optest'
 		report
-		has "$header" "warning: blind spot"
+		has "$header" "irqs-off unknown.*warning: blind spot: [3-9][0-9]% of the busy"
 		[ "$(count ,optest_inside,)" = 0 ]
 		at_least 30 "$(count unlock_irqrestore)" "$(count 'unlock_irqrestore|optest_outside')"
 	done

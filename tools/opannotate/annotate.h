@@ -3,14 +3,18 @@
 #ifndef OP_OPANNOTATE_ANNOTATE_H
 #define OP_OPANNOTATE_ANNOTATE_H
 
+#include "lib/profile/kernel_code.h"
 #include "lib/profile/source_files.h"
 #include "lib/profile/tally.h"
+#include "tools/opannotate/disassembler.h"
 
 struct op_annotation {
 	struct op_profile *profile;
 	struct op_tally functions;
 	OP_ARRAY(struct op_row **) by_start; /* places in its list of rows, by first source line */
 	struct op_source_files sources;
+	struct op_kernel_code kernel_code;
+	FILE *out;
 	const char *title;
 	const char *output_dir;
 	const char *include_files; /* patterns with commas between them, or NULL */
@@ -37,12 +41,8 @@ static inline bool op_annotation_shows(const struct op_annotation *annotation,
 			  annotation->functions.columns.items[0].samples) >= annotation->threshold;
 }
 
-/*
- * Puts the function's machine code in @ret, and returns its binary, which the profile owns. Returns
- * NULL if the code is not found.
- */
-struct op_binary *op_function_code(struct op_profile *profile, u32 function,
-				   struct op_machine_code *ret);
+/* Finds a function's machine code: as it ran if the session has that, or else in its file. */
+bool op_function_code(struct op_annotation *annotation, u32 function, struct op_function_code *ret);
 /*
  * Takes the rows of the instruction that ends at the offset @end from the front of @rows, and sets
  * @sums to their samples in each of the @columns. Returns whether there were any rows.

@@ -5,27 +5,29 @@
 #include "lib/profile/warnings.h"
 #include "lib/render/columns.h"
 #include "tools/opannotate/annotate.h"
-#include "tools/opannotate/disassembler.h"
 
 /* How many lines of source are shown before a line that does not follow the one shown last. */
 #define CONTEXT_LINES 5
 
 struct listing {
 	struct op_annotation *annotation;
+	FILE *out;
 	struct op_tally addresses;
-	struct op_disassembler **disassemblers; /* by image */
+	struct op_disassembler *
+		*disassemblers; /* two for each image: for its file and for kept code */
 	u64 *sum;
 	struct op_source_position shown; /* the last source line */
 	u32 furthest; /* in that file */
+	bool has_answer;
 };
 
 static void print_line(const struct listing *listing, const char *before, const char *text,
 		       const char *after)
 {
-	op_margin_print(listing->annotation, NULL, stdout);
-	fputs(before, stdout);
-	op_print_text(stdout, text);
-	printf("%s\n", after);
+	op_margin_print(listing->annotation, NULL, listing->out);
+	fputs(before, listing->out);
+	op_print_text(listing->out, text);
+	fprintf(listing->out, "%s\n", after);
 }
 
 static void print_source(struct listing *listing, u32 image, struct op_binary *binary, u64 vma)
@@ -55,9 +57,9 @@ static void print_source(struct listing *listing, u32 image, struct op_binary *b
 		return;
 	}
 	for (; first <= now.line; first++) {
-		op_margin_print(annotation, NULL, stdout);
-		op_margin_print_source(file->lines.items[first - 1], stdout);
-		putchar('\n');
+		op_margin_print(annotation, NULL, listing->out);
+		op_margin_print_source(file->lines.items[first - 1], listing->out);
+		fputc('\n', listing->out);
 	}
 }
 
@@ -75,105 +77,150 @@ bool op_instruction_samples(struct op_group *rows, const struct op_function *fun
 	return rows->first != first;
 }
 
-struct op_binary *op_function_code(struct op_profile *profile, u32 function,
-				   struct op_machine_code *ret)
+bool op_function_code(struct op_annotation *annotation, u32 function, struct op_function_code *ret)
 {
+	struct op_profile *profile = annotation->profile;
 	const struct op_symbol_row *symbol = &profile->functions.items[function].symbol;
-	u64 vma;
-	struct op_binary *binary = op_function_locate(profile, function, symbol->address, &vma);
 
-	return binary && symbol->name && op_binary_code(binary, vma, symbol->size, ret) &&
-			ret->size ?
-		binary :
-		NULL;
+	*ret = (struct op_function_code){ .kept = op_kernel_code_find(&annotation->kernel_code,
+								      profile, function) };
+	ret->binary = op_function_locate(profile, function, symbol->address, &ret->vma);
+	if (!ret->kept)
+		return ret->binary && symbol->name &&
+			op_binary_code(ret->binary, ret->vma, symbol->size, &ret->text) &&
+			ret->text.size;
+	ret->text = (struct op_machine_code){ .bytes = ret->kept->bytes.at,
+					      .size = op_cursor_left(&ret->kept->bytes),
+					      .section_name = ".text",
+					      .address = op_function_shown_address(
+						      profile, function, symbol->address) };
+	return true;
 }
 
 static void print_instructions(struct listing *listing, const struct op_row *row,
-			       struct op_binary *binary, const struct op_machine_code *code)
+			       struct op_disassembler *disassembler,
+			       const struct op_function_code *code)
 {
 	const struct op_function *function =
 		&listing->annotation->profile->functions.items[row->key.function];
-	struct op_disassembler *disassembler = listing->disassemblers[row->key.image];
 	struct op_group rows = op_tally_find_group(&listing->addresses, row->key.function, 0);
+	const struct op_machine_code *text = &code->text;
 
 	listing->shown = (struct op_source_position){};
-	for (size_t offset = 0, length; offset < code->size; offset += length) {
-		length = op_disassemble(disassembler, code, function->vma, offset, NULL);
-		if (listing->annotation->source)
-			print_source(listing, row->key.image, binary, function->vma + offset);
+	for (size_t offset = 0, length; offset < text->size; offset += length) {
+		length = op_disassemble(disassembler, code, offset, NULL);
+		if (listing->annotation->source && code->binary)
+			print_source(listing, row->key.image, code->binary, code->vma + offset);
 		op_margin_print(listing->annotation,
-				op_instruction_samples(&rows, function, code, offset + length,
+				op_instruction_samples(&rows, function, text, offset + length,
 						       listing->sum,
 						       listing->addresses.columns.count) ?
 					listing->sum :
 					NULL,
-				stdout);
-		printf("%8" PRIx64 ":\t", code->address + offset);
+				listing->out);
+		fprintf(listing->out, "%8" PRIx64 ":\t", text->address + offset);
 		for (size_t i = 0; listing->annotation->show_bytes && i < length; i++)
-			printf("%02x%c", code->bytes[offset + i], i + 1 < length ? ' ' : '\t');
-		op_disassemble(disassembler, code, function->vma, offset, stdout);
-		putchar('\n');
+			fprintf(listing->out, "%02x%c", text->bytes[offset + i],
+				i + 1 < length ? ' ' : '\t');
+		op_disassemble(disassembler, code, offset, listing->out);
+		fputc('\n', listing->out);
 	}
 }
 
 static void print_label(const struct listing *listing, const struct op_row *row, u64 address)
 {
-	printf("%016" PRIx64 " <", address);
-	op_print_text(stdout,
+	fprintf(listing->out, "%016" PRIx64 " <", address);
+	op_print_text(listing->out,
 		      op_legacy_symbol_name(listing->annotation->profile, row->key.function));
-	fputs(">:", stdout);
-	op_margin_print_total(listing->annotation, row, stdout);
-	putchar('\n');
+	fputs(">:", listing->out);
+	op_margin_print_total(listing->annotation, row, listing->out);
+	fputc('\n', listing->out);
 }
 
 /* Its samples still get a line, so that the margins add up. */
-static void print_without_code(const struct listing *listing, const struct op_row *row)
+static void print_without_code(const struct listing *listing, const struct op_row *row,
+			       const char *text)
 {
 	print_line(listing, "", "", "");
 	print_label(listing, row, 0);
-	op_margin_print_row(listing->annotation, row, stdout);
-	puts("/* no code */");
+	op_margin_print_row(listing->annotation, row, listing->out);
+	fprintf(listing->out, "/* %s */\n", text);
 }
 
-static struct op_error *print_function(struct listing *listing, const struct op_row *row,
-				       bool *any_code)
+/* Whether the session has kernel code, and lacks this function only for its few samples. */
+static bool is_too_cold(const struct listing *listing, const struct op_row *row)
+{
+	const struct op_annotation *annotation = listing->annotation;
+	u64 samples = 0;
+
+	for (size_t i = 0; i < annotation->functions.columns.count; i++)
+		samples += op_row_cell(row, i)->self;
+	return samples < OP_MIN_SAMPLES_FOR_CODE && annotation->kernel_code.functions.count &&
+		op_image_kind_is_kernel(annotation->profile->images.items[row->key.image].row.kind);
+}
+
+static void explain_missing_code(struct listing *listing, const struct op_row *row)
 {
 	struct op_profile *profile = listing->annotation->profile;
-	const struct op_symbol_row *symbol = &profile->functions.items[row->key.function].symbol;
-	struct op_disassembler **disassembler = &listing->disassemblers[row->key.image];
-	struct op_machine_code code;
-	struct op_error *err = NULL;
-	struct op_binary *binary = op_function_code(profile, row->key.function, &code);
-	bool has_code = binary != NULL;
+	bool is_named = profile->functions.items[row->key.function].symbol.name;
 
-	if (has_code && !*disassembler)
-		err = op_disassembler_create(binary, listing->annotation->disassembler_options,
-					     disassembler);
-	if (err || !has_code || !*disassembler) {
-		if (has_code)
-			op_profile_warn(
-				profile,
+	if (is_named && is_too_cold(listing, row)) {
+		print_without_code(listing, row, "no code was kept for so few samples");
+		listing->has_answer = true;
+		return;
+	}
+	if (is_named)
+		op_image_warn_missing(profile, row->key.image, OP_MACHINE_CODE);
+	print_without_code(listing, row, "no code");
+}
+
+static void print_heading(struct listing *listing, const struct op_row *row,
+			  const struct op_disassembler *disassembler,
+			  const struct op_function_code *code)
+{
+	const char *path = code->binary ? code->binary->files.code.path : NULL;
+
+	print_line(listing, "", "", "");
+	op_margin_print(listing->annotation, NULL, listing->out);
+	op_print_text(listing->out,
+		      path ?: listing->annotation->profile->images.items[row->key.image].long_name);
+	fprintf(listing->out, ":     file format %s\n", op_disassembler_format(disassembler));
+	print_line(listing, "", "", "");
+	print_line(listing, "", "", "");
+	print_line(listing, "Disassembly of section ", code->text.section_name,
+		   code->kept ? ", as it ran:" : ":");
+	print_line(listing, "", "", "");
+	print_label(listing, row, code->text.address);
+}
+
+static struct op_error *print_function(struct listing *listing, const struct op_row *row)
+{
+	struct op_annotation *annotation = listing->annotation;
+	struct op_profile *profile = annotation->profile;
+	struct op_disassembler **disassembler;
+	struct op_function_code code;
+	struct op_error *err;
+
+	if (!op_function_code(annotation, row->key.function, &code)) {
+		explain_missing_code(listing, row);
+		return NULL;
+	}
+	disassembler = &listing->disassemblers[2 * row->key.image + !!code.kept];
+	err = *disassembler ?
+		NULL :
+		op_disassembler_create(&code, annotation->disassembler_options, disassembler);
+	if (err || !*disassembler) {
+		op_profile_warn(profile,
 				"%s is for an architecture that this libopcodes does not know",
 				profile->images.items[row->key.image].long_name);
-		else if (symbol->name)
-			op_image_warn_missing(profile, row->key.image, "machine code");
-		print_without_code(listing, row);
+		print_without_code(listing, row, "no code");
 		return err;
 	}
-	if (listing->annotation->source && !op_source_available(binary))
+	if (annotation->source && !(code.binary && op_source_available(code.binary)))
 		op_image_warn_missing(profile, row->key.image, "source lines");
-	*any_code = true;
-	print_line(listing, "", "", "");
-	op_margin_print(listing->annotation, NULL, stdout);
-	op_print_text(stdout,
-		      binary->files.code.path ?: profile->images.items[row->key.image].long_name);
-	printf(":     file format %s\n", op_disassembler_format(*disassembler));
-	print_line(listing, "", "", "");
-	print_line(listing, "", "", "");
-	print_line(listing, "Disassembly of section ", code.section_name, ":");
-	print_line(listing, "", "", "");
-	print_label(listing, row, code.address);
-	print_instructions(listing, row, binary, &code);
+	listing->has_answer = true;
+	print_heading(listing, row, *disassembler, &code);
+	print_instructions(listing, row, *disassembler, &code);
 	return NULL;
 }
 
@@ -182,29 +229,29 @@ struct op_error *op_annotate_assembly(struct op_annotation *annotation)
 	struct op_profile *profile = annotation->profile;
 	struct listing listing = {
 		.annotation = annotation,
+		.out = annotation->out,
 		.addresses = { .profile = profile,
 			       .row_axes = OP_AXIS(SYMBOL) | OP_AXIS(ADDRESS),
 			       .column_axes = annotation->functions.column_axes },
-		.disassemblers = calloc(profile->images.count + 1, sizeof(void *)),
+		.disassemblers = calloc(2 * profile->images.count + 1, sizeof(void *)),
 		.sum = calloc(annotation->functions.columns.count, sizeof(u64)),
 	};
 	struct op_error *err = listing.disassemblers && listing.sum ?
 		op_tally_fill(&listing.addresses) :
 		op_error_no_memory();
-	bool any_code = false;
 
 	op_tally_group(&listing.addresses, OP_GROUP_FUNCTION);
-	op_margin_print_header(annotation, stdout);
+	op_margin_print_header(annotation, listing.out);
 	op_array_for_each(row, &annotation->functions.rows) {
-		if (!err && !ferror(stdout) && op_annotation_shows(annotation, *row))
-			err = print_function(&listing, *row, &any_code);
+		if (!err && !ferror(listing.out) && op_annotation_shows(annotation, *row))
+			err = print_function(&listing, *row);
 	}
-	for (size_t i = 0; listing.disassemblers && i < profile->images.count; i++)
+	for (size_t i = 0; listing.disassemblers && i < 2 * profile->images.count; i++)
 		op_disassembler_destroy(listing.disassemblers[i]);
 	free(listing.disassemblers);
 	free(listing.sum);
 	op_tally_deinit(&listing.addresses);
-	if (!err && !any_code && !ferror(stdout))
+	if (!err && !listing.has_answer && !ferror(listing.out))
 		return op_error_hint(op_error_new("the code of no sampled function was found"),
 				     "supply the files as the warnings say");
 	return err;

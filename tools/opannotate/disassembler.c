@@ -13,14 +13,14 @@ struct relocation {
 };
 
 struct op_disassembler {
-	const struct op_binary *binary;
+	const struct op_binary *binary; /* NULL for kept code */
+	const struct op_function_code *code; /* that is being printed */
 	const char *format;
 	disassemble_info info;
 	disassembler_ftype decode;
-	u64 to_vma; /* added to a shown address */
-	Elf_Scn *section; /* the one whose relocations these are */
+	const void *relocated; /* the section or the kept function that these are of */
 	OP_ARRAY(struct relocation) relocations;
-	const struct relocation *applies; /* to the instruction being printed, until it is named */
+	size_t next; /* the first of the instruction being printed that has not been named */
 	u64 end; /* of that instruction */
 	struct op_symtab data;
 };
@@ -65,17 +65,23 @@ static void print_name(FILE *out, const char *name, s64 offset)
 	fputc('>', out);
 }
 
+static bool has_relocation(const struct op_disassembler *self)
+{
+	return self->next < self->relocations.count &&
+		self->relocations.items[self->next].offset < self->end;
+}
+
 /* A static function is reached through its section's symbol, and has to be looked up. */
 static void print_relocation(struct op_disassembler *self, FILE *out)
 {
-	const struct relocation *relocation = self->applies;
+	const struct relocation *relocation = &self->relocations.items[self->next++];
 	bool from_end = self->info.arch == bfd_arch_i386 &&
 		(relocation->type == R_X86_64_PC32 || relocation->type == R_X86_64_PLT32);
 	s64 offset =
 		(s64)((u64)relocation->addend + (from_end ? self->end - relocation->offset : 0));
 	u64 start;
 	const struct op_symbol *symbol =
-		op_binary_section_start(self->binary, relocation->name, &start) ?
+		self->binary && op_binary_section_start(self->binary, relocation->name, &start) ?
 		op_symtab_find(&self->binary->symbols, start + offset) :
 		NULL;
 
@@ -84,29 +90,39 @@ static void print_relocation(struct op_disassembler *self, FILE *out)
 			   (s64)(start + offset - symbol->address));
 	else
 		print_name(out, relocation->name, offset);
-	self->applies = NULL;
 }
 
+static void print_from_file(const struct op_disassembler *self, u64 address, FILE *out)
+{
+	const struct op_symtab *table = &self->binary->symbols;
+	u64 vma = address - self->code->text.address + self->code->vma;
+	const struct op_symbol *symbol = op_symtab_find(table, vma);
+
+	if (!symbol) {
+		table = &self->data;
+		symbol = op_symtab_find(table, vma);
+	}
+	fprintf(out, "%" PRIx64 "%s", address, symbol ? " " : "");
+	if (symbol)
+		print_name(out, op_symbol_name(table, symbol), (s64)(vma - symbol->address));
+}
+
+/* In kept code, each address that is left lies in the function itself. */
 static void print_address(bfd_vma address, disassemble_info *info)
 {
 	struct op_disassembler *self = info->application_data;
-	const struct op_symtab *table = &self->binary->symbols;
-	const struct op_symbol *symbol = op_symtab_find(table, address + self->to_vma);
 
 	if (!info->stream)
 		return;
-	if (self->applies) {
+	if (has_relocation(self)) {
 		print_relocation(self, info->stream);
-		return;
+	} else if (self->binary) {
+		print_from_file(self, address, info->stream);
+	} else {
+		fprintf(info->stream, "%" PRIx64 " ", (u64)address);
+		print_name(info->stream, self->code->kept->name,
+			   (s64)(address - self->code->text.address));
 	}
-	if (!symbol) {
-		table = &self->data;
-		symbol = op_symtab_find(table, address + self->to_vma);
-	}
-	fprintf(info->stream, "%" PRIx64 "%s", (u64)address, symbol ? " " : "");
-	if (symbol)
-		print_name(info->stream, op_symbol_name(table, symbol),
-			   (s64)(address + self->to_vma - symbol->address));
 }
 
 static bool read_data_symbols(struct op_disassembler *self)
@@ -127,7 +143,7 @@ static bool read_data_symbols(struct op_disassembler *self)
 	return true;
 }
 
-struct op_error *op_disassembler_create(struct op_binary *binary, const char *options,
+struct op_error *op_disassembler_create(const struct op_function_code *code, const char *options,
 					struct op_disassembler **ret)
 {
 	static const struct machine {
@@ -142,11 +158,13 @@ struct op_error *op_disassembler_create(struct op_binary *binary, const char *op
 	};
 	const struct machine *machine = machines;
 	struct op_disassembler *self;
-	GElf_Ehdr header;
+	struct op_binary *binary = code->kept ? NULL : code->binary;
+	GElf_Ehdr header = { .e_machine = code->kept ? code->kept->machine : EM_NONE };
 
-	if (!op_binary_read_symbols(binary))
+	if (binary && !op_binary_read_symbols(binary))
 		return op_error_no_memory();
-	gelf_getehdr(binary->files.code.elf.elf, &header);
+	if (binary)
+		gelf_getehdr(binary->files.code.elf.elf, &header);
 	while (machine->number != header.e_machine) {
 		if (++machine == machines + ARRAY_SIZE(machines))
 			return NULL;
@@ -169,7 +187,7 @@ struct op_error *op_disassembler_create(struct op_binary *binary, const char *op
 	self->info.application_data = self;
 	disassemble_init_for_target(&self->info);
 	*ret = self;
-	return read_data_symbols(self) ? NULL : op_error_no_memory();
+	return !binary || read_data_symbols(self) ? NULL : op_error_no_memory();
 }
 
 void op_disassembler_destroy(struct op_disassembler *self)
@@ -228,8 +246,6 @@ static void read_relocations(struct op_disassembler *self, Elf_Scn *section)
 	Elf_Scn *table = NULL;
 	GElf_Shdr header;
 
-	self->section = section;
-	self->relocations.count = 0;
 	while (self->binary->kind == OP_IMAGE_MODULE && (table = elf_nextscn(elf, table))) {
 		if (gelf_getshdr(table, &header) && header.sh_type == SHT_RELA &&
 		    header.sh_info == elf_ndxscn(section))
@@ -238,44 +254,59 @@ static void read_relocations(struct op_disassembler *self, Elf_Scn *section)
 	op_array_sort(&self->relocations, by_offset, NULL);
 }
 
-static int against_instruction(const void *range, const void *relocation)
+static void read_targets(struct op_disassembler *self, const struct op_function_code *code)
 {
-	u64 offset = ((const struct relocation *)relocation)->offset;
+	struct op_cursor targets = code->kept->targets;
 
-	return offset < ((const u64 *)range)[0] ? 1 : offset >= ((const u64 *)range)[1] ? -1 : 0;
+	while (op_cursor_left(&targets)) {
+		struct relocation relocation = { .offset = code->text.address +
+							 op_cursor_unsigned(&targets) };
+
+		relocation.name = op_cursor_text(&targets);
+		op_array_push(&self->relocations, relocation);
+	}
 }
 
-/* A first, silent pass gives the length, and so the relocation. */
-size_t op_disassemble(struct op_disassembler *self, const struct op_machine_code *code, u64 vma,
+static void turn_to(struct op_disassembler *self, const struct op_function_code *code)
+{
+	const void *relocated = code->kept ?: (const void *)code->text.section;
+
+	self->code = code;
+	self->info.buffer = (bfd_byte *)code->text.bytes;
+	self->info.buffer_length = code->text.size;
+	self->info.buffer_vma = code->text.address;
+	if (self->relocated == relocated)
+		return;
+	self->relocated = relocated;
+	self->relocations.count = 0;
+	if (code->kept)
+		read_targets(self, code);
+	else
+		read_relocations(self, code->text.section);
+}
+
+/* A first, silent pass gives the length, and so the relocations. */
+size_t op_disassemble(struct op_disassembler *self, const struct op_function_code *code,
 		      size_t offset, FILE *out)
 {
-	u64 range[2] = { code->address + offset };
+	u64 start = code->text.address + offset;
 	int length;
 
-	if (self->section != code->section)
-		read_relocations(self, code->section);
-	self->info.buffer = (bfd_byte *)code->bytes;
-	self->info.buffer_length = code->size;
-	self->info.buffer_vma = code->address;
+	turn_to(self, code);
 	self->info.stream = NULL;
-	self->to_vma = vma - code->address;
-	length = self->decode(range[0], &self->info);
+	length = self->decode(start, &self->info);
 	if (length <= 0) {
 		if (out)
-			fprintf(out, ".byte 0x%02x", code->bytes[offset]);
+			fprintf(out, ".byte 0x%02x", code->text.bytes[offset]);
 		return 1;
 	}
 	if (!out)
 		return length;
-	range[1] = range[0] + length;
-	self->end = range[1];
-	self->applies = self->relocations.count ?
-		bsearch(range, self->relocations.items, self->relocations.count,
-			sizeof(struct relocation), against_instruction) :
-		NULL;
+	self->end = start + length;
+	self->next = start ? op_array_rank(&self->relocations, offset, start - 1) : 0;
 	self->info.stream = out;
-	self->decode(range[0], &self->info);
-	if (self->applies) {
+	self->decode(start, &self->info);
+	while (has_relocation(self)) {
 		fputs(self->info.arch == bfd_arch_i386 ? "        # " : "\t// ", out);
 		print_relocation(self, out);
 	}

@@ -6,7 +6,6 @@
 #include "lib/profile/files.h"
 #include "lib/render/json.h"
 #include "tools/opannotate/annotate.h"
-#include "tools/opannotate/disassembler.h"
 
 #define MAX_FUNCTIONS 30
 #define CONTEXT_LINES 3
@@ -94,7 +93,9 @@ static void count_source(struct listing *listing, struct op_source_position sour
 static void add_source_line(struct listing *listing, json_t *instruction, u64 vma)
 {
 	struct op_strings *strings = &listing->annotation->profile->session.strings;
-	struct op_source_position source = op_source_line(listing->binary, vma, strings);
+	struct op_source_position source = listing->binary ?
+		op_source_line(listing->binary, vma, strings) :
+		(struct op_source_position){};
 	struct op_inline inlines[OP_MAX_INLINES];
 	json_t *names;
 	u64 samples = 0;
@@ -157,23 +158,22 @@ static void list_source(struct listing *listing)
 
 static void list_instructions(struct listing *listing, struct op_disassembler *disassembler,
 			      const struct op_function *function,
-			      const struct op_machine_code *code, struct op_group rows)
+			      const struct op_function_code *code, struct op_group rows)
 {
-	for (size_t offset = 0, length; offset < code->size; offset += length) {
+	for (size_t offset = 0, length; offset < code->text.size; offset += length) {
 		_cleanup_free_ char *text = NULL;
 		struct op_text out;
 		char place[24];
 
-		length = op_disassemble(disassembler, code, function->vma, offset,
-					op_text_open(&out));
+		length = op_disassemble(disassembler, code, offset, op_text_open(&out));
 		text = op_text_close(&out);
 		listing->annotation->profile->no_memory |= !text;
-		op_instruction_samples(&rows, function, code, offset + length, listing->sums,
+		op_instruction_samples(&rows, function, &code->text, offset + length, listing->sums,
 				       listing->annotation->functions.columns.count);
-		snprintf(place, sizeof(place), "%" PRIx64, code->address + offset);
+		snprintf(place, sizeof(place), "%" PRIx64, code->text.address + offset);
 		add_source_line(listing,
 				add_line(listing, listing->assembly, place, text, listing->sums),
-				function->vma + offset);
+				code->vma + offset);
 	}
 }
 
@@ -201,18 +201,17 @@ static struct op_error *list_function(struct op_annotation *annotation,
 				   .nr_events = MIN(addresses->columns.count, OP_MAX_COUNTERS),
 				   .lines = OP_TABLE(struct line) };
 	struct op_disassembler *disassembler = NULL;
-	struct op_machine_code code;
+	struct op_function_code code;
 	struct op_error *err;
 
 	if (!sums)
 		return op_error_no_memory();
-	listing.binary = op_function_code(profile, number, &code);
-	err = listing.binary ?
-		op_disassembler_create(listing.binary, annotation->disassembler_options,
-				       &disassembler) :
+	err = op_function_code(annotation, number, &code) ?
+		op_disassembler_create(&code, annotation->disassembler_options, &disassembler) :
 		NULL;
 	if (!disassembler)
 		return err;
+	listing.binary = code.binary;
 	listing.source = json_array();
 	listing.assembly = json_array();
 	listing.files = json_array();
@@ -224,8 +223,10 @@ static struct op_error *list_function(struct op_annotation *annotation,
 	op_table_clear(&listing.lines);
 	if (json_array_append_new(
 		    all,
-		    json_pack("{so so so so so so so}", "events", list_events(&listing, addresses),
-			      "symbol", op_json_text(function->name), "image",
+		    json_pack("{so so so so so so so so}", "events",
+			      list_events(&listing, addresses), "start",
+			      json_sprintf("%" PRIx64, function->symbol.address), "symbol",
+			      op_json_text(function->name), "image",
 			      op_json_text(op_function_image(profile, function)->name), "source",
 			      listing.source, "assembly", listing.assembly, "files", listing.files,
 			      "withheld", listing.withheld)))
@@ -261,7 +262,7 @@ struct op_error *op_annotate_json(struct op_annotation *annotation)
 			err = list_function(annotation, &addresses, (*row)->key.function, all);
 	}
 	if (!err)
-		return op_json_print(all, stdout);
+		return op_json_print(all, annotation->out);
 	json_decref(all);
 	return err;
 }

@@ -3,6 +3,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/files.h"
 #include "lib/profile/load.h"
+#include "lib/profile/protect.h"
 #include "lib/profile/query.h"
 #include "lib/profile/warnings.h"
 #include "lib/render/header.h"
@@ -12,12 +13,14 @@ enum {
 	OPTION_INCLUDE_FILE = OP_QUERY_OPTIONS_END,
 	OPTION_EXCLUDE_FILE,
 	OPTION_OBJDUMP_PARAMS,
-	OPTION_JSON
+	OPTION_JSON,
+	OPTION_OUTPUT
 };
 
 struct request {
 	struct op_query query;
 	struct op_annotation annotation;
+	const char *output;
 	bool has_objdump_params;
 };
 
@@ -27,6 +30,7 @@ static const struct op_option options[] = {
 	{ 'a', "assembly", NULL, "machine code" },
 	{ OPTION_JSON, "json", NULL, "both, for the 30 hottest functions, as JSON" },
 	{ 't', "threshold", "PCT", "leave out files or functions below this share" },
+	{ OPTION_OUTPUT, "output", "FILE", "write there, not to standard output" },
 	{ 'o', "output-dir", "DIR", "write each source file to DIR, under its own path" },
 	{ 'd', "search-dirs", "DIRS", "look here for source files" },
 	{ 'b', "base-dirs", "PREFIXES", "cut these from the paths of source files first" },
@@ -36,6 +40,7 @@ static const struct op_option options[] = {
 	  "-M OPTIONS or --show-raw-insn, as for objdump" },
 	OP_QUERY_FILTER_OPTIONS,
 	OP_QUERY_STATE_OPTION,
+	OP_QUERY_CLASSIC_OPTIONS,
 	OP_QUERY_PLACE_OPTIONS,
 	{}
 };
@@ -94,6 +99,9 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	case 'o':
 		annotation->output_dir = argument->value;
 		return NULL;
+	case OPTION_OUTPUT:
+		request->output = argument->value;
+		return NULL;
 	case 'd':
 		return op_query_append(&request->query, &annotation->sources.search_dirs,
 				       argument->value);
@@ -126,6 +134,8 @@ static struct op_error *check(const struct request *request)
 			op_error_new(
 				"--output-dir, --include-file and --exclude-file do not go with --assembly"),
 			"choose functions with -i or -e");
+	if (annotation->output_dir && request->output)
+		return op_error_new("--output does not go with --output-dir");
 	if (annotation->sources.base_dirs && !annotation->sources.search_dirs)
 		return op_error_new("--base-dirs needs --search-dirs");
 	if (annotation->sources.search_dirs && !annotation->source)
@@ -133,6 +143,24 @@ static struct op_error *check(const struct request *request)
 	if (request->has_objdump_params && !annotation->assembly)
 		return op_error_new("--objdump-params needs --assembly");
 	return NULL;
+}
+
+static struct op_error *write_listing(struct op_annotation *annotation, const char *path)
+{
+	struct op_output output;
+	struct op_error *err =
+		op_protect_from_report(annotation->profile, path) ?: op_output_open(&output, path);
+
+	if (err)
+		return err;
+	annotation->out = output.file;
+	if (annotation->json)
+		err = op_annotate_json(annotation);
+	else
+		err = annotation->assembly ? op_annotate_assembly(annotation) :
+					     op_annotate_source(annotation);
+	/* Binaries and sources are read as they are needed, so only now are all known. */
+	return op_output_close(&output, err ?: op_protect_from_report(annotation->profile, path));
 }
 
 static struct op_error *annotate(struct request *request)
@@ -151,17 +179,12 @@ static struct op_error *annotate(struct request *request)
 						   .column_axes = annotation->json ?
 							   OP_AXIS(EVENT) :
 							   op_tally_class_axes(&profile) };
-	err = op_tally_fill(&annotation->functions);
-	if (!err && annotation->json)
-		err = op_annotate_json(annotation);
-	else if (!err)
-		err = annotation->assembly ? op_annotate_assembly(annotation) :
-					     op_annotate_source(annotation);
-	fflush(stdout);
+	err = op_tally_fill(&annotation->functions) ?: write_listing(annotation, request->output);
 	op_files_warn_of_debug_trouble(&profile);
 	op_warnings_print(&profile, "", stderr);
 	op_tally_deinit(&annotation->functions);
 	free(annotation->by_start.items);
+	op_kernel_code_deinit(&annotation->kernel_code);
 	op_source_files_deinit(&annotation->sources);
 	annotation->profile = annotation->sources.profile = NULL;
 	return err ?: profile.no_memory ? op_error_no_memory() : NULL;

@@ -218,14 +218,14 @@ static struct op_error *print_files(struct op_annotation *annotation, struct op_
 			op_error_new("no sample has a source line"),
 			"supply debug information as the warnings say, or try --assembly");
 	if (!err && !annotation->output_dir)
-		op_margin_print_header(annotation, stdout);
+		op_margin_print_header(annotation, annotation->out);
 	op_array_for_each(file, &files) {
 		if (err || !sum || !is_wanted(annotation, file))
 			continue;
 		if (annotation->output_dir)
 			err = write_file(annotation, file, sum);
 		else
-			print_file(annotation, file, sum, stdout);
+			print_file(annotation, file, sum, annotation->out);
 	}
 	free(files.items);
 	return err;

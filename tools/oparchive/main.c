@@ -18,9 +18,11 @@ struct request {
 };
 
 static const struct op_option options[] = {
-	{ 'o', "output-directory", "DIR", "where the archive goes" },
+	{ 'o', "output", "DIR", "or --output-directory: where the archive goes" },
+	{ 'o', "output-directory", "DIR", NULL },
 	{ 'l', "list-files", NULL, "only list what would be copied" },
 	OP_QUERY_FILTER_OPTIONS,
+	OP_QUERY_CLASSIC_OPTIONS,
 	OP_QUERY_PLACE_OPTIONS,
 	{}
 };

@@ -29,8 +29,6 @@ enum {
 static const struct op_option table[] = {
 	{ .help = "What to show (default: one row for each image)" },
 	{ 'l', "symbols", NULL, "one row for each function" },
-	{ 'd', "details", NULL, "and one for each address" },
-	{ 'c', "callgraph", NULL, "each function with its callers and callees" },
 	{ OPTION_CHILDREN, "children", NULL, "each function's own and inclusive share" },
 	{ OPTION_CALLERS, "callers", "FUNC", "the tree of paths that lead to FUNC" },
 	{ OPTION_CALLEES, "callees", "FUNC", "the tree of what FUNC calls" },
@@ -64,8 +62,8 @@ static const struct op_option table[] = {
 	  "for pprof: write cpu-clock as cpu_clock, as servers need it" },
 	{ OPTION_MARK_KERNEL, "mark-kernel", NULL,
 	  "for folded stacks: end the kernel's names with _[k]" },
-	{ 'X', "xml", NULL, "the same as --format=xml" },
-	{ 'o', "output-file", "FILE", "write there, not to standard output" },
+	{ 'o', "output", "FILE", "or --output-file: write there, not to standard output" },
+	{ 'o', "output-file", "FILE", NULL },
 	{ .help = "Comparing" },
 	{ OPTION_DIFF, "diff", NULL,
 	  "compare two sessions, BEFORE and AFTER, or two slices of --time" },
@@ -77,14 +75,19 @@ static const struct op_option table[] = {
 	OP_QUERY_STATE_OPTION,
 	{ .help = "Columns and order" },
 	{ 'g', "debug-info", NULL, "show source lines" },
-	{ 'w', "show-address", NULL, "show addresses" },
-	{ 'a', "accumulated", NULL, "show running sums" },
 	{ 'f', "long-filenames", NULL, "show whole paths" },
 	{ 'n', "no-header", NULL, "show only the rows" },
 	{ '%', "global-percent", NULL, "all shares are of the total" },
 	{ 't', "threshold", "PCT", "hide rows below this share" },
-	{ 's', "sort", "LIST", "by sample, image, app-name, symbol, debug, vma" },
 	{ 'r', "reverse-sort", NULL, "reverse the order" },
+	{ OP_CLASSIC, .help = "OProfile's layouts" },
+	{ 'd', "details", NULL, "one row for each function, and one for each address" },
+	{ 'c', "callgraph", NULL, "each function with its callers and callees" },
+	{ 'X', "xml", NULL, "the same as --format=xml" },
+	{ 'w', "show-address", NULL, "show addresses" },
+	{ 'a', "accumulated", NULL, "show running sums" },
+	{ 's', "sort", "LIST", "by sample, image, app-name, symbol, debug, vma" },
+	OP_QUERY_CLASSIC_OPTIONS,
 	OP_QUERY_PLACE_OPTIONS,
 	{}
 };
@@ -314,7 +317,8 @@ static const char *join(struct op_strings *strings, const char *const *words, si
 
 bool op_report_option_is_filter(const char *name)
 {
-	static const struct op_option filters[] = { OP_QUERY_FILTER_OPTIONS };
+	static const struct op_option filters[] = { OP_QUERY_FILTER_OPTIONS,
+						    OP_QUERY_CLASSIC_OPTIONS };
 
 	for (size_t i = 0; name && i < ARRAY_SIZE(filters); i++) {
 		if (filters[i].name && !strcmp(filters[i].name, name))

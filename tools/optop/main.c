@@ -4,7 +4,9 @@
 
 #include "lib/base/file.h"
 #include "lib/base/output.h"
+#include "lib/base/text.h"
 #include "lib/profile/query.h"
+#include "tools/optop/browser.h"
 #include "tools/optop/page.h"
 #include "tools/optop/screen.h"
 
@@ -20,6 +22,12 @@ struct request {
 	u64 iterations;
 	u64 rows;
 	bool batch;
+	/* For a session that is stored. */
+	struct op_strings strings;
+	struct op_word_list source;
+	struct op_word_list filters;
+	bool has_session;
+	const char *live_option; /* the name of one that was given */
 };
 
 static const struct op_option options[] = {
@@ -32,6 +40,12 @@ static const struct op_option options[] = {
 	{ 'b', "batch", NULL, "print plain text" },
 	{ 'n', "iterations", "N", "with --batch, end after N refreshes" },
 	{ OPTION_ROWS, "rows", "N", "with --batch, this many functions (default: 20)" },
+	{ .help = "For a session" },
+	{ OP_QUERY_SESSION_DIR, "session-dir", "DIR",
+	  "this and the next three are as for opreport" },
+	{ 'p', "image-path", "DIRS", "search these for binaries and debug files" },
+	{ OP_QUERY_VMLINUX, "vmlinux", "FILE", "the profiled kernel's file" },
+	{ OP_QUERY_KALLSYMS, "kallsyms", "FILE", "for perf.data: that kernel's /proc/kallsyms" },
 	{ .help = "If no profile is running" },
 	{ OP_RECORD_SAMPLER, OP_SAMPLER_OPTION },
 	{ OP_RECORD_FREQUENCY, OP_FREQUENCY_OPTION },
@@ -42,14 +56,14 @@ static const struct op_option options[] = {
 static const struct op_program program = {
 	.name = "optop",
 	.usage =
-		"[OPTION]...\nShow the hottest functions, live. If no profile is running, one runs for as long as optop.",
+		"[OPTION]... [SESSION | FILE]\nBrowse a session or a perf.data; ? lists the keys. Without one, show the hottest functions, live.\nIf no profile is running, one runs for as long as optop.",
 	.examples = "  sudo optop --batch --iterations=2 --context=irqs-off --cpu=1",
 	.options = options,
 };
 
-static struct op_error *handle(void *context, const struct op_argument *argument)
+static struct op_error *take_live_option(struct request *request,
+					 const struct op_argument *argument)
 {
-	struct request *request = context;
 	struct op_error *err;
 	u64 cpu = 0;
 
@@ -60,7 +74,7 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 		request->live.query.contexts = 0;
 		return err;
 	case OPTION_CPU:
-		err = op_argument_number(argument, 0, sysconf(_SC_NPROCESSORS_CONF) - 1, &cpu);
+		err = op_argument_number(argument, 0, UINT16_MAX, &cpu);
 		request->live.cpu = (u32)cpu;
 		return err;
 	case 'a':
@@ -86,8 +100,62 @@ static struct op_error *handle(void *context, const struct op_argument *argument
 	}
 }
 
+/* The browser takes them as words of opreport. A word that is no file is a session's name. */
+static const char *word_for(struct request *request, const struct op_argument *argument)
+{
+	const char *value = argument->value;
+
+	if (argument->key == OPTION_CPU)
+		return op_strings_format(&request->strings, "cpu:%s", value);
+	if (argument->key != OP_OPERAND)
+		return op_strings_format(&request->strings, "--%s%s%s", argument->name,
+					 value ? "=" : "", value ?: "");
+	if (strchr(value, ':') || strchr(value, '/') || access(value, F_OK) == 0)
+		return value;
+	return op_strings_format(&request->strings, "session:%s", value);
+}
+
+static struct op_error *handle(void *context, const struct op_argument *argument)
+{
+	struct request *request = context;
+	bool is_filter = argument->key == OP_QUERY_CONTEXT || argument->key == OPTION_CPU;
+
+	request->has_session |= argument->key == OP_OPERAND;
+	switch (argument->key) {
+	case OP_QUERY_CONTEXT:
+	case OPTION_CPU:
+	case OP_OPERAND:
+	case OP_QUERY_SESSION_DIR ... OP_QUERY_KALLSYMS:
+	case 'p':
+		if (!op_word_list_add(is_filter ? &request->filters : &request->source,
+				      word_for(request, argument)))
+			return op_error_new("there are more than %d words", OP_MAX_QUESTION_WORDS);
+		return is_filter ? take_live_option(request, argument) : NULL;
+	default:
+		request->live_option = argument->name;
+		return take_live_option(request, argument);
+	}
+}
+
+static struct op_error *browse(const struct request *request)
+{
+	if (request->live_option)
+		return op_error_hint(
+			op_error_new("--%s does not go with a session", request->live_option),
+			"leave it out, or use opreport");
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+		return op_error_hint(op_error_new("this is no terminal"), "use opreport");
+	return op_browse(&request->source, &request->filters);
+}
+
 static struct op_error *check(const struct request *request)
 {
+	if (request->source.count)
+		return op_error_hint(op_error_new("%s needs a session", request->source.items[0]),
+				     "name one, as in: optop current");
+	if (request->live.cpu != OP_NONE && request->live.cpu >= (u32)sysconf(_SC_NPROCESSORS_CONF))
+		return op_error_new("--cpu must be from 0 to %ld, not %u",
+				    sysconf(_SC_NPROCESSORS_CONF) - 1, request->live.cpu);
 	if (!request->batch && (request->iterations || request->rows))
 		return op_error_new("--iterations and --rows need --batch");
 	if (!request->batch && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
@@ -183,6 +251,7 @@ int main(int argc, char **argv)
 
 	op_output_handle_signals();
 	if (!err && !parsed.done)
-		err = check(&request) ?: watch(&request);
+		err = request.has_session ? browse(&request) : check(&request) ?: watch(&request);
+	op_strings_deinit(&request.strings);
 	return op_error_exit_status(op_output_finish_stdout(err), program.name);
 }

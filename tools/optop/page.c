@@ -32,7 +32,7 @@ static void print_filters(const struct op_live *live, FILE *out)
 static void print_header(const struct op_live *live, u64 shown, FILE *out)
 {
 	const struct op_profile *profile = &live->profile;
-	const char *warning = "";
+	const char *warning = profile->warnings.count ? profile->warnings.items[0] : "";
 
 	fputs("optop: ", out);
 	op_print_text(out, op_profile_last_run(profile)->sampler);
@@ -40,10 +40,6 @@ static void print_header(const struct op_live *live, u64 shown, FILE *out)
 		", %" PRIu64 " of %" PRIu64 " samples shown, %" PRIu64 " lost since the start\n",
 		shown, live->samples, profile->overview.lost);
 	print_filters(live, out);
-	op_array_for_each(one, &profile->warnings) {
-		if (!warning[0] && !strstr(*one, "still being recorded"))
-			warning = *one;
-	}
 	fputs(warning[0] ? "warning: " : "", out);
 	op_print_text(out, warning);
 	fprintf(out, "\n  samples       %%  %-*sfunction\n", IMAGE_WIDTH, "image");

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include <curses.h>
-#include <locale.h>
 #include <poll.h>
 #include <sys/sysinfo.h>
 
 #include "lib/base/text.h"
 #include "tools/optop/page.h"
 #include "tools/optop/screen.h"
+#include "tools/optop/terminal.h"
 
-#define ESCAPE 27
 #define KEYS "Enter callers   c context   p CPU   a all time   s save   q quit"
 
 struct screen {
@@ -85,8 +83,8 @@ static struct op_error *on_key(struct screen *screen, int key)
 		break;
 	case '\n':
 	case KEY_ENTER:
-	case ESCAPE:
-		toggle_callers(screen, key != ESCAPE);
+	case OP_KEY_ESCAPE:
+		toggle_callers(screen, key != OP_KEY_ESCAPE);
 		break;
 	case 'c':
 		live->contexts =
@@ -130,23 +128,14 @@ static struct op_error *follow(struct screen *screen, s64 period, int signals)
 struct op_error *op_screen_run(struct op_live *live, s64 period, int signals)
 {
 	struct screen screen = { .live = live };
-	struct op_error *err;
 	SCREEN *terminal;
+	struct op_error *err = op_terminal_begin(&terminal);
 
-	setlocale(LC_CTYPE, "");
-	terminal = newterm(NULL, stdout, stdin);
-	if (!terminal)
-		return op_error_hint(op_error_new("the terminal's type is not known"),
-				     "set TERM, or use --batch");
-	cbreak();
-	noecho();
-	curs_set(0);
-	keypad(stdscr, true);
+	if (err)
+		return err;
 	nodelay(stdscr, true);
-	set_escdelay(50);
 	err = follow(&screen, period, signals);
-	endwin();
-	delscreen(terminal);
+	op_terminal_end(terminal);
 	free(screen.opened);
 	free(screen.notice);
 	return err;

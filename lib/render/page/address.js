@@ -2,9 +2,9 @@
 /* All that the reader has chosen stands in the page's address, so it can be sent, and Back undoes it. */
 /* exported ANY_CONTEXT, NO_FILTERS, viewInAddress, writeAddress */
 
-/** Every field is empty by default. */
+/** Every field is empty by default. With "stall", the CPU was chosen along with the period, and goes with it. */
 const NO_FILTERS = {context: "", irqs: "", command: "", cpu: "", from: "", to: "", magnify: "", search: "",
-	call: "", lengths: "", zoom: "", invertedZoom: "", function: ""};
+	call: "", lengths: "", zoom: "", invertedZoom: "", function: "", stall: ""};
 const DEFAULT_VIEW = {event: "", side: "", invert: "", sort: "", ...NO_FILTERS};
 /** By default, the context is any but idle. */
 const ANY_CONTEXT = "*";

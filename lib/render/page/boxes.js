@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The tree that the flame graph draws. */
-/* exported buildTree */
+/* exported buildTree, showsContext */
 
 /** A box's children are found only once it is wide enough to show. */
 class Box {
@@ -80,13 +80,13 @@ class Box {
 	}
 
 	/**
-	 * The outermost boxes of some functions.
-	 * @param {boolean[]} isWanted by function
+	 * The outermost boxes with some keys.
+	 * @param {(key: number) => boolean} isWanted
 	 * @param {(row: number) => boolean} hasWanted
 	 * @returns {Box[]}
 	 */
 	boxesOf(isWanted, hasWanted) {
-		if (isWanted[this.key])
+		if (this.parent && isWanted(this.key))
 			return [this];
 		return this.rows.some(hasWanted) ? this.children.flatMap((box) => box.boxesOf(isWanted, hasWanted)) : [];
 	}

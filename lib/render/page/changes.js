@@ -1,46 +1,88 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The figures of a comparison, under the page's filters. docs/comparing.md gives the method. */
-/* exported tallyChanges, TOTAL */
+/* The figures of a comparison under the page's filters, as lib/profile/comparison.c has them. */
+/* exported tallyChanges, TOTAL, VERDICTS */
 
 /** @typedef {{before: number, after: number, change: number, margin: number, direction: number}} Change */
 
-/** Stands in place of a function's number. */
-const TOTAL = -1;
+/** Stands in place of a function's number. A command's key is the complement of its label, as in a Box. */
+const TOTAL = Infinity;
+const RISK = 0.02, LARGE_ROW_SHARE = 0.01;
+/** By the direction plus one. */
+const VERDICTS = ["less", "", "MORE"];
 
 /**
- * Each function's own amount on both sides, and the variance that sampling gives their difference.
- * @param {Iterable<number>} rows
+ * @param {number[]} rows
+ * @param {(row: number) => number} keyOf
+ * @returns {Map<number, Estimate[]>} for both sides, without their weights
  */
-function sumSides(rows) {
-	/** @type {Map<number, {sides: number[], variance: number}>} */
-	const sums = new Map([[TOTAL, {sides: [0, 0], variance: 0}]]);
+function estimate(rows, keyOf) {
+	const sides = data.sides ?? [];
+	/** @type {Map<number, Map<number, {amount: number, count: number}>[]>} */
+	const runsByKey = new Map();
 
 	for (const row of rows) {
-		for (const id of [TOTAL, data.frames[2 * samples.frame[row] + 1]]) {
-			const sum = sums.get(id) ?? {sides: [0, 0], variance: 0};
+		const both = runsByKey.get(keyOf(row)) ?? sides.map(() => new Map()), number = data.runs?.[row] ?? 0;
+		const run = both[samples.side[row]].get(number) ?? {amount: 0, count: 0};
 
-			sum.sides[samples.side[row]] += samples.amount[row];
-			sum.variance += samples.amount[row] ** 2 / Math.max(samples.count[row], 1);
-			sums.set(id, sum);
-		}
+		run.amount += samples.amount[row] * sides[samples.side[row]].length;
+		run.count += samples.count[row];
+		both[samples.side[row]].set(number, run);
+		runsByKey.set(keyOf(row), both);
 	}
-	return sums;
+	return new Map([...runsByKey].map(([key, both]) => [key, both.map((runs, side) => {
+		const sums = {sum: 0, squares: 0, sampling: 0, weights: 0, runs: sides[side].length};
+
+		for (const [number, sample] of key === TOTAL ? sides[side] : [...runs.keys()].map((one) => [one, 0])) {
+			const {amount, count} = runs.get(number) ?? {amount: 0, count: 0};
+			const weight = count ? amount / count : sample * sums.runs;
+
+			sums.sum += count * weight;
+			sums.squares += (count * weight) ** 2;
+			sums.sampling += count * weight ** 2;
+			sums.weights += weight;
+		}
+		return sums;
+	})]));
 }
 
-const wholeSums = sumSides(data.changes ? samples.amount.keys() : []);
-const wholeMargins = new Map(data.changes?.map(({id, change, high}) => [id ?? TOTAL, high - change]));
+/**
+ * @param {Estimate[]} sides
+ * @param {Estimate[]} total
+ * @param {Quantiles} quantiles
+ * @returns {Change}
+ */
+function changeOf(sides, total, quantiles) {
+	const [before, after] = sides.map(({sum, runs}) => sum / runs), change = after - before;
+	const margin = marginOf(sides.map((side, index) => ({...side, weights: total[index].weights})), quantiles);
+
+	return {before, after, change, margin, direction: Math.abs(change) > margin ? Math.sign(change) : 0};
+}
 
 /**
- * The page has no single runs. So a part of a function's samples gets the margin of them all,
- * scaled by its sampling noise. With no filter, that is opreport's own margin.
+ * The changes of the total, of each function's own amount and of each command.
  * @param {number[]} rows of both sides
- * @returns {Map<number, Change>}
  */
 function tallyChanges(rows) {
-	return new Map([...sumSides(rows)].map(([id, {sides: [before, after], variance}]) => {
-		const margin = (wholeMargins.get(id) ?? 0) * Math.sqrt(variance / (wholeSums.get(id)?.variance || 1));
-		const change = after - before;
+	const total = estimate(rows, () => TOTAL).get(TOTAL);
+	/** @type {Map<number, Change>} */
+	const changes = new Map(total ? [[TOTAL, changeOf(total, total, quantilesFor(RISK))]] : []);
+	/** @type {((row: number) => number)[]} */
+	const axes = [(row) => data.frames[2 * samples.frame[row] + 1], (row) => ~samples.command[row]];
+	/** @param {Estimate[]} sides */
+	const sizeOf = ([before, after]) => before.sum + after.sum;
 
-		return [id, {before, after, change, margin, direction: Math.abs(change) > margin ? Math.sign(change) : 0}];
-	}));
+	if (!total)
+		return changes;
+	for (const keyOf of axes) {
+		const all = [...estimate(rows, keyOf)].filter(([, sides]) => sizeOf(sides) > 0);
+
+		for (const isLarge of [true, false]) {
+			const group = all.filter(([, sides]) => (sizeOf(sides) >= LARGE_ROW_SHARE * sizeOf(total)) === isLarge);
+			const quantiles = quantilesFor(RISK / 2 / group.length);
+
+			for (const [key, sides] of group)
+				changes.set(key, changeOf(sides, total, quantiles));
+		}
+	}
+	return changes;
 }

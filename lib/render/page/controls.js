@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The header and the filters. The controls only show the view: they keep no state of their own. */
-/* exported showHeader, showControls, listenToControls, findFunctions */
+/* exported showHeader, showControls, listenToControls, findNames */
 
 /**
  * Samples come first, then times, and of memory the kernel's own that is live.
@@ -10,7 +10,7 @@ const rankOf = (event) => isOfMemory(event) ? 2 + 2 * Number(!event.endsWith("ke
 	Number(isOfTime(event));
 const eventNames = distinctNames(samples.event, "").sort((a, b) => rankOf(a) - rankOf(b));
 /** Both sides of a comparison have one event, whatever each calls it. */
-const offeredEvents = data.changes && !rankOf(eventNames[0]) ? [] : eventNames;
+const offeredEvents = data.sides && !rankOf(eventNames[0]) ? [] : eventNames;
 const SELECTS = /** @type {const} */ (["event", "context", "command", "cpu", "side", "call"]);
 const CHECKBOXES = /** @type {const} */ (["irqs", "invert"]);
 
@@ -18,12 +18,12 @@ function showHeader() {
 	const lines = data.header.trimEnd().split("\n").concat(data.filters ? [`Filters:  ${data.filters}`] : []);
 	/** @param {string} line */
 	const isWarning = (line) => /^ *warning: /.test(line);
-	const legend = data.changes ? {grew: "own time grew", shrank: "own time shrank", label: "within the noise"} :
+	const legend = data.sides ? {grew: "grew (of a function: its own time)", shrank: "shrank", label: "within the noise"} :
 		{kernel: "kernel", module: "modules and BPF", user: "user code"};
 	const sources = [...new Set(data.listings.flatMap((listing) => listing.files))];
 
-	document.title = byId("title").textContent = `${data.changes ? "Comparison" : "Profile"}${data.command && ": "}${data.command}`;
-	document.body.classList.toggle("comparison", Boolean(data.changes));
+	document.title = byId("title").textContent = `${data.sides ? "Comparison" : "Profile"}${data.command && ": "}${data.command}`;
+	document.body.classList.toggle("comparison", Boolean(data.sides));
 	byId("header").textContent = lines.filter((line) => !isWarning(line)).join("\n");
 	byId("warnings").append(...lines.filter(isWarning).map((line) => element("li", "", line.trim())));
 	byId("legend").append(...Object.entries({...legend, "irqs-off": "interrupts off", match: "found", lit: "chosen"})
@@ -34,7 +34,7 @@ function showHeader() {
 	byId("sources").hidden = !sources.length;
 	byId("sources").append(element("summary", "", `Source files quoted in this page: ${sources.length}`), sources.join("\n"));
 	offer("event", offeredEvents.map((name) => [name, name]), 2);
-	offer("side", data.changes ? [["after", ""], ["before", "before"]] : [], 2);
+	offer("side", data.sides ? [["after", ""], ["before", "before"]] : [], 2);
 }
 
 /**
@@ -92,20 +92,25 @@ function showControls(wanted, last) {
 		byId(id).value = view[id] = data.timeline && Number.isFinite(parseFloat(view[id])) ? `${parseFloat(view[id])}` : "";
 	if (byId("search").value !== view.search)
 		byId("search").value = view.search;
-	byId("clear").disabled = Object.keys(NO_FILTERS).every((name) => !view[/** @type {keyof View} */ (name)]);
-	byId("reset").disabled = !view.zoom && !view.invertedZoom;
+	setEnabled("clear", Object.keys(NO_FILTERS).some((name) => view[/** @type {keyof View} */ (name)]));
+	setEnabled("reset", Boolean(view.zoom || view.invertedZoom));
 	return view;
 }
 
 /** @param {(changes: Partial<View>) => void} change */
 function listenToControls(change) {
 	for (const id of [...SELECTS, "from", "to"])
-		byId(id).addEventListener("change", () => change({[id]: byId(id).value, ...id === "call" && {lengths: ""}}));
+		byId(id).addEventListener("change", () => change({[id]: byId(id).value, ...id === "call" && {lengths: ""},
+			...id === "event" && {zoom: "", invertedZoom: "", function: ""}}));
 	for (const id of CHECKBOXES)
 		byId(id).addEventListener("change", () => change({[id]: byId(id).checked ? "1" : ""}));
 	byId("search").addEventListener("input", () => change({search: byId("search").value}));
 	byId("reset").addEventListener("click", () => change({zoom: "", invertedZoom: ""}));
 	byId("clear").addEventListener("click", () => change(NO_FILTERS));
+	// What gets the focus is scrolled to below the bar, which stays at the top.
+	new ResizeObserver(([{target}]) => {
+		document.documentElement.style.scrollPaddingTop = `${target.clientHeight}px`;
+	}).observe(/** @type {Element} */ (document.querySelector("nav")));
 	document.addEventListener("keydown", (event) => {
 		if (event.key === "/" && event.target !== byId("search")) {
 			event.preventDefault();
@@ -115,18 +120,19 @@ function listenToControls(change) {
 }
 
 /**
- * Which functions a search finds. Names have brackets and dots, so the text is a regular
- * expression only if no name holds it as it stands.
+ * Which names a search finds. Names have brackets and dots, so the text is a regular expression
+ * only if no name holds it as it stands.
  * @param {string} search
+ * @param {string[]} names
  */
-function findFunctions(search) {
+function findNames(search, names) {
 	const text = search.trim().toLowerCase();
-	const found = data.functions.map(({name}) => text !== "" && name.toLowerCase().includes(text));
+	const found = names.map((name) => text !== "" && name.toLowerCase().includes(text));
 
 	try {
 		const pattern = new RegExp(search.trim(), "i");
 
-		return !text || found.includes(true) ? found : data.functions.map(({name}) => pattern.test(name));
+		return !text || found.includes(true) ? found : names.map((name) => pattern.test(name));
 	} catch {
 		// A pattern that is still being typed.
 		return found;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* Small parts of the page. All text goes in as text nodes. */
 /* exported byId, element, percent, figure, signed, withSwatch, button, moveByArrows, setTabStop, showTooltip */
-/* exported themeColours, onNewLook */
+/* exported themeColours, onNewLook, titled, setEnabled */
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
@@ -130,4 +130,26 @@ function onNewLook(canvas, draw) {
 			draw();
 	})).observe(canvas);
 	matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+}
+
+/**
+ * @param {string} title
+ * @param {HTMLElement[]} rows
+ */
+function titled(title, rows) {
+	const frame = moveByArrows(element("div", "scroll", element("table", "", ...rows)));
+
+	// The keyboard has to reach a listing to scroll it.
+	if (!frame.querySelector("button"))
+		frame.tabIndex = 0;
+	return rows.length ? [element("h3", "", title), frame] : [];
+}
+
+/**
+ * A button that is really disabled would lose the focus just when it has done its job.
+ * @param {string} id
+ * @param {boolean} isEnabled
+ */
+function setEnabled(id, isEnabled) {
+	byId(id).setAttribute("aria-disabled", `${!isEnabled}`);
 }

@@ -38,7 +38,8 @@ class Flame {
 			const box = this.boxAt(event);
 
 			showTooltip(event, "");
-			if (box)
+			// By the second click of a double one, another box lies there.
+			if (box && event.detail < 2)
 				page.zoom(box.parent || box !== this.zoomed ? box : null);
 		});
 		canvas.addEventListener("keydown", (event) => this.onKey(event));

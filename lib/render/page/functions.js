@@ -59,7 +59,7 @@ function comparisonColumns(changes, link) {
 		{
 			title: "verdict", className: "number",
 			value: (id) => Math.abs(of(id).change) + (of(id).direction ? of(TOTAL).before + of(TOTAL).after : 0),
-			cell: (id) => ["less", "", "MORE"][of(id).direction + 1],
+			cell: (id) => VERDICTS[of(id).direction + 1],
 		},
 		numberColumn("before", (id) => of(id).before), numberColumn("after", (id) => of(id).after),
 		numberColumn("change", (id) => of(id).change, (value) => signed(figure(value))),
@@ -113,7 +113,9 @@ class FunctionTable {
 		[...this.titles.cells].forEach((title, index) => title.setAttribute("aria-sort",
 			index !== sortedBy ? "none" : order < 0 ? "descending" : "ascending"));
 		setTabStop(this.titles, sortedBy);
+		this.limit = PAGE_ROWS;
 		this.fill();
+		this.body.closest(".scroll")?.scrollTo(0, 0);
 	}
 
 	fill() {

@@ -14,7 +14,8 @@ const state = {
 	tally: tallyFunctions(NOTHING),
 	changes: tallyChanges([]),
 	root: buildTree(NOTHING, false, ""),
-	matches: findFunctions(""),
+	/** @type {(key: number) => boolean} of a box */
+	matches: () => false,
 	hasMatch: rowsWith(() => false),
 	/** The function that was chosen in a table, or -1. */
 	lit: -1,
@@ -28,8 +29,9 @@ const unit = () => isOfTime(currentView().event) ? "ms" : isOfMemory(currentView
 /** @param {Partial<View>} changes */
 function change(changes) {
 	const isTyping = Boolean(changes.search && currentView().search);
+	const endsStall = currentView().stall && ["from", "to", "cpu"].some((name) => name in changes);
 
-	writeAddress({...viewInAddress(), ...changes}, !isTyping);
+	writeAddress({...viewInAddress(), ...endsStall && {cpu: "", stall: ""}, ...changes}, !isTyping);
 	render();
 }
 
@@ -39,14 +41,24 @@ function zoomTo(box) {
 		{zoom: "", invertedZoom: "", function: ""});
 }
 
+/** @param {Change | undefined} figures */
+const colourOfChange = (figures) => ["shrank", "label", "grew"][(figures?.direction ?? 0) + 1];
+
 /** @param {number} id */
 function colourOfFunction(id) {
-	return data.changes ? ["shrank", "label", "grew"][(state.changes.get(id)?.direction ?? 0) + 1] : data.functions[id].kind;
+	return data.sides ? colourOfChange(state.changes.get(id)) : data.functions[id].kind;
 }
 
 /** @param {Box} box */
-function colourOfBox({key}) {
-	return key < 0 ? "label" : key === state.lit ? "lit" : state.matches[key] ? "match" : colourOfFunction(key);
+function changeOfBox({key, name, parent}) {
+	return parent ? state.changes.get(key) : name === "all" ? state.changes.get(TOTAL) : undefined;
+}
+
+/** @param {Box} box */
+function colourOfBox(box) {
+	if (box.key >= 0 && box.key === state.lit)
+		return "lit";
+	return box.parent && state.matches(box.key) ? "match" : box.key < 0 ? colourOfChange(changeOfBox(box)) : colourOfFunction(box.key);
 }
 
 /** @param {Box} box */
@@ -55,18 +67,18 @@ function colourWithin({rows}) {
 }
 
 /** @param {Change} figures */
-function describeChange({change: amount, margin}) {
-	return `${signed(figure(amount))} \u00b1 ${figure(margin)} ${unit()}`;
+function describeChange({change: amount, margin, direction}) {
+	return `${signed(figure(amount))} \u00b1 ${figure(margin)} ${unit()}, ${VERDICTS[direction + 1] || "within the noise"}`;
 }
 
 /** @param {Box} box */
-function describeBox({key, name, amount, irqsOff}) {
-	const own = key < 0 ? undefined : state.changes.get(key);
+function describeBox(box) {
+	const {key, name, amount, irqsOff} = box, own = changeOfBox(box);
 
 	return `${name}${key < 0 ? "" : ` (${data.functions[key].image})`}\n` +
 		`${figure(amount)} ${unit()}, ${percent(amount, state.tally.total)}` +
 		(irqsOff ? `\ninterrupts off for ${percent(irqsOff, amount)} of that` : "") +
-		(own ? `\nits own time, from all callers: ${describeChange(own)}` : "");
+		(own ? `\n${key < 0 ? "all of its time" : "its own time, from all callers"}: ${describeChange(own)}` : "");
 }
 
 /** @param {number} id */
@@ -87,20 +99,20 @@ function showStrips(view) {
 	const [from, to] = view.magnify.split("-").map(Number), isMagnified = to - from >= MICROSECOND && Number.isFinite(to);
 
 	strips.show({rows: state.stripRows, event: view.event, shown: isMagnified ? {from, to} : wholeTime,
-		chosen: chosenTime(view)});
-	byId("magnify").disabled = !chosenTime(view);
-	byId("whole").disabled = !isMagnified && !chosenTime(view);
+		chosen: chosenTime(view), cpu: view.cpu});
+	setEnabled("magnify", Boolean(chosenTime(view)));
+	setEnabled("whole", isMagnified || Boolean(chosenTime(view)));
 }
 
 /** @param {View} view */
 function pick(view) {
 	const period = chosenTime(view);
 	const amounts = view.call ? amountsDuring(view, period) : period ? amountsWithin(period) : samples.amount;
-	const side = data.changes && !view.side ? 1 : 0;
+	const side = data.sides && !view.side ? 1 : 0;
 
 	state.picked = {rows: state.rows.filter((row) => samples.side[row] === side && amounts[row] > 0), amounts};
 	state.tally = tallyFunctions(state.picked);
-	state.changes = tallyChanges(data.changes ? state.rows : []);
+	state.changes = tallyChanges(data.sides ? state.rows : []);
 }
 
 /**
@@ -115,29 +127,60 @@ function growTree(view) {
 		buildTree(state.picked, inverted, "all");
 }
 
+/**
+ * Why the chosen period can have no samples, or nothing.
+ * @param {Period | null} period
+ */
+function faultOf(period) {
+	if (period && (period.from >= wholeTime.to || period.to <= wholeTime.from))
+		return `; the profile lasts only from ${figure(wholeTime.from)} to ${figure(wholeTime.to)} s`;
+	return period && period.from >= period.to ? "; the period must end after it begins" : "";
+}
+
+/** @param {string} search */
+function find(search) {
+	const found = findNames(search, [...data.functions.map(({name}) => name), ...data.labels]);
+	const hasFunction = rowsWith((id) => found[id]);
+
+	state.matches = (key) => found[key < 0 ? data.functions.length + ~key : key];
+	state.hasMatch = (row) => hasFunction(row) || state.matches(~samples.command[row]) ||
+		(showsContext[samples.event[row]] && state.matches(~samples.context[row]));
+}
+
 /** @param {View} view */
 function showTable(view) {
 	const {picked: {rows, amounts}, tally, changes} = state, total = changes.get(TOTAL), isSearching = view.search.trim() !== "";
 	const found = rows.reduce((sum, row) => sum + (state.hasMatch(row) ? amounts[row] : 0), 0);
+	const ids = [...data.functions.keys()].filter((id) => data.sides ? changes.has(id) : tally.inclusive[id]);
 
-	state.summary = `${figure(tally.total)} ${unit()}` + (data.changes && total ? `; changed by ${describeChange(total)}` : "") +
+	state.summary = `${figure(tally.total)} ${unit()}${view.cpu && ` on CPU ${view.cpu}`}${faultOf(chosenTime(view))}` +
+		(data.sides && total ? `; changed by ${describeChange(total)}` : "") +
 		(isSearching ? `; ${percent(found, tally.total)} found` : "");
-	table.show(data.changes ? comparisonColumns(changes, link) : profileColumns(tally, link),
-		[...data.functions.keys()].filter((id) => (data.changes ? changes.has(id) : tally.inclusive[id]) &&
-			(!isSearching || state.matches[id])), view.sort);
+	table.show(data.sides ? comparisonColumns(changes, link) : profileColumns(tally, link),
+		// A search that finds only commands or locks leaves the table as it is.
+		isSearching && (ids.some(state.matches) || !found) ? ids.filter(state.matches) : ids, view.sort);
+}
+
+/** @param {Picked} picked */
+function hottestIn(picked) {
+	const {own} = tallyFunctions(picked);
+
+	return own.reduce((best, amount, id) => amount > (own[best] ?? 0) ? id : best, -1);
 }
 
 /** @param {View} view */
 function showChosen({event}) {
-	const {picked, lit} = state, {zoomed} = flame;
-	const id = lit >= 0 ? lit : zoomed.key >= 0 ? zoomed.key : table.ids[0] ?? -1;
+	const {picked, lit} = state, {zoomed} = flame, inBox = {...picked, rows: zoomed.rows};
+	// The box of a command, a state or a lock stands for its hottest function.
+	const isOfLabel = lit < 0 && zoomed.key < 0 && zoomed.name !== "all";
+	const id = lit >= 0 ? lit : isOfLabel ? hottestIn(inBox) : zoomed.key >= 0 ? zoomed.key : table.ids[0] ?? -1;
 
 	table.mark(id);
 	if (id < 0)
 		byId("details").replaceChildren(element("p", "", "No function passes the filters."));
 	else
-		showDetails(byId("details"), {id, inclusive: state.tally.inclusive[id], event, picked,
-			waits: id === zoomed.key ? {...picked, rows: zoomed.rows} : picked}, link);
+		showDetails(byId("details"), {id, event, within: isOfLabel ? zoomed.name : "", picked: isOfLabel ? inBox : picked,
+			waits: isOfLabel || id === zoomed.key ? inBox : picked}, {link, change});
 }
 
 /** Works out again what depends on the parts of the view that have changed. */
@@ -160,13 +203,13 @@ function render() {
 		pick(view);
 	if (hasNewPick || differ("invert", view.invert ? "zoom" : "invertedZoom"))
 		growTree(view);
-	if (differ("search")) {
-		state.matches = findFunctions(view.search);
-		state.hasMatch = rowsWith((id) => state.matches[id]);
-	}
-	if (differ("function")) {
-		state.lit = data.functions[parseInt(view.function)] ? parseInt(view.function) : -1;
-		state.hasLit = rowsWith((id) => id === state.lit);
+	if (differ("search"))
+		find(view.search);
+	if (hasNewPick || differ("function")) {
+		const id = parseInt(view.function);
+
+		state.lit = id >= 0 && (data.sides ? state.changes.has(id) : state.tally.inclusive[id]) ? id : -1;
+		state.hasLit = state.lit < 0 ? () => false : rowsWith((other) => other === id);
 	}
 	if (hasNewPick || differ("search", "sort"))
 		showTable(view);
@@ -180,12 +223,17 @@ function render() {
  * @param {number} step
  */
 function stepThroughMatches(step) {
+	const other = currentView().invert ? "zoom" : "invertedZoom";
+
+	if (currentView()[other])
+		change({[other]: ""});
 	const boxes = state.root.boxesOf(state.matches, state.hasMatch).sort((a, b) => b.amount - a.amount);
 	const at = boxes.indexOf(flame.zoomed), next = (Math.max(at, step < 0 ? 0 : -1) + step + boxes.length) % boxes.length;
 
 	if (!boxes.length)
 		return;
 	zoomTo(boxes[next]);
+	byId("flame-frame").scrollIntoView({block: "nearest"});
 	byId("selection").textContent = `${state.summary}; match ${next + 1} of ${boxes.length}`;
 }
 
@@ -193,11 +241,11 @@ function stepThroughMatches(step) {
 const canvasById = (id) => /** @type {HTMLCanvasElement} */ (document.getElementById(id));
 const table = new FunctionTable(byId("functions"), byId("more"), (sort) => change({sort}));
 const flame = new Flame(canvasById("flame"), state.root, {colour: colourOfBox, colourWithin, describe: describeBox, zoom: zoomTo});
-const strips = new Strips(canvasById("strips"), (period, cpu) =>
-	change({from: period?.from.toFixed(6) ?? "", to: period?.to.toFixed(6) ?? "", ...cpu && {cpu}}));
+const strips = new Strips(canvasById("strips"), change);
 const histogram = new Histogram(byId("histogram"), change);
 
 showHeader();
+showStalls(change);
 listenToControls(change);
 byId("magnify").addEventListener("click", () => change({magnify: Object.values(chosenTime(currentView()) ?? {}).join("-")}));
 byId("whole").addEventListener("click", () => change({from: "", to: "", magnify: ""}));

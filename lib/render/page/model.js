@@ -1,23 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /* The samples that lib/render/html.c wrote, and what can be added up from them. */
 /* exported data, samples, WALL_TIME, isOfTime, isOfMemory, hasIrqsOff, contextNames, distinctNames, selectRows */
-/* exported tallyFunctions, rowsWith, tallyCalls, tallyWakers */
+/* exported tallyFunctions, framesWith, rowsWith, tallyCalls, tallyWakers, tallyHolders */
 
 /**
  * @typedef {object} Code
  * @property {string} name
  * @property {string} image
  * @property {string} kind
- * @property {string} [inlined] of an inlined function: its name in a Line
+ * @property {boolean} [inlined]
+ * @property {string} [start] that of its Listing
  *
  * @typedef {object} Line of source or assembly
  * @property {string} place
  * @property {string} text
- * @property {number[]} counts for each event of the listing
  * @property {string} [line] the place of an instruction's source line
- * @property {string[]} [inlined] the inlined functions that an instruction is of
  *
- * @typedef {{events: string[], symbol: string, image: string, source: Line[], assembly: Line[],
+ * @typedef {{symbol: string, image: string, start: string, source: Line[], assembly: Line[],
  *	files: string[]}} Listing
  *
  * @typedef {object} Data
@@ -30,10 +29,13 @@
  * @property {number[]} frames pairs of a caller (or -1), which comes earlier, and a function
  * @property {number[]} samples rows of nine columns, in the order of the object "samples"
  * @property {number[]} wakers triples of a sleep's row, the label of its waker, and its frame or -1
+ * @property {number[]} waiters triples of a holder's row, and the command and the frame that have waited for it
  * @property {Listing[]} listings
+ * @property {number[]} [offsets] with listings: for each row, its place in its function
  * @property {Timeline | null} timeline
  * @property {Call[]} calls
- * @property {{id?: number, change: number, high: number}[]} [changes] in a comparison
+ * @property {number[][][]} [sides] in a comparison: for each run of each side, its number and the amount of a sample
+ * @property {number[]} [runs] in a comparison: that number for each row
  *
  * @typedef {object} Picked
  * @property {number[]} rows
@@ -156,15 +158,25 @@ function tallyFunctions({rows, amounts}) {
 }
 
 /**
- * Makes a test of whether a row has one of some functions on its stack.
+ * For each frame, 1 if it has one of some functions on its stack.
  * @param {(id: number) => boolean} isWanted
  */
-function rowsWith(isWanted) {
+function framesWith(isWanted) {
 	const frames = new Uint8Array(data.frames.length / 2);
 
 	frames.forEach((_, frame) => {
 		frames[frame] = Number(isWanted(data.frames[2 * frame + 1]) || frames[data.frames[2 * frame]] === 1);
 	});
+	return frames;
+}
+
+/**
+ * Makes a test of whether a row has one of some functions on its stack.
+ * @param {(id: number) => boolean} isWanted
+ */
+function rowsWith(isWanted) {
+	const frames = framesWith(isWanted);
+
 	return (/** @type {number} */ row) => frames[samples.frame[row]] === 1;
 }
 
@@ -216,4 +228,36 @@ function tallyWakers({rows, amounts}, id) {
 		wakers.set(key, waker);
 	}
 	return [...wakers.values()].sort((a, b) => b.amount - a.amount);
+}
+
+/**
+ * Who held which lock while some rows waited under a function, most time first.
+ * @param {Picked} picked of the waiters
+ * @param {number} id
+ */
+function tallyHolders({rows, amounts}, id) {
+	const frames = framesWith((other) => other === id);
+	/**
+	 * @param {number} row
+	 * @param {number} command
+	 * @param {number} frame
+	 */
+	const waiterOf = (row, command, frame) => `${samples.context[row]} ${samples.cpu[row]} ${data.labels[command]} ${frame}`;
+	const waiters = new Set(rows.filter((row) => frames[samples.frame[row]])
+		.map((row) => waiterOf(row, samples.command[row], samples.frame[row])));
+	/** @type {Map<string, {id: number, lock: string, amount: number}>} */
+	const holders = new Map();
+
+	for (let at = 0; at < data.waiters.length; at += 3) {
+		const row = data.waiters[at], lock = data.labels[samples.context[row]];
+		const holderId = data.frames[2 * samples.frame[row] + 1], key = `${holderId} ${lock}`;
+
+		if (!amounts[row] || !waiters.has(waiterOf(row, data.waiters[at + 1], data.waiters[at + 2])))
+			continue;
+		const holder = holders.get(key) ?? {id: holderId, lock, amount: 0};
+
+		holder.amount += amounts[row];
+		holders.set(key, holder);
+	}
+	return [...holders.values()].sort((a, b) => b.amount - a.amount);
 }

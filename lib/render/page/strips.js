@@ -11,7 +11,7 @@ const LOCK_LEGEND = {blocked: "waiting for a lock, or making others wait"};
 
 /**
  * @typedef {{name: string, cpu: string}} Lane
- * @typedef {{rows: number[], event: string, shown: Period, chosen: Period | null}} StripsView
+ * @typedef {{rows: number[], event: string, shown: Period, chosen: Period | null, cpu: string}} StripsView
  */
 
 /**
@@ -46,12 +46,12 @@ function busiestThreads(rows, nameOf) {
 class Strips {
 	/**
 	 * @param {HTMLCanvasElement} canvas
-	 * @param {(period: Period | null, cpu?: string) => void} choose
+	 * @param {(changes: Partial<View>) => void} choose
 	 */
 	constructor(canvas, choose) {
 		this.canvas = canvas;
 		/** @type {StripsView} */
-		this.view = {rows: [], event: "", shown: wholeTime, chosen: null};
+		this.view = {rows: [], event: "", shown: wholeTime, chosen: null, cpu: ""};
 		/** @type {Lane[]} */
 		this.lanes = [];
 		this.laneHeight = MAX_LANE;
@@ -72,10 +72,7 @@ class Strips {
 			const dragged = this.draggedTo(event), stall = dragged ? undefined : this.stallAt(event);
 
 			this.anchor = null;
-			if (stall)
-				choose({from: stall.start, to: stall.start + stall.duration + stall.not_running}, `${stall.cpu}`);
-			else
-				choose(dragged);
+			choose(stall ? chosenBy(stall) : {from: dragged?.from.toFixed(6) ?? "", to: dragged?.to.toFixed(6) ?? ""});
 		});
 		canvas.addEventListener("pointercancel", () => {
 			this.anchor = null;
@@ -163,17 +160,16 @@ class Strips {
 	}
 
 	/**
-	 * The shade is an element of its own, so that dragging draws nothing.
+	 * The shade is an element of its own, so that dragging draws nothing. It covers only a CPU that is chosen.
 	 * @param {Period | null} period
 	 */
 	shade(period) {
-		const shade = byId("shade");
+		const shade = byId("shade"), lane = this.lanes.findIndex(({cpu}) => cpu && cpu === this.view.cpu);
+		const [left, right] = [period?.from ?? wholeTime.from, period?.to ?? wholeTime.to].map((time) => this.xOf(time));
 
-		shade.hidden = !period;
-		if (period) {
-			shade.style.left = `${this.xOf(period.from)}px`;
-			shade.style.width = `${this.xOf(period.to) - this.xOf(period.from)}px`;
-		}
+		shade.hidden = (!period && lane < 0) || right < left;
+		Object.assign(shade.style, {left: `${left}px`, width: `${right - left}px`,
+			top: `${lane < 0 ? 0 : AXIS_HEIGHT + lane * this.laneHeight}px`, height: lane < 0 ? "100%" : `${this.laneHeight}px`});
 	}
 
 	/** Sets the lanes, and returns a function that gives the lane of a row, or -1. */
@@ -264,6 +260,8 @@ class Strips {
 
 			firstCells[row] = lane < 0 || layer < 0 ? -1 : (lane * names.length + layer) * steps;
 		}
+		for (const row of data.timeline?.timeless ?? [])
+			firstCells[row] = -1;
 		fillCells(cells, firstCells, shown, steps);
 		// Ticks do not fit the steps, so a step that lacks one is still full.
 		const full = isOfTime(event) ? 1000 * length / steps :

@@ -16,6 +16,7 @@
  * @property {Marker[]} markers the triggers of an incident and, if it was asked for, the kernel's log
  * @property {number[]} points for each row: its number, a count, and that many steps in time
  * @property {number[]} spans for each wait: its row, start, length and share of the row's amount
+ * @property {number[]} timeless the rows of threads that were never seen, which are spread over their run
  */
 
 const MICROSECOND = 1e-6, SPAN_LENGTH = 4;
