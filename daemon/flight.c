@@ -263,7 +263,7 @@ static struct op_error *complete_window(struct op_flight *flight, struct op_wish
 	/* The segments that had their copies may be gone. */
 	op_array_for_each(file, &recording->images.module_files)
 		(*file)->changed = true;
-	op_code_keeper_log_again(&recording->code_keeper);
+	recording->code_keeper.is_urgent = true;
 	if (wish != &flight->snapshot)
 		add_skips(wish, &source->triggers);
 	op_bytes_add(&recording->collector.records[OP_LOG_MARKERS], wish->markers.items,

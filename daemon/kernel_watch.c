@@ -110,9 +110,11 @@ struct op_error *op_kernel_watch_init(struct op_kernel_watch *watch, int buffer,
 	    !op_module_search_init(&watch->search, recording, options->image_path))
 		return op_error_no_memory();
 	use_kallsyms(watch, watch->map.kernel, watch->map.start);
-	recording->code_keeper.code = (struct op_running_code){
-		.map = &watch->map, .refresh = refresh, .name = name_target, .context = watch
-	};
+	recording->code_keeper.code = (struct op_running_code){ .map = &watch->map,
+								.refresh = refresh,
+								.name = name_target,
+								.context = watch,
+								.follows_bpf = true };
 	if (op_recording_keeps_waits(recording))
 		watch->map.kernel->row.scheduler =
 			op_kallsyms_scheduler(&recording->images.strings);

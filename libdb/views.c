@@ -79,13 +79,22 @@ _Static_assert(OP_PACKED_ROWS == 64, "NAMES_OF() finds a page by its size");
 	" CASE WHEN d.cause_flags >> 9 & 1 THEN 0 ELSE s.count END AS observations" \
 	OBJECT_DETAILS " JOIN task h ON h.id = d.cause_task WHERE e.sees & 512 AND d.weight;"
 
+/*
+ * The samples of each location and event. Naming so few rows costs little, and SQLite sorts fastest
+ * by one number, so the key has both.
+ */
+#define BY_LOCATION \
+	"(SELECT place >> 24 AS location, place & 16777215 AS event, samples FROM (SELECT f.location << 24 |" \
+	" " SPELLED("event") " AS place, sum(" SPELLED("count") ") AS samples FROM (SELECT size" \
+	SPELL_OUT("frame") SPELL_OUT("event") SPELL_OUT("count") " FROM packed_sample p LIMIT -1 OFFSET 0) p, " \
+	SLOTS " CROSS JOIN frame f ON f.id = " SPELLED("frame") " GROUP BY 1))"
 /* Runs may have different periods, so the percentages weigh each sample by its own. */
-#define AMOUNT "sum(1.0 * samples * (SELECT max(max(period), 1) FROM event e WHERE e.run = s.run AND e.name = s.event))"
-#define SHARES_BY(columns) \
-	"SELECT sum(samples) AS samples, round(100.0 * " AMOUNT " / sum(" AMOUNT ")" \
-	" OVER (PARTITION BY event), 2) AS percent, " columns ", event FROM (SELECT sum(samples) AS samples," \
-	" " columns ", event, run FROM samples GROUP BY event, " columns ", run) s" \
-	" GROUP BY event, " columns " ORDER BY 1 DESC;"
+#define AMOUNT "sum(1.0 * s.samples * max(e.period, 1))"
+#define SHARES_BY(columns, groups) \
+	"SELECT sum(s.samples) AS samples, round(100.0 * " AMOUNT " / sum(" AMOUNT ")" \
+	" OVER (PARTITION BY e.name), 2) AS percent, " columns ", e.name AS event FROM " BY_LOCATION " s" \
+	NAMES_OF("s") " JOIN event e ON e.id = s.event WHERE NOT e.sees & 32" \
+	" GROUP BY " groups " ORDER BY 1 DESC;"
 
 #define ADDRESS UNPACK_ADDRESS(SLOT_OF("f"))
 
@@ -99,8 +108,8 @@ const char op_db_create_views[] =
 	" FROM " SAMPLES_OF("1") " s JOIN frame f ON f.id = s.frame" NAMES_OF("f")
 	" JOIN task t ON t.id = s.task"
 	" JOIN event e ON e.id = s.event WHERE NOT e.sees & 32;"
-	"CREATE VIEW functions AS " SHARES_BY("function, image")
-	"CREATE VIEW images AS " SHARES_BY("image")
+	"CREATE VIEW functions AS " SHARES_BY(FUNCTION " AS function, i.path AS image", "3, 4, 5")
+	"CREATE VIEW images AS " SHARES_BY("i.path AS image", "3, 4")
 	"CREATE VIEW callers AS SELECT sum(s.samples) AS samples, s.function, s.image,"
 	" " FUNCTION " AS caller, i.path AS caller_image, s.event FROM samples s"
 	" JOIN frame f ON f.id = s.stack"

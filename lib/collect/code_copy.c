@@ -26,19 +26,31 @@ static bool is_bpf_hardened(void)
 		strcmp(setting, "0") != 0;
 }
 
-/* Returns where @address of @image is now, or 0. */
-static u64 locate(const struct op_kernel_map *map, const struct op_image *image, u64 address)
+/* Where only /proc/modules gives a module's end, its last function seems to have its data too. */
+static bool is_in_last_function(const struct op_module_range *range, u64 address)
 {
+	const struct op_symtab *symtab = range->image->symtab;
+
+	return range->end_is_rough && symtab && symtab->symbols.count &&
+		address >= symtab->symbols.items[symtab->symbols.count - 1].address;
+}
+
+/* Returns where @address of @image is now, or 0. */
+static u64 locate(const struct op_running_code *code, const struct op_image *image, u64 address)
+{
+	const struct op_kernel_map *map = code->map;
+
 	if (image == map->kernel)
 		return map->start ? map->start + address : 0;
 	op_array_for_each(range, &map->modules) {
 		if (range->image == image && range->until == OP_FOR_EVER &&
-		    address - range->image_address < range->end - range->start)
+		    address - range->image_address < range->end - range->start &&
+		    !is_in_last_function(range, address))
 			return range->start + address - range->image_address;
 	}
 	op_array_for_each(range, &map->dynamic.ranges) {
 		if (range->image == image && range->until == OP_FOR_EVER && range->is_bpf &&
-		    !is_bpf_hardened())
+		    code->follows_bpf && !is_bpf_hardened())
 			return range->start + address;
 	}
 	return 0;
@@ -85,7 +97,9 @@ static bool find_target(struct op_running_code *code, u64 address, struct op_sym
 		place = (struct op_frame){ range->image,
 					   address - range->start + range->image_address };
 		if (range->until == OP_FOR_EVER && address >= range->start && address < range->end)
-			return name_in_image(place, address, ret);
+			return name_in_image(place, address, ret) &&
+				(ret->address == address ||
+				 !is_in_last_function(range, place.address));
 	}
 	return code->name && code->name(code->context, address, ret);
 }
@@ -123,7 +137,7 @@ bool op_code_copy(struct op_running_code *code, struct op_image *image,
 	/* A namer may use its memory again. */
 	_cleanup_free_ char *name = strdup(function->name);
 	struct op_scrub scrub = {
-		bytes, function->size, locate(code->map, image, function->address), {}
+		bytes, function->size, locate(code, image, function->address), {}
 	};
 	struct op_bytes targets = {};
 	bool is_good = bytes && name && scrub.start &&
@@ -133,7 +147,7 @@ bool op_code_copy(struct op_running_code *code, struct op_image *image,
 	/* Other code may have taken its place just before the read. */
 	if (is_good && image != code->map->kernel) {
 		code->refresh(code->context);
-		is_good = locate(code->map, image, function->address) == scrub.start;
+		is_good = locate(code, image, function->address) == scrub.start;
 	}
 	if (is_good)
 		op_kept_function_add(

@@ -6,7 +6,7 @@
 #include "lib/collect/kernel_map.h"
 #include "lib/symbols/kept_code.h"
 
-/* A source of samples sets the first four. */
+/* A source of samples sets the first five. */
 struct op_running_code {
 	struct op_kernel_map *map;
 	/* Applies to the map all the changes of code up to now. */
@@ -14,6 +14,7 @@ struct op_running_code {
 	/* Names an address that the map does not know. Its start goes to @ret. May be NULL. */
 	bool (*name)(void *context, u64 address, struct op_symbol_row *ret);
 	void *context;
+	bool follows_bpf; /* a refresh also tells of every BPF program that has gone */
 
 	struct op_elf kcore; /* stays open until the caller closes it */
 	bool is_refused; /* by the kernel, as under lockdown */

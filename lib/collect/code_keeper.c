@@ -84,7 +84,8 @@ static void copy_function(struct op_code_keeper *keeper, struct op_frame start)
 		op_module_file_lacks_code(start.image->module_file);
 }
 
-void op_code_keeper_update(struct op_code_keeper *keeper, struct op_collector *collector)
+void op_code_keeper_update(struct op_code_keeper *keeper, struct op_collector *collector,
+			   bool is_ring)
 {
 	size_t left = 0;
 	bool takes_all;
@@ -96,6 +97,11 @@ void op_code_keeper_update(struct op_code_keeper *keeper, struct op_collector *c
 		keeper->next_batch = op_now() + BATCH_INTERVAL;
 	}
 	takes_all = keeper->is_urgent || op_now() >= keeper->next_batch;
+	/* What is still hot will soon be wanted again. */
+	if (is_ring && !keeper->is_urgent && keeper->list.count > OP_MAX_BUNDLE_BYTES / 2)
+		op_code_keeper_forget_session(keeper);
+	if (is_ring && takes_all)
+		keeper->logged = 0;
 	count_samples(keeper, collector);
 	op_array_for_each(start, &keeper->wanted) {
 		if (takes_all || start->image != keeper->code.map->kernel)

@@ -19,16 +19,12 @@ struct op_code_keeper {
 	bool is_urgent; /* set this to get all that is wanted into the next write */
 };
 
-/* Looks at the samples of the next write, which must be complete, and adds code to it. */
-void op_code_keeper_update(struct op_code_keeper *keeper, struct op_collector *collector);
-
-/* The next write is to have all code, also that which earlier ones had. */
-static inline void op_code_keeper_log_again(struct op_code_keeper *keeper)
-{
-	keeper->logged = 0;
-	keeper->is_urgent = true;
-}
-
+/*
+ * Looks at the samples of the next write, which must be complete, and adds code to it. With
+ * @is_ring, earlier writes may be dropped, so each batch repeats what those had.
+ */
+void op_code_keeper_update(struct op_code_keeper *keeper, struct op_collector *collector,
+			   bool is_ring);
 /* Frees all. The keeper can then go on with another session. */
 void op_code_keeper_forget_session(struct op_code_keeper *keeper);
 

@@ -221,7 +221,8 @@ static struct op_error *write_all(struct op_recorder *recorder)
 	recording->run.taken -=
 		op_image_filter_apply(&recorder->filter, &recording->collector, recording->events);
 	op_recording_encode(recording, recording->events, OP_MAX_RECORDED_EVENTS);
-	op_code_keeper_update(&recording->code_keeper, &recording->collector);
+	op_code_keeper_update(&recording->code_keeper, &recording->collector,
+			      recording->run.keep_ns);
 	if (!has_news(recorder))
 		return NULL;
 	recording->run.updated = time(NULL);

@@ -147,6 +147,12 @@ struct op_error *op_input_open(struct op_input *input, const char *path)
 	return map_plain(fileno(spool.file), path, input);
 }
 
+void op_input_trim(const struct op_input *input)
+{
+	if (input->bytes)
+		madvise((void *)input->bytes, input->size, MADV_DONTNEED);
+}
+
 void op_input_close(struct op_input *input)
 {
 	if (input->bytes)

@@ -29,6 +29,8 @@ struct op_error *op_input_open(struct op_input *input, const char *path);
 /* Whether @path is a compressed file. */
 bool op_input_is_packed(const char *path);
 void op_input_close(struct op_input *input);
+/* Gives back the memory of all that has been read. The bytes stay valid, and are mapped again. */
+void op_input_trim(const struct op_input *input);
 
 /* Appends to @spool what has been read from @path. */
 struct op_error *op_spool_add(struct op_spool *spool, const char *path, const void *bytes,

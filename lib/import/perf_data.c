@@ -276,6 +276,7 @@ struct op_error *op_perf_data_read(const struct op_import *import, const char *f
 	if (!reader)
 		return op_error_no_memory();
 	reader->records.header = &reader->header;
+	reader->records.input = input;
 	reader->records.follows_roles = !import->is_flat;
 	err = op_perf_header_read(&reader->header, input, import->path, &reader->recording.images.strings) ?:
 		op_perf_records_find(&reader->records, file);

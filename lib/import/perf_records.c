@@ -13,6 +13,9 @@
 #define MAX_TIME (1ULL << 62)
 #define PROGRESS_STEP 65536
 #define PREFETCH_LEAD 4
+/* A fault maps about one block of a file. So many may stay mapped. */
+#define BLOCK_BITS 16
+#define MAX_BLOCKS 256
 
 enum own_record {
 	RECORD_TRACING_DATA = 66,
@@ -228,6 +231,20 @@ static bool is_all_zeros(struct op_cursor bytes)
 	return !bytes.at[0] && !memcmp(bytes.at, bytes.at + 1, op_cursor_left(&bytes) - 1);
 }
 
+/* Without this, all of a large file would count as our memory. */
+static _always_inline_ void note_reading(struct op_perf_records *records, const u8 *at)
+{
+	if (records->last_block == (uintptr_t)at >> BLOCK_BITS)
+		return;
+	records->last_block = (uintptr_t)at >> BLOCK_BITS;
+	if (++records->blocks < MAX_BLOCKS)
+		return;
+	records->blocks = 0;
+	op_input_trim(records->input);
+	op_array_for_each(input, &records->inputs)
+		op_input_trim(input);
+}
+
 /* Each record leads to the next, so the processor cannot look ahead by itself. */
 static _always_inline_ void prefetch_ahead(const struct op_cursor *rest)
 {
@@ -250,6 +267,7 @@ static struct op_error *scan(struct op_perf_records *records, struct op_cursor r
 		struct perf_event_header head = { .size = sizeof(head) };
 		struct op_cursor record;
 
+		note_reading(records, rest.at);
 		prefetch_ahead(&rest);
 		if (op_cursor_left(&rest) >= sizeof(head))
 			memcpy(&head, rest.at, sizeof(head));
@@ -331,6 +349,7 @@ const struct perf_event_header *op_perf_records_get(struct op_perf_records *reco
 {
 	struct perf_event_header head;
 
+	note_reading(records, found->bytes);
 	if (!((uintptr_t)found->bytes % sizeof(u64)))
 		return (const void *)found->bytes;
 	memcpy(&head, found->bytes, sizeof(head));

@@ -17,9 +17,10 @@ struct op_found_record {
 	u32 next; /* the first sample before a change, or the next one after a sample */
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct op_perf_records {
 	struct op_perf_header *header;
+	const struct op_input *input; /* the header's */
 	bool follows_roles; /* switches are kept, and so are the samples of events with a role, in
 			       order */
 	OP_ARRAY(struct op_found_record) samples;
@@ -28,6 +29,8 @@ struct op_perf_records {
 	u64 first_time; /* these two are of the samples, and of the switches that are kept */
 	u64 last_time;
 	u64 strays; /* samples of no known event */
+	uintptr_t last_block; /* of memory that a record was read from */
+	size_t blocks; /* since the inputs were trimmed */
 	bool has_samples;
 	bool has_switches;
 	bool has_trace; /* such as that of Intel PT */

@@ -11,6 +11,7 @@ struct indexed_function {
 		u64 address;
 	} key;
 	struct op_kept_function function;
+	bool has_variants;
 };
 
 void op_kernel_code_deinit(struct op_kernel_code *code)
@@ -45,6 +46,22 @@ static struct indexed_function with_key(struct op_profile *profile, const char *
 	return entry;
 }
 
+static bool are_equal(struct op_cursor a, struct op_cursor b)
+{
+	return op_cursor_left(&a) == op_cursor_left(&b) && !memcmp(a.at, b.at, op_cursor_left(&a));
+}
+
+/* One BPF program can be loaded twice with other constants. Its name is then the same. */
+static bool is_only_program(const struct op_profile *profile, const struct indexed_function *entry)
+{
+	op_array_for_each(symbol, &profile->session.symbols) {
+		if (symbol->name == entry->key.name &&
+		    symbol->size != op_cursor_left(&entry->function.bytes))
+			return false;
+	}
+	return !entry->has_variants;
+}
+
 static void add_bundle(struct op_kernel_code *code, struct op_profile *profile,
 		       const struct op_file_row *file)
 {
@@ -64,9 +81,12 @@ static void add_bundle(struct op_kernel_code *code, struct op_profile *profile,
 					  function.address);
 
 		entry = op_table_get(&code->functions, &wanted.key);
-		if (entry)
-			entry->function = function;
 		profile->no_memory |= !entry;
+		if (!entry)
+			break;
+		entry->has_variants |=
+			entry->function.name && !are_equal(entry->function.bytes, function.bytes);
+		entry->function = function;
 	}
 }
 
@@ -94,5 +114,8 @@ const struct op_kept_function *op_kernel_code_find(struct op_kernel_code *code,
 		read_all(code, profile);
 	wanted = with_key(profile, image->identity, symbol->name, symbol->address);
 	entry = op_table_find(&code->functions, &wanted.key);
-	return entry && op_cursor_left(&entry->function.bytes) ? &entry->function : NULL;
+	if (!entry || !op_cursor_left(&entry->function.bytes) ||
+	    (image->kind == OP_IMAGE_KERNEL_DYNAMIC && !is_only_program(profile, entry)))
+		return NULL;
+	return &entry->function;
 }

@@ -512,6 +512,8 @@ struct op_error *op_profile_select(struct op_profile *profile)
 	profile->selection.arcs.count = 0;
 	profile->selection.calls.count = 0;
 	profile->selection.count = 0;
+	op_array_for_each(function, &profile->functions)
+		function->is_hidden = false;
 	err = select_by_rows(profile) ?: op_timeline_select(profile);
 	if (!err && !op_query_has(profile->query, OP_REPORT_NO_NAMES))
 		err = op_files_name_sites(profile);

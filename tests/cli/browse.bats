@@ -56,10 +56,14 @@ expect_its_command() {
 	expect_its_command
 	press "does not know 'often'" F --context=often Enter
 	press "^opreport --by=symbol known" x
+	press "--comm=cat,sh" F --comm=cat,sh Enter
 	press "--by=command" b b
 	expect_its_command
 	press "--by=symbol --comm=cat" Enter
 	press "--children.*inclusive" i
+	press "-i read" F "-i read" Enter
+	press "^opreport --by=symbol --children known.*parse" x
+	press "--children --comm=cat known" Escape Escape
 	press "opreport --by=symbol --children --comm=cat known.db"$'\n'"status 0" p q
 }
 

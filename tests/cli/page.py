@@ -148,7 +148,8 @@ def keeping_the_zoom(page):
     page.find("#clear").click()
     page.find("#invert").click()
     page.search("swapper", Keys.ENTER)
-    assert page.value("flame.zoomed.name") == "swapper" and "20.00% found" in page.text("#selection")
+    assert page.value("flame.zoomed.name") == "swapper"
+    assert "20.00% found" in page.text("#selection")
     page.find("#reset").send_keys(Keys.ENTER)
     assert page.value("[document.activeElement.id, flame.zoomed.name]") == ["reset", "all"]
     x, y = page.middle_of("cat")

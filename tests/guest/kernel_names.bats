@@ -159,6 +159,9 @@ needs_kcore() {
 	opcontrol --start --keep=1
 	sh -c "$RANDOM_LOAD"
 	opcontrol --dump
+	sleep 2
+	sh -c "$RANDOM_LOAD"
+	opcontrol --dump
 	has "$(opannotate --assembly -i chacha_block_generic)" "call +<chacha_permute>"
 	sleep 2
 	background dd if=/dev/urandom of=/dev/null bs=64k

@@ -42,7 +42,6 @@ struct browser {
 	struct op_strings strings; /* owns the words of all questions */
 	struct op_sheet sheets[MAX_SHEETS];
 	unsigned int count;
-	char *header;
 	char *status;
 	char sought[128];
 	op_words printed;
@@ -88,6 +87,21 @@ static struct op_error *add_answer(struct browser *browser, const struct op_ques
 	return err;
 }
 
+/* A sheet has the warnings that its own selection has brought, and those of the first. */
+static void note_header(struct browser *browser)
+{
+	struct op_profile *profile = browser->inquiry.profile;
+	bool has_news = profile->warnings_shown < profile->warnings.count;
+	_cleanup_free_ char *header = op_header_text(profile);
+	const char *first = browser->count > 1 ? browser->sheets[0].header : NULL;
+
+	current(browser)->header =
+		op_sheet_format(current(browser), "%s%s", header ?: "",
+				(first ? strstr(first, "warning: ") : NULL) ?: "");
+	if (has_news)
+		say(browser, "This view has warnings; w shows them, and ? the keys.");
+}
+
 /* If there is no answer, the last sheet stays. */
 static void ask(struct browser *browser, struct op_question question)
 {
@@ -96,6 +110,8 @@ static void ask(struct browser *browser, struct op_question question)
 	op_display_status("Working...");
 	err = add_answer(browser, &question);
 	say(browser, err ? err->message : NULL);
+	if (!err)
+		note_header(browser);
 	op_error_destroy(err);
 }
 
@@ -109,6 +125,19 @@ static void show_text(struct browser *browser, const char *title, const char *te
 	sheet.question.kind = OP_SHOW_TEXT;
 	op_sheet_add_text(&sheet, copy, COLS);
 	put_on_pile(browser, &sheet);
+}
+
+/* Most filters add up, but a row stands for just its own command or state. */
+static void drop_filters_like(struct op_word_list *filters, const char *word)
+{
+	size_t length = strcspn(word, "=:") + 1;
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < filters->count; i++) {
+		if (strncmp(filters->items[i], word, length) != 0)
+			filters->items[kept++] = filters->items[i];
+	}
+	filters->count = kept;
 }
 
 static bool add_word(struct browser *browser, struct op_word_list *list, const char *word)
@@ -132,11 +161,15 @@ static void follow(struct browser *browser, enum op_question_kind kind)
 		return;
 	}
 	for (int i = 0; line && (is_table || kind == OP_SHOW_ROWS) && i < OP_LEADING_WORDS; i++) {
-		if (line->leads_to[i])
-			is_whole &=
-				add_word(browser, is_table ? &question.subject : &question.filters,
-					 line->leads_to[i]);
+		if (!line->leads_to[i])
+			break;
+		drop_filters_like(&question.filters, line->leads_to[i]);
+		is_whole &= add_word(browser, is_table ? &question.subject : &question.filters,
+				     line->leads_to[i]);
 	}
+	/* Code is shown with its CPU samples, whatever has led to it. */
+	if (kind == OP_SHOW_CODE)
+		question.subject.count = 0;
 	question.kind = kind;
 	question.axis = OP_BY_SYMBOL;
 	question.function = line && line->function ?
@@ -319,8 +352,8 @@ static void on_key(struct browser *browser, int key)
 		print_command(browser);
 	else if (key == '?')
 		show_text(browser, "Keys", keys);
-	else if (key == 'w' && browser->header)
-		show_text(browser, "The session", browser->header);
+	else if (key == 'w' && current(browser)->header)
+		show_text(browser, "The session", current(browser)->header);
 }
 
 /* A line of progress would spoil the screen. */
@@ -334,9 +367,7 @@ static struct op_error *converse(struct browser *browser)
 	if (err)
 		return err;
 	dup2(nowhere, STDERR_FILENO);
-	browser->header = op_header_text(browser->inquiry.profile);
-	if (browser->inquiry.profile->warnings.count)
-		say(browser, "The session has warnings; w shows them, and ? the keys.");
+	note_header(browser);
 	for (int key = 0; key != 'q' && key != ERR; key = getch()) {
 		if (key)
 			on_key(browser, key);
@@ -365,7 +396,6 @@ struct op_error *op_browse(const struct op_word_list *source, const struct op_wo
 	op_inquiry_deinit(&browser->inquiry);
 	op_strings_deinit(&browser->strings);
 	free(browser->printed.items);
-	free(browser->header);
 	free(browser->status);
 	return err;
 }

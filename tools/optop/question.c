@@ -191,6 +191,8 @@ static struct op_error *check_recorded(const struct op_profile *profile,
 		option = "--calls";
 	if (option)
 		return op_error_new("the session was recorded without %s", option);
+	if (query->memory_measures == OP_SEES_LIVE && !profile->memory.knows_live)
+		return op_error_new("the run did not end, so its live memory is not known");
 	if (op_query_has_slice(query) && !profile->session.times.count)
 		return op_error_new("the session has no times");
 	if (query->states + query->of_locks + query->of_memory > MAX(query->states, 1))
@@ -201,10 +203,22 @@ static struct op_error *check_recorded(const struct op_profile *profile,
 /* Returns a text that differs for queries which need different loads. */
 static char *describe_load(const struct op_query *query)
 {
-	return op_format("%s\n%" PRId64 "\n%s\n%s=%s\n%s\n%u %d %d", query->during ?: "",
-			 query->slower_than, query->lock_name ?: "", query->field ?: "",
-			 query->field_values ?: "", query->weight ?: "", query->merge,
-			 query->demangling, op_spec_names_events(&query->spec));
+	const struct op_search *search = &query->search;
+	struct op_text text;
+	FILE *out = op_text_open(&text);
+
+	if (out)
+		fprintf(out, "%s\n%" PRId64 "\n%s\n%s=%s\n%s\n%u %d %d\n%s\n%s\n%s\n%s\n%s",
+			query->during ?: "", query->slower_than, query->lock_name ?: "",
+			query->field ?: "", query->field_values ?: "", query->weight ?: "",
+			query->merge, query->demangling, op_spec_names_events(&query->spec),
+			query->session_dir ?: "", op_query_root(query) ?: "",
+			search->image_path ?: "", search->vmlinux ?: "", search->kallsyms ?: "");
+	for (int tag = OP_TAG_ARCHIVE; out && tag <= OP_TAG_SESSION_EXCLUDE; tag++) {
+		op_array_for_each(value, &query->spec.values[tag])
+			fprintf(out, "\n%d %s", tag, *value);
+	}
+	return op_text_close(&text);
 }
 
 /* The same for selections. Rows, trees and the flame graph can share one. */

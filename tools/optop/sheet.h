@@ -28,6 +28,7 @@ struct op_sheet {
 	struct op_strings strings;
 	const char *title;
 	const char *columns;
+	const char *header; /* of the session, with warnings; or NULL */
 	OP_ARRAY(struct op_line) lines;
 	bool no_memory;
 
