@@ -129,6 +129,7 @@ static struct op_error *finish(void *context, const struct op_job *job)
 
 struct op_error *op_unwind_tables_init(struct op_unwind_tables *tables)
 {
+	/* Stacks are cut until a table is there, so these jobs get their own urgent queue. */
 	static const struct op_job_handlers handlers = { is_needed, finish, .is_urgent = true };
 
 	tables->files = OP_TABLE(struct file);

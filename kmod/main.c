@@ -16,6 +16,7 @@ static int __init oprofile_init(void)
 {
 	int err;
 
+	/* On such a kernel, mmap_lock cannot be tried from an interrupt. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT)) {
 		pr_err("PREEMPT_RT kernels are not supported\n");
 		return -EOPNOTSUPP;

@@ -2,6 +2,9 @@
 /*
  * Turns a log into the rows of a session in memory. Everything that was recorded or imported comes
  * this way: to be stored, or straight to a report. It trusts nothing in the log.
+ *
+ * Names may come after their samples, so the builder goes through each segment twice: first for
+ * what it defines, and then to count its samples.
  */
 #ifndef OP_LIBDB_BUILDER_H
 #define OP_LIBDB_BUILDER_H

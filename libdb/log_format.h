@@ -6,6 +6,8 @@
  *
  * A segment numbers its own images, symbols, locations, pieces, tasks and objects, each from 0. It
  * defines each of them no later than in the write that first uses it.
+ *
+ * Like the tables, this layout may change with the session format.
  */
 #ifndef OP_LIBDB_LOG_FORMAT_H
 #define OP_LIBDB_LOG_FORMAT_H
@@ -57,7 +59,7 @@ enum op_log_type {
 	OP_LOG_SAMPLES, /* struct op_log_sample, and its parts */
 	OP_LOG_LOSSES, /* cause, samples */
 	OP_LOG_STALLS, /* the fields of struct op_stall_row, without the run */
-	OP_LOG_NOTES, /* text */
+	OP_LOG_NOTES, /* text; reports sum up those of the form "WHAT: WHY" by their reason */
 	OP_LOG_FILES, /* build ID, size, bytes */
 	OP_LOG_MARKERS, /* fields; all but the kernel's log are provisional */
 	OP_NR_LOG_TYPES
@@ -81,14 +83,17 @@ struct op_log_piece {
 enum op_log_part {
 	OP_LOG_HAS_COUNT = 1,
 	OP_LOG_HAS_DETAIL = 2,
-	/* It was under way, and comes again when it ends. So only the log's last segment counts it.
+	/*
+	 * The sample is of something that had not ended when an incident was saved. It is logged
+	 * again when it ends, so it counts only if it is in the last segment of the log.
 	 */
 	OP_LOG_IS_PROVISIONAL = 4,
 };
 
 /*
  * These follow it: its time if the run has times, its pieces, innermost first, and the parts that
- * it has. A detail is followed by the pieces of its cause.
+ * it has. A detail is followed by the pieces of its cause. So a plain sample takes 12 bytes, and 4
+ * more for each piece.
  */
 struct op_log_sample {
 	u16 nr_pieces;

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
 /*
- * Finds the frames and samples of a part that the file has already, so that a session grows only
- * with what is new. It reads the file's rows once, and looks each up in the part. That needs no
- * index in the file, and no memory beyond the part's.
+ * Finds the frames and samples of a part that the file has already, so that a session without
+ * times grows only with what is new. It reads the file's rows once, and looks each up in the part.
+ * That needs no index in the file, and no memory beyond the part's.
  */
 #ifndef OP_LIBDB_MERGE_H
 #define OP_LIBDB_MERGE_H

@@ -3,6 +3,18 @@
  * Packed pages hold rows of numbers in a quarter of the room that SQL rows take. For each column, a
  * page has the least value, and the distance of each value from it in decimal digits, two to a
  * byte. That is a form which the views can read with nothing but hex() and substr().
+ *
+ * A page has "size" rows, with the IDs from "first" on. For a column such as the task, the page's
+ * "task" is the least value, and "task_digits" has the distances. All rows have the same number of
+ * digits, which may be none.
+ *
+ * A row of packed_sample is a count for one frame, task, event, CPU (-1 if not kept) and set of
+ * flags. The flags are those of the stream and of session.h.
+ *
+ * In packed_location, an address is split into its high and low 32 bits, and a location without a
+ * name has the symbol 0. Each page of locations but the last is full, so an ID gives its page.
+ *
+ * Frames are never packed, so that the view "stacks" can look one up.
  */
 #ifndef OP_LIBDB_PACKED_H
 #define OP_LIBDB_PACKED_H

@@ -1,5 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* The packed times in a row of the table "timeline". docs/session-format.md gives the format. */
+/*
+ * A row of the table "timeline" has the times of one CPU's samples in one part of a run. Its column
+ * "times" is a series of unsigned LEB128 numbers, two or three for each sample:
+ *
+ * 1. The time in units of tick_ns since the start of the run, less that of the sample before.
+ * 2. The sample's ID, less the highest one before it in this row.
+ * 3. The weight, unless it is 1.
+ *
+ * The first two have their sign folded into the lowest bit: 0, -1, 1 and -2 become 0, 1, 2 and 3.
+ * The second is then doubled, and 1 is added if a weight follows.
+ */
 #ifndef OP_LIBDB_TIMELINE_H
 #define OP_LIBDB_TIMELINE_H
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What a flight recorder asks of the module while sampling goes on. docs/stream.md describes it. */
+/*
+ * What a flight recorder asks of the module while sampling goes on. These ioctls give EINVAL unless
+ * the file "keep" held 1 when the buffer was opened.
+ */
 #ifndef OPROFILE_FLIGHT_H
 #define OPROFILE_FLIGHT_H
 
@@ -8,7 +11,10 @@
 
 #define OP_MAX_CENSUS_BYTES (4 << 20)
 
-/* Asks for records of all stalls, waits and waits for locks that are under way. */
+/*
+ * Asks for records of all stalls, waits and waits for locks that are under way. Each comes again in
+ * the stream when it ends.
+ */
 struct op_census_query {
 	__u64 records; /* in: the address of OP_MAX_CENSUS_BYTES */
 	__u64 size; /* out */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* What the reader of /dev/oprofile/buffer can ask the module. See docs/stream.md. */
+/*
+ * What the reader of /dev/oprofile/buffer can ask the module. flight.h, memory.h and spans.h have
+ * further ioctls.
+ */
 #ifndef OPROFILE_IOCTL_H
 #define OPROFILE_IOCTL_H
 
@@ -48,7 +51,10 @@ struct op_counter_status {
 	__u64 is_hardware;
 };
 
-/* The status of the session. All counts start when the buffer is opened. */
+/*
+ * The status of the session. All counts start when the buffer is opened. The reader gets as many
+ * counters as fit in the size that its number for OP_IOC_STATUS encodes.
+ */
 struct op_status {
 	__u32 sampler; /* enum op_sampler_id, never OP_SAMPLER_AUTO */
 	__u32 enabled;
@@ -84,6 +90,7 @@ struct op_pace_status {
 /*
  * The times of a load that spins in the caller for 50 ms. All of it is spent in op_check_round(),
  * and the first two parts in op_check_irqs_off() and op_check_irqs_on().
+ * "opcontrol --check" compares a profile with these times.
  */
 struct op_check_load {
 	__u64 irqs_off_ns;
@@ -92,10 +99,19 @@ struct op_check_load {
 };
 
 #define OP_IMAGE_DELETED 1
-/* The cookie only names an executable, and the file's code has another one. */
+/*
+ * With records, a program on an overlay has two cookies. The one with this flag only names the
+ * executable, and needs no unwind table. The file's code has the other one.
+ */
 #define OP_IMAGE_NO_CODE 2
 
-/* Asks which file a cookie stands for. The module fills in all but the cookie. */
+/*
+ * Asks which file a cookie stands for. The module fills in all but the cookie.
+ *
+ * The module lets go of a file after a second, whether the reader has asked or not. If it has not,
+ * the next sample in the file announces the cookie again. Two announcements may thus come before
+ * one question. A reader of records then gets an answer only once, and EINVAL the second time.
+ */
 struct op_image_query {
 	__u64 cookie; /* in */
 	__s32 fd; /* an O_PATH descriptor, or -1 if the module has let the file go */
@@ -106,7 +122,7 @@ struct op_image_query {
 	char path[4096];
 };
 
-/* Asks for the name of a kernel address. */
+/* Asks for the name of a kernel address. This also works under kptr_restrict=2. */
 struct op_symbol_query {
 	__u64 address; /* in */
 	__u64 epoch; /* the epoch at which the answer was given */
@@ -151,7 +167,13 @@ struct op_module_query {
 	__u64 size; /* in: the size of that buffer; out: the size that is needed */
 };
 
-/* Gives a cookie its unwind table, or with a size of 0 takes that away. See unwind_table.h. */
+/*
+ * Gives a cookie its unwind table, or with a size of 0 takes that away. See unwind_table.h. Stacks
+ * through a file without a table are cut.
+ *
+ * An unsound table gives EINVAL, and one that is larger than unwind_memory E2BIG. One that would
+ * fit without the other tables gives ENOSPC.
+ */
 struct op_table_upload {
 	__u64 cookie; /* of a file, or OP_COOKIE_VDSO */
 	__u64 table; /* its address */
@@ -168,7 +190,10 @@ struct op_mapped_file_query {
 	__s64 mtime_ns;
 };
 
-/* Where the kernel has what tells a slab object's size and start. Each is an offset in bytes. */
+/*
+ * Tells the module where the slab allocator keeps its sizes, so that records can place a lock in
+ * its object. Each field is an offset in bytes.
+ */
 struct op_slab_layout {
 	__u16 cache; /* of slab_cache in struct slab */
 	/* Of size, object_size, red_left_pad and name in struct kmem_cache. */
@@ -182,7 +207,10 @@ struct op_slab_layout {
 #define OP_IOC_IMAGE _IOWR('o', 0xc1, struct op_image_query)
 #define OP_IOC_SYMBOL _IOWR('o', 0xc2, struct op_symbol_query)
 #define OP_IOC_MODULE _IOWR('o', 0xc3, struct op_module_query)
-/* Takes a cookie. The next sample in its file makes the module announce it again. */
+/*
+ * Takes a cookie. The next sample in its file makes the module announce it again, so a reader may
+ * forget idle files.
+ */
 #define OP_IOC_ANNOUNCE _IOW('o', 0xc4, __u64)
 #define OP_IOC_PACE _IOR('o', 0xc5, struct op_pace_status)
 #define OP_IOC_CHECK_LOAD _IOR('o', 0xc6, struct op_check_load)

@@ -38,6 +38,9 @@ enum op_span_outcome {
 /*
  * A struct op_sample_record without frames follows, with the task and the time of the end. For
  * deferred work, a second one has its requester if that is known. The header's size includes them.
+ *
+ * A span is sent if it took 1 ms or more, if a sample or a kept wait lay in it, or if it is among
+ * the slowest.
  */
 struct op_span_record {
 	struct op_record_header header;
@@ -87,9 +90,13 @@ struct op_function_probe {
 	char name[512];
 };
 
+/*
+ * These two add probes, which stay until the buffer is closed. The file "calls" must have held 1 at
+ * the open, and sampling must not be running. The file "last_error" has the cause of a refusal.
+ */
 #define OP_IOC_TIME_SYSCALLS _IO('o', 0xcb)
 #define OP_IOC_TIME_FUNCTION _IOW('o', 0xcc, struct op_function_probe)
-/* Puts the counts of all calls that have returned so far into the stream. */
+/* Puts the counts of all calls that have returned so far into the stream, as a stop does. */
 #define OP_IOC_FLUSH_CALLS _IO('o', 0xcd)
 
 #endif

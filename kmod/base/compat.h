@@ -167,7 +167,7 @@ static inline bool op_get_mapped_file(struct file *file)
 #if defined(CONFIG_X86) && defined(CONFIG_PER_VMA_LOCK) && defined(OP_HAVE_MM_LOCK_SEQCOUNT)
 #define op_mm_id(mm) ((mm)->context.ctx_id)
 #define op_mm_sequence(mm) raw_read_seqcount(&(mm)->mm_lock_seq)
-#else /* before 6.14 */
+#else /* before 6.14, though Debian's 6.12 has the sequence */
 #define op_mm_id(mm) 0
 #define op_mm_sequence(mm) 0
 #endif

@@ -6,10 +6,13 @@
  * allocator's locks. The sampled code may hold those locks if it has interrupts off. So an irq_work
  * does the release, as it does for BPF's stack maps.
  *
- * The irq_work's interrupt passes tracepoints on its way in and out. If one of them is sampled, and
- * that sample asks for another release, the CPU never gets any further. In such a chain the task
- * does not move in user space. So a sample from a tracepoint or software event is refused a release
- * if the last such release was for the same task, user PC and stack pointer.
+ * The irq_work's interrupt passes tracepoints on its way in and out. If one of them is sampled,
+ * that sample can queue another release, and so on for ever. The task runs no user code in such a
+ * loop, so its user PC and stack pointer stay the same.
+ *
+ * So after a sample from a tracepoint or software event has queued a release, further such samples
+ * of that task on this CPU get none until its user PC or stack pointer has changed. They do without
+ * the lock or the page.
  */
 #include <linux/irq_work.h>
 #include <linux/mm.h>

@@ -3,7 +3,8 @@
  * Turn a user address into a cookie and an offset. This happens in the sampled task's own
  * address space and at the time of the sample, so all of this file may run in an NMI.
  *
- * A mapping that an earlier sample found stays valid until the address space changes. Any other
+ * Where the kernel numbers the changes to an address space (see op_mm_sequence()), each CPU keeps
+ * the mappings that it has found until the next change, and needs no lock for them. Any other
  * mapping is looked up under mmap_lock, if that lock is free. If it is not, the page at the address
  * tells us its file and its offset.
  */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* The one entry point of all samplers. */
+/* The one entry point of all samplers. It writes each record straight into the CPU's ring. */
 #include <linux/hardirq.h>
 #include <linux/pid.h>
 #include <linux/sched.h>

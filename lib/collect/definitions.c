@@ -188,6 +188,10 @@ static bool may_get_names(const struct op_image *image)
 		(image->asked_process && kill(image->asked_process, 0) == 0);
 }
 
+/*
+ * A location whose name may yet come, as a JIT's, is defined again in the next segment. These do
+ * not count towards the size at which that segment ends.
+ */
 static bool is_carried_over(void *entry, void *context _unused_)
 {
 	return ((struct op_collected_location *)entry)->key.image->is_due;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later */
-/* A child that stores a session's log, while its recorder goes on reading samples. */
+/*
+ * A child that stores a session's log, while its recorder goes on reading samples. It dies with the
+ * recorder.
+ */
 #ifndef OP_COLLECT_STORE_JOB_H
 #define OP_COLLECT_STORE_JOB_H
 

@@ -9,6 +9,7 @@
 #include "lib/sandbox/server.h"
 #include "lib/sandbox/server_link.h"
 
+/* Sandboxes give way to the workload, unless their jobs are urgent or someone waits for them. */
 #define LOW_NICENESS 10
 #define EXIT_PATIENCE_MS 1000
 
