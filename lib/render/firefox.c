@@ -10,6 +10,7 @@
 #include "lib/profile/timeline.h"
 #include "lib/profile/wall_sample.h"
 #include "lib/render/json.h"
+#include "lib/render/numbers.h"
 #include "lib/render/stalls.h"
 
 #define FORMAT_VERSION 49
@@ -66,6 +67,15 @@ struct writer {
 	struct op_table processes;
 	struct op_table places;
 	op_occurrences occurrences;
+	/* The current thread's long tables. Their other columns have one value throughout. */
+	struct {
+		struct op_numbers name, category;
+		u32 length;
+	} functions;
+	struct {
+		struct op_numbers frame, prefix, category;
+		u32 length;
+	} stacks;
 };
 
 static double milliseconds(s64 ns)
@@ -73,21 +83,19 @@ static double milliseconds(s64 ns)
 	return (double)ns / NSEC_PER_MSEC;
 }
 
-/* Takes @row, which has a value for each column. Returns its number. */
-static u32 add_row(struct writer *writer, const struct thread *thread, const char *name,
-		   json_t *row)
+/* Takes @row, which has a value for each column of the table of markers. */
+static void add_marker_row(struct writer *writer, const struct thread *thread, json_t *row)
 {
-	json_t *table = json_object_get(thread->json, name),
+	json_t *table = json_object_get(thread->json, "markers"),
 	       *length = json_object_get(table, "length");
-	json_int_t number = json_integer_value(length);
 	const char *column;
 	json_t *value;
 
-	writer->profile->no_memory |= !row || json_integer_set(length, number + 1);
+	writer->profile->no_memory |=
+		!row || json_integer_set(length, json_integer_value(length) + 1);
 	json_object_foreach(row, column, value) writer->profile->no_memory |=
 		json_array_append(json_object_get(table, column), value) != 0;
 	json_decref(row);
-	return (u32)number;
 }
 
 static json_int_t add_string(struct writer *writer, const struct thread *thread, const char *text)
@@ -117,22 +125,16 @@ static json_t *empty_thread(const struct op_task_row *task, u32 earlier)
 	u32 pid = task->tgid == OP_NONE ? 0 : task->tgid,
 	    tid = task->tid == OP_NONE ? 0 : task->tid;
 
-	return json_pack(
-		"{so so so so sb ss si sn si sn s[] s[] so so so so so so so}", "name",
-		op_json_text(task->command), "processName", op_json_text(task->command), "pid",
-		json_sprintf(earlier ? "%u.%u" : "%u", pid, earlier), "tid",
-		earlier ? json_sprintf("%u.%u", tid, earlier) : json_integer(tid), "isMainThread",
-		task->tid == task->tgid, "processType", "default", "processStartupTime", 0,
-		"processShutdownTime", "registerTime", 0, "unregisterTime", "pausedRanges",
-		"stringArray", "samples", empty_table("stack time"), "markers",
-		empty_table("data name startTime endTime phase category"), "stackTable",
-		empty_table("frame prefix category subcategory"), "frameTable",
-		empty_table(
-			"address inlineDepth category subcategory func nativeSymbol innerWindowID implementation line column"),
-		"funcTable",
-		empty_table("name isJS relevantForJS resource fileName lineNumber columnNumber"),
-		"resourceTable", empty_table("lib name host type"), "nativeSymbols",
-		empty_table("libIndex address name functionSize"));
+	return json_pack("{so so so so sb ss si sn si sn s[] s[] so so so}", "name",
+			 op_json_text(task->command), "processName", op_json_text(task->command),
+			 "pid", json_sprintf(earlier ? "%u.%u" : "%u", pid, earlier), "tid",
+			 earlier ? json_sprintf("%u.%u", tid, earlier) : json_integer(tid),
+			 "isMainThread", task->tid == task->tgid, "processType", "default",
+			 "processStartupTime", 0, "processShutdownTime", "registerTime", 0,
+			 "unregisterTime", "pausedRanges", "stringArray", "markers",
+			 empty_table("data name startTime endTime phase category"), "resourceTable",
+			 empty_table("lib name host type"), "nativeSymbols",
+			 empty_table("libIndex address name functionSize"));
 }
 
 /* The pointer holds until the next call. */
@@ -174,22 +176,16 @@ static u32 function_row(struct writer *writer, const struct thread *thread, u32 
 	struct op_profile *profile = writer->profile;
 	struct place *place = place_of(
 		writer, false, (u64)is_idle << 32 | op_frame_site(profile, frame)->function);
-	json_int_t name;
 
-	if (place->row)
-		return place->row - 1;
-	name = add_string(writer, thread,
-			  op_function_label(profile, op_frame_function(profile, frame)));
-	place->row = 1 +
-		add_row(writer, thread, "funcTable",
-			json_pack("{sI sb sb si sn sn sn}", "name", name, "isJS", false,
-				  "relevantForJS", false, "resource", -1, "fileName", "lineNumber",
-				  "columnNumber"));
-	return add_row(writer, thread, "frameTable",
-		       json_pack("{si si si si sI sn si sn sn sn}", "address", -1, "inlineDepth", 0,
-				 "category", category_of(profile, frame, is_idle), "subcategory", 0,
-				 "func", (json_int_t)place->row - 1, "nativeSymbol",
-				 "innerWindowID", 0, "implementation", "line", "column"));
+	if (!place->row) {
+		op_numbers_add(
+			&writer->functions.name,
+			add_string(writer, thread,
+				   op_function_label(profile, op_frame_function(profile, frame))));
+		op_numbers_add(&writer->functions.category, category_of(profile, frame, is_idle));
+		place->row = ++writer->functions.length;
+	}
+	return place->row - 1;
 }
 
 static u32 stack_row(struct writer *writer, const struct thread *thread, u32 frame, bool is_idle)
@@ -199,13 +195,15 @@ static u32 stack_row(struct writer *writer, const struct thread *thread, u32 fra
 	u32 function = function_row(writer, thread, frame, is_idle);
 	struct place *place = place_of(writer, true, (u64)prefix << 32 | function);
 
-	if (!place->row)
-		place->row = 1 +
-			add_row(writer, thread, "stackTable",
-				json_pack("{sI so si si}", "frame", (json_int_t)function, "prefix",
-					  prefix == OP_NONE ? json_null() : json_integer(prefix),
-					  "category", category_of(writer->profile, frame, is_idle),
-					  "subcategory", 0));
+	if (place->row)
+		return place->row - 1;
+	op_numbers_add(&writer->stacks.frame, function);
+	if (prefix == OP_NONE)
+		op_numbers_add_null(&writer->stacks.prefix);
+	else
+		op_numbers_add(&writer->stacks.prefix, prefix);
+	op_numbers_add(&writer->stacks.category, category_of(writer->profile, frame, is_idle));
+	place->row = ++writer->stacks.length;
 	return place->row - 1;
 }
 
@@ -218,10 +216,10 @@ struct marker {
 static void add_marker(struct writer *writer, const struct thread *thread,
 		       const struct marker *marker, s64 start, s64 end)
 {
-	add_row(writer, thread, "markers",
-		json_pack("{sO sI sf sf si si}", "data", marker->data, "name", marker->name,
-			  "startTime", milliseconds(start), "endTime", milliseconds(end), "phase",
-			  INTERVAL_MARKER, "category", marker->category));
+	add_marker_row(writer, thread,
+		       json_pack("{sO sI sf sf si si}", "data", marker->data, "name", marker->name,
+				 "startTime", milliseconds(start), "endTime", milliseconds(end),
+				 "phase", INTERVAL_MARKER, "category", marker->category));
 }
 
 static json_t *marker_data(struct op_profile *profile, const char *type, u32 frame,
@@ -307,6 +305,82 @@ static int compare_samples(const void *left, const void *right, void *context _u
 	return COMPARE(((const struct sample *)left)->time, ((const struct sample *)right)->time);
 }
 
+/* Writes the @columns that have one value in all rows, as in "line:null", and ends the table. */
+static void end_table(const char *const *columns, size_t length, FILE *out)
+{
+	for (; *columns; columns++) {
+		const char *value = strchr(*columns, ':') + 1;
+		size_t size = strlen(value);
+
+		fprintf(out, "\"%.*s\":[", (int)(value - *columns - 1), *columns);
+		for (size_t i = 0; i < length; i++) {
+			fwrite_unlocked(value, 1, size, out);
+			if (i + 1 < length)
+				fputc_unlocked(',', out);
+		}
+		fputs("],", out);
+	}
+	fprintf(out, "\"length\":%zu},", length);
+}
+
+static bool write_functions(struct writer *writer, FILE *out)
+{
+	static const char *const of_functions[] = {
+		"isJS:false",	   "relevantForJS:false", "resource:-1", "fileName:null",
+		"lineNumber:null", "columnNumber:null",	  NULL
+	};
+	static const char *const of_frames[] = {
+		"address:-1",	     "inlineDepth:0",	"subcategory:0",
+		"nativeSymbol:null", "innerWindowID:0", "implementation:null",
+		"line:null",	     "column:null",	NULL
+	};
+	u32 length = writer->functions.length;
+	struct op_numbers rows = {};
+	bool whole;
+
+	fputs("\"funcTable\":{", out);
+	whole = op_numbers_write(&writer->functions.name, "name", out);
+	end_table(of_functions, length, out);
+	for (u32 i = 0; i < length; i++)
+		op_numbers_add(&rows, i);
+	fputs("\"frameTable\":{", out);
+	whole &= op_numbers_write(&rows, "func", out);
+	whole &= op_numbers_write(&writer->functions.category, "category", out);
+	end_table(of_frames, length, out);
+	writer->functions.length = 0;
+	return whole;
+}
+
+static bool write_stacks(struct writer *writer, FILE *out)
+{
+	bool whole;
+
+	fputs("\"stackTable\":{", out);
+	whole = op_numbers_write(&writer->stacks.frame, "frame", out);
+	whole &= op_numbers_write(&writer->stacks.prefix, "prefix", out);
+	whole &= op_numbers_write(&writer->stacks.category, "category", out);
+	end_table((const char *[]){ "subcategory:0", NULL }, writer->stacks.length, out);
+	writer->stacks.length = 0;
+	return whole;
+}
+
+static bool write_samples(struct thread *thread, FILE *out)
+{
+	struct op_numbers stacks = {}, times = {};
+	bool whole;
+
+	op_array_sort(&thread->samples, compare_samples, NULL);
+	op_array_for_each(sample, &thread->samples) {
+		op_numbers_add(&stacks, sample->stack);
+		op_numbers_add_millionths(&times, sample->time);
+	}
+	fputs("\"samples\":{\"weight\":null,\"weightType\":\"samples\",", out);
+	whole = op_numbers_write(&stacks, "stack", out);
+	whole &= op_numbers_write(&times, "time", out);
+	end_table((const char *[]){ NULL }, thread->samples.count, out);
+	return whole;
+}
+
 static bool write_thread(struct writer *writer, struct thread *thread, FILE *out)
 {
 	const struct op_task_row *task = &writer->profile->session.tasks.items[thread->task];
@@ -322,14 +396,12 @@ static bool write_thread(struct writer *writer, struct thread *thread, FILE *out
 		whole = whole && add_selected(writer, thread, *row);
 	op_array_for_each(stall, &thread->stalls)
 		add_stall(writer, thread, *stall);
-	op_array_sort(&thread->samples, compare_samples, NULL);
-	op_array_for_each(sample, &thread->samples)
-		add_row(writer, thread, "samples",
-			json_pack("{sI sf}", "stack", (json_int_t)sample->stack, "time",
-				  milliseconds(sample->time)));
-	json_object_update_new(json_object_get(thread->json, "samples"),
-			       json_pack("{sn ss}", "weight", "weightType", "samples"));
-	json_dumpf(json, out, DUMP_FLAGS);
+	fputc('{', out);
+	whole &= write_functions(writer, out);
+	whole &= write_stacks(writer, out);
+	whole &= write_samples(thread, out);
+	json_dumpf(json, out, DUMP_FLAGS | JSON_EMBED);
+	fputc('}', out);
 	free(thread->samples.items);
 	op_table_clear(&writer->places);
 	return whole;

@@ -11,6 +11,7 @@
 #include "lib/render/html_calls.h"
 #include "lib/render/html_times.h"
 #include "lib/render/json.h"
+#include "lib/render/numbers.h"
 
 #define EMBED(name, files...)                                           \
 	extern const char name[] __attribute__((visibility("hidden"))); \
@@ -29,19 +30,11 @@ struct page {
 	struct op_table labels;
 	json_t *names; /* of the labels */
 	json_t *functions;
-	json_t *samples;
-	json_t *wakers;
-	json_t *waiters;
-	json_t *offsets; /* or NULL, without listings */
-	json_t *runs; /* or NULL, unless it is a comparison */
+	struct op_numbers samples, wakers, waiters, offsets, runs;
+	bool has_listings;
 	bool failed;
 	size_t nr_rows;
 };
-
-static void add_number(struct page *page, json_t *list, s64 number)
-{
-	page->failed |= json_array_append_new(list, json_integer(number)) != 0;
-}
 
 static u32 number_in(struct page *page, struct op_table *table, const void *key)
 {
@@ -65,8 +58,8 @@ static void add_label(struct page *page, struct op_profile *profile, const struc
 {
 	bool has_none = axis == OP_BY_CPU && key->cpu == OP_NONE;
 
-	add_number(
-		page, page->samples,
+	op_numbers_add(
+		&page->samples,
 		label_number(page, has_none ? "unknown" : op_key_text(profile, key, axis, false)));
 }
 
@@ -130,10 +123,10 @@ static void add_waker(struct page *page, struct op_profile *profile, int side,
 
 	if (!detail || detail->state < OP_STATE_ASLEEP || op_sample_lock(profile, sample))
 		return;
-	add_number(page, page->wakers, (s64)page->nr_rows);
-	add_number(page, page->wakers, label_number(page, op_waker_text(profile, sample)));
-	add_number(page, page->wakers,
-		   frame_number(page, profile, side, detail->cause_frame, known));
+	op_numbers_add(&page->wakers, (s64)page->nr_rows);
+	op_numbers_add(&page->wakers, label_number(page, op_waker_text(profile, sample)));
+	op_numbers_add(&page->wakers,
+		       frame_number(page, profile, side, detail->cause_frame, known));
 }
 
 /* The same for the waiter whom a lock's holder has kept waiting. */
@@ -145,10 +138,10 @@ static void add_waiter(struct page *page, struct op_profile *profile,
 	if (page->comparison || !profile->session.with_times ||
 	    !op_sample_is_of_holder(profile, sample))
 		return;
-	add_number(page, page->waiters, (s64)page->nr_rows);
-	add_number(page, page->waiters,
-		   label_number(page, profile->session.tasks.items[stored->task].command));
-	add_number(page, page->waiters, frame_number(page, profile, 0, stored->frame, known));
+	op_numbers_add(&page->waiters, (s64)page->nr_rows);
+	op_numbers_add(&page->waiters,
+		       label_number(page, profile->session.tasks.items[stored->task].command));
+	op_numbers_add(&page->waiters, frame_number(page, profile, 0, stored->frame, known));
 }
 
 /* Listings are found by the start of their function, as names may repeat. */
@@ -158,7 +151,7 @@ static void add_offset(struct page *page, const struct op_profile *profile, u32 
 	const struct op_symbol_row *host = &profile->functions.items[site->host].symbol;
 	json_t *function = json_array_get(page->functions, site->host);
 
-	add_number(page, page->offsets, host->name ? (u32)(site->address - host->address) : 0);
+	op_numbers_add(&page->offsets, host->name ? (u32)(site->address - host->address) : 0);
 	if (!json_object_get(function, "start"))
 		json_object_set_new(function, "start", json_sprintf("%" PRIx64, host->address));
 }
@@ -166,16 +159,17 @@ static void add_offset(struct page *page, const struct op_profile *profile, u32 
 static void add_amount(struct page *page, const struct op_sample_row *sample, int side,
 		       bool is_time)
 {
-	double scale = is_time ? 1.0 / NSEC_PER_MSEC : 0;
+	s64 weight = (s64)op_sample_weight(sample);
 
 	if (page->comparison)
-		scale = op_comparison_scale(page->comparison, side, sample->event);
-	if (scale > 0)
-		page->failed |= json_array_append_new(
-					page->samples,
-					json_real((double)op_sample_weight(sample) * scale)) != 0;
+		op_numbers_add_real(
+			&page->samples,
+			(double)weight *
+				op_comparison_scale(page->comparison, side, sample->event));
+	else if (is_time)
+		op_numbers_add_millionths(&page->samples, weight);
 	else
-		add_number(page, page->samples, (s64)op_sample_weight(sample));
+		op_numbers_add(&page->samples, weight);
 }
 
 /* Each group of memory is an event of its own, so that the page never adds them up. */
@@ -188,9 +182,8 @@ static void add_memory_labels(struct page *page, struct op_profile *profile,
 				  op_memory_group_names[op_sample_memory_group(profile, sample)]);
 
 	page->failed |= !event;
-	add_number(page, page->samples, label_number(page, event ?: ""));
-	add_number(page, page->samples,
-		   label_number(page, op_sample_object(profile, sample)->name));
+	op_numbers_add(&page->samples, label_number(page, event ?: ""));
+	op_numbers_add(&page->samples, label_number(page, op_sample_object(profile, sample)->name));
 }
 
 static void add_row(struct page *page, struct op_profile *profile, int side,
@@ -210,11 +203,11 @@ static void add_row(struct page *page, struct op_profile *profile, int side,
 
 	add_waker(page, profile, side, sample, known);
 	add_waiter(page, profile, sample, known);
-	if (page->offsets)
+	if (page->has_listings)
 		add_offset(page, profile, sample->frame);
-	if (page->runs)
-		add_number(page, page->runs, sample->event);
-	add_number(page, page->samples, frame_number(page, profile, side, sample->frame, known));
+	if (page->comparison)
+		op_numbers_add(&page->runs, sample->event);
+	op_numbers_add(&page->samples, frame_number(page, profile, side, sample->frame, known));
 	if (is_memory) {
 		add_memory_labels(page, profile, sample);
 	} else {
@@ -226,10 +219,10 @@ static void add_row(struct page *page, struct op_profile *profile, int side,
 	}
 	add_label(page, profile, &key, OP_BY_COMMAND);
 	add_label(page, profile, &key, OP_BY_CPU);
-	add_number(page, page->samples, side);
+	op_numbers_add(&page->samples, side);
 	add_amount(page, sample, side, is_time);
-	add_number(page, page->samples, (s64)op_sample_observations(profile, sample));
-	add_number(page, page->samples, task->tid == OP_NONE ? -1 : (s64)task->tid);
+	op_numbers_add(&page->samples, (s64)op_sample_observations(profile, sample));
+	op_numbers_add(&page->samples, task->tid == OP_NONE ? -1 : (s64)task->tid);
 	page->nr_rows++;
 }
 
@@ -255,14 +248,22 @@ static int write_json(const char *bytes, size_t size, void *out)
 	return 0;
 }
 
-static void print_page(const json_t *data, FILE *out)
+static void write_lists(struct page *page, FILE *out)
 {
-	fprintf(out,
-		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<style>\n%s</style>\n%s<script id=\"data\" type=\"application/json\">",
-		op_page_style, op_page_body);
-	json_dump_callback(data, write_json, out, JSON_COMPACT | JSON_REAL_PRECISION(8));
-	fprintf(out, "</script>\n<script>\n\"use strict\";\n%s</script>\n</html>\n",
-		op_page_script);
+	struct op_numbers frames = {};
+
+	for (u32 i = 0; i < page->frames.count; i++) {
+		const u32 *key = op_table_at(&page->frames, i);
+
+		op_numbers_add(&frames, key[0] == OP_NONE ? -1 : (s64)key[0]);
+		op_numbers_add(&frames, key[1]);
+	}
+	page->failed |= !op_numbers_write(&frames, "frames", out);
+	page->failed |= !op_numbers_write(&page->samples, "samples", out);
+	page->failed |= !op_numbers_write(&page->wakers, "wakers", out);
+	page->failed |= !op_numbers_write(&page->waiters, "waiters", out);
+	page->failed |= !op_numbers_write(&page->offsets, "offsets", out);
+	page->failed |= !op_numbers_write(&page->runs, "runs", out);
 }
 
 /* Takes @data, which holds what is particular to the kind of page. */
@@ -275,33 +276,23 @@ static struct op_error *render(json_t *data, struct op_profile *profiles,
 			     .labels = keys,
 			     .names = json_array(),
 			     .functions = json_array(),
-			     .samples = json_array(),
-			     .wakers = json_array(),
-			     .waiters = json_array(),
-			     .offsets = json_array_size(json_object_get(data, "listings")) ?
-				     json_array() :
-				     NULL,
-			     .runs = comparison ? json_array() : NULL,
+			     .has_listings = json_array_size(json_object_get(data, "listings")),
 			     .failed = !data };
-	json_t *frames = json_array();
 
 	for (int side = 0; side <= !!comparison; side++)
 		add_side(&page, &profiles[side], side);
-	for (u32 i = 0; i < page.frames.count; i++) {
-		const u32 *key = op_table_at(&page.frames, i);
-
-		add_number(&page, frames, key[0] == OP_NONE ? -1 : (s64)key[0]);
-		add_number(&page, frames, key[1]);
-	}
-	page.failed |=
-		json_object_update_new(data,
-				       json_pack("{so so so* so* so so so so}", "wakers",
-						 page.wakers, "waiters", page.waiters, "offsets",
-						 page.offsets, "runs", page.runs, "labels",
-						 page.names, "functions", page.functions, "frames",
-						 frames, "samples", page.samples)) != 0;
-	if (!page.failed)
-		print_page(data, out);
+	page.failed |= json_object_set_new(data, "labels", page.names) != 0;
+	page.failed |= json_object_set_new(data, "functions", page.functions) != 0;
+	fprintf(out,
+		"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<style>\n%s</style>\n%s<script id=\"data\" type=\"application/json\">{",
+		op_page_style, op_page_body);
+	write_lists(&page, out);
+	if (json_is_object(json_object_get(data, "timeline")))
+		page.failed |= !op_page_write_times(profiles, out);
+	json_dump_callback(data, write_json, out,
+			   JSON_COMPACT | JSON_EMBED | JSON_REAL_PRECISION(8));
+	fprintf(out, "}</script>\n<script>\n\"use strict\";\n%s</script>\n</html>\n",
+		op_page_script);
 	json_decref(data);
 	op_table_clear(&page.frames);
 	op_table_clear(&page.labels);

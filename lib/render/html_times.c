@@ -3,57 +3,74 @@
 #include "lib/profile/timeline.h"
 #include "lib/render/html_times.h"
 #include "lib/render/json.h"
+#include "lib/render/numbers.h"
 #include "lib/render/stalls.h"
 
 #define NSEC_PER_USEC 1000
 
-struct lists {
-	json_t *points;
-	json_t *spans;
-	json_t *timeless;
-	bool failed;
-};
-
-static void add(struct lists *lists, json_t *list, json_t *value)
-{
-	lists->failed |= json_array_append_new(list, value) != 0;
-}
-
 /* A million samples are a million short numbers this way. */
-static void add_points(struct lists *lists, u32 row, const op_occurrences *occurrences)
+static void add_points(struct op_numbers *points, u32 row, const op_occurrences *occurrences)
 {
 	s64 last = 0;
 
-	add(lists, lists->points, json_integer(row));
-	add(lists, lists->points, json_integer((json_int_t)occurrences->count));
+	op_numbers_add(points, row);
+	op_numbers_add(points, (s64)occurrences->count);
 	op_array_for_each(at, occurrences) {
-		add(lists, lists->points, json_integer(at->start / NSEC_PER_USEC - last));
+		op_numbers_add(points, at->start / NSEC_PER_USEC - last);
 		last = at->start / NSEC_PER_USEC;
 	}
 }
 
-static void add_spans(struct lists *lists, u32 row, const op_occurrences *occurrences, u64 weight)
+static void add_spans(struct op_numbers *spans, u32 row, const op_occurrences *occurrences,
+		      u64 weight)
 {
 	op_array_for_each(at, occurrences) {
-		add(lists, lists->spans, json_integer(row));
-		add(lists, lists->spans, json_integer(at->start / NSEC_PER_USEC));
-		add(lists, lists->spans, json_integer((at->end - at->start) / NSEC_PER_USEC));
-		add(lists, lists->spans, json_real(at->weight / (double)MAX(weight, 1)));
+		op_numbers_add(spans, row);
+		op_numbers_add(spans, at->start / NSEC_PER_USEC);
+		op_numbers_add(spans, (at->end - at->start) / NSEC_PER_USEC);
+		op_numbers_add_real(spans, at->weight / (double)MAX(weight, 1));
 	}
 }
 
-static json_t *list_stalls(struct op_profile *profile, struct lists *lists)
+bool op_page_write_times(const struct op_profile *profile, FILE *out)
+{
+	const struct op_session *session = &profile->session;
+	struct op_numbers points = {}, spans = {}, timeless = {};
+	op_occurrences occurrences = {};
+	bool whole = true;
+
+	for (u32 i = 0; whole && i < profile->selection.samples.count; i++) {
+		const struct op_sample_row *row = &profile->selection.samples.items[i];
+		struct op_slice life;
+
+		whole = op_timeline_occurrences(profile, row, &occurrences);
+		if (occurrences.count && occurrences.items->time == OP_NONE &&
+		    !op_timeline_life(profile, row, &life))
+			op_numbers_add(&timeless, i);
+		if (op_event_is_of_waits(
+			    &session->events.items[session->samples.items[row->stored_row].event]))
+			add_spans(&spans, i, &occurrences, op_sample_weight(row));
+		else
+			add_points(&points, i, &occurrences);
+	}
+	free(occurrences.items);
+	whole &= op_numbers_write(&points, "points", out);
+	whole &= op_numbers_write(&spans, "spans", out);
+	return op_numbers_write(&timeless, "timeless", out) && whole;
+}
+
+static json_t *list_stalls(struct op_profile *profile)
 {
 	json_t *list = json_array();
 	op_stalls stalls = {};
 	struct op_error *err = op_stalls_find(profile, &stalls);
 
-	lists->failed |= err != NULL;
+	profile->no_memory |= err != NULL;
 	for (size_t i = 0; !err && i < stalls.count; i++) {
 		json_t *stall = op_stall_json(profile, &stalls.items[i]);
 
 		json_object_del(stall, "stack");
-		add(lists, list, stall);
+		profile->no_memory |= json_array_append_new(list, stall) != 0;
 	}
 	op_error_destroy(err);
 	free(stalls.items);
@@ -62,40 +79,12 @@ static json_t *list_stalls(struct op_profile *profile, struct lists *lists)
 
 json_t *op_page_timeline(struct op_profile *profile)
 {
-	const struct op_session *session = &profile->session;
 	struct op_slice slice = op_timeline_slice(profile);
-	op_occurrences occurrences = {};
-	json_t *timeline;
-	struct lists lists;
 
-	if (!session->times.count)
+	if (!profile->session.times.count)
 		return json_null();
-	lists = (struct lists){ .points = json_array(),
-				.spans = json_array(),
-				.timeless = json_array() };
-	for (u32 i = 0; !lists.failed && i < profile->selection.samples.count; i++) {
-		const struct op_sample_row *row = &profile->selection.samples.items[i];
-		struct op_slice life;
-
-		lists.failed = !op_timeline_occurrences(profile, row, &occurrences);
-		if (occurrences.count && occurrences.items->time == OP_NONE &&
-		    !op_timeline_life(profile, row, &life))
-			add(&lists, lists.timeless, json_integer(i));
-		if (op_event_is_of_waits(
-			    &session->events.items[session->samples.items[row->stored_row].event]))
-			add_spans(&lists, i, &occurrences, op_sample_weight(row));
-		else
-			add_points(&lists, i, &occurrences);
-	}
-	free(occurrences.items);
-	timeline = json_pack(
-		"{sI sI sf so so so so so}", "from", (json_int_t)slice.from / NSEC_PER_USEC, "to",
-		(json_int_t)slice.to / NSEC_PER_USEC + 1, "period",
-		op_sample_spacing_ns(profile) / NSEC_PER_USEC, "stalls",
-		list_stalls(profile, &lists), "markers", op_json_markers(profile), "points",
-		lists.points, "spans", lists.spans, "timeless", lists.timeless);
-	if (!lists.failed)
-		return timeline;
-	json_decref(timeline);
-	return NULL;
+	return json_pack("{sI sI sf so so}", "from", (json_int_t)slice.from / NSEC_PER_USEC, "to",
+			 (json_int_t)slice.to / NSEC_PER_USEC + 1, "period",
+			 op_sample_spacing_ns(profile) / NSEC_PER_USEC, "stalls",
+			 list_stalls(profile), "markers", op_json_markers(profile));
 }

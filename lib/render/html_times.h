@@ -9,5 +9,7 @@
  * and NULL without memory.
  */
 json_t *op_page_timeline(struct op_profile *profile);
+/* Writes when each selected row occurs, as members of the page's data. False without memory. */
+bool op_page_write_times(const struct op_profile *profile, FILE *out);
 
 #endif

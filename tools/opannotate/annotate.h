@@ -14,6 +14,8 @@ struct op_annotation {
 	OP_ARRAY(struct op_row **) by_start; /* places in its list of rows, by first source line */
 	struct op_source_files sources;
 	struct op_kernel_code kernel_code;
+	OP_ARRAY(struct op_disassembler *)
+	disassemblers; /* of each image's file, and its kept code */
 	FILE *out;
 	const char *title;
 	const char *output_dir;
@@ -43,6 +45,10 @@ static inline bool op_annotation_shows(const struct op_annotation *annotation,
 
 /* Finds a function's machine code: as it ran if the session has that, or else in its file. */
 bool op_function_code(struct op_annotation *annotation, u32 function, struct op_function_code *ret);
+/* Gives the disassembler for @code, which @annotation owns, or NULL for an unknown architecture. */
+struct op_error *op_code_disassembler(struct op_annotation *annotation, u32 image,
+				      const struct op_function_code *code,
+				      struct op_disassembler **ret);
 /*
  * Takes the rows of the instruction that ends at the offset @end from the front of @rows, and sets
  * @sums to their samples in each of the @columns. Returns whether there were any rows.

@@ -13,8 +13,6 @@ struct listing {
 	struct op_annotation *annotation;
 	FILE *out;
 	struct op_tally addresses;
-	struct op_disassembler *
-		*disassemblers; /* two for each image: for its file and for kept code */
 	u64 *sum;
 	struct op_source_position shown; /* the last source line */
 	u32 furthest; /* in that file */
@@ -95,6 +93,23 @@ bool op_function_code(struct op_annotation *annotation, u32 function, struct op_
 					      .address = op_function_shown_address(
 						      profile, function, symbol->address) };
 	return true;
+}
+
+struct op_error *op_code_disassembler(struct op_annotation *annotation, u32 image,
+				      const struct op_function_code *code,
+				      struct op_disassembler **ret)
+{
+	struct op_disassembler **known;
+	struct op_error *err;
+
+	*ret = NULL;
+	if (!annotation->disassemblers.count &&
+	    !op_array_extend(&annotation->disassemblers, 2 * annotation->profile->images.count))
+		return op_error_no_memory();
+	known = &annotation->disassemblers.items[2 * image + !!code->kept];
+	err = *known ? NULL : op_disassembler_create(code, annotation->disassembler_options, known);
+	*ret = err ? NULL : *known;
+	return err;
 }
 
 static void print_instructions(struct listing *listing, const struct op_row *row,
@@ -197,7 +212,7 @@ static struct op_error *print_function(struct listing *listing, const struct op_
 {
 	struct op_annotation *annotation = listing->annotation;
 	struct op_profile *profile = annotation->profile;
-	struct op_disassembler **disassembler;
+	struct op_disassembler *disassembler;
 	struct op_function_code code;
 	struct op_error *err;
 
@@ -205,11 +220,8 @@ static struct op_error *print_function(struct listing *listing, const struct op_
 		explain_missing_code(listing, row);
 		return NULL;
 	}
-	disassembler = &listing->disassemblers[2 * row->key.image + !!code.kept];
-	err = *disassembler ?
-		NULL :
-		op_disassembler_create(&code, annotation->disassembler_options, disassembler);
-	if (err || !*disassembler) {
+	err = op_code_disassembler(annotation, row->key.image, &code, &disassembler);
+	if (!disassembler) {
 		op_profile_warn(profile,
 				"%s is for an architecture that this libopcodes does not know",
 				profile->images.items[row->key.image].long_name);
@@ -219,8 +231,8 @@ static struct op_error *print_function(struct listing *listing, const struct op_
 	if (annotation->source && !(code.binary && op_source_available(code.binary)))
 		op_image_warn_missing(profile, row->key.image, "source lines");
 	listing->has_answer = true;
-	print_heading(listing, row, *disassembler, &code);
-	print_instructions(listing, row, *disassembler, &code);
+	print_heading(listing, row, disassembler, &code);
+	print_instructions(listing, row, disassembler, &code);
 	return NULL;
 }
 
@@ -233,12 +245,10 @@ struct op_error *op_annotate_assembly(struct op_annotation *annotation)
 		.addresses = { .profile = profile,
 			       .row_axes = OP_AXIS(SYMBOL) | OP_AXIS(ADDRESS),
 			       .column_axes = annotation->functions.column_axes },
-		.disassemblers = calloc(2 * profile->images.count + 1, sizeof(void *)),
 		.sum = calloc(annotation->functions.columns.count, sizeof(u64)),
 	};
-	struct op_error *err = listing.disassemblers && listing.sum ?
-		op_tally_fill(&listing.addresses) :
-		op_error_no_memory();
+	struct op_error *err =
+		listing.sum ? op_tally_fill(&listing.addresses) : op_error_no_memory();
 
 	op_tally_group(&listing.addresses, OP_GROUP_FUNCTION);
 	op_margin_print_header(annotation, listing.out);
@@ -246,9 +256,6 @@ struct op_error *op_annotate_assembly(struct op_annotation *annotation)
 		if (!err && !ferror(listing.out) && op_annotation_shows(annotation, *row))
 			err = print_function(&listing, *row);
 	}
-	for (size_t i = 0; listing.disassemblers && i < 2 * profile->images.count; i++)
-		op_disassembler_destroy(listing.disassemblers[i]);
-	free(listing.disassemblers);
 	free(listing.sum);
 	op_tally_deinit(&listing.addresses);
 	if (!err && !listing.has_answer && !ferror(listing.out))

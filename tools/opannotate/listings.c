@@ -207,7 +207,7 @@ static struct op_error *list_function(struct op_annotation *annotation,
 	if (!sums)
 		return op_error_no_memory();
 	err = op_function_code(annotation, number, &code) ?
-		op_disassembler_create(&code, annotation->disassembler_options, &disassembler) :
+		op_code_disassembler(annotation, listing.image, &code, &disassembler) :
 		NULL;
 	if (!disassembler)
 		return err;
@@ -219,7 +219,6 @@ static struct op_error *list_function(struct op_annotation *annotation,
 	list_instructions(&listing, disassembler, function, &code,
 			  op_tally_find_group(addresses, number, 0));
 	list_source(&listing);
-	op_disassembler_destroy(disassembler);
 	op_table_clear(&listing.lines);
 	if (json_array_append_new(
 		    all,

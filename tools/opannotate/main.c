@@ -184,6 +184,9 @@ static struct op_error *annotate(struct request *request)
 	op_warnings_print(&profile, "", stderr);
 	op_tally_deinit(&annotation->functions);
 	free(annotation->by_start.items);
+	op_array_for_each(disassembler, &annotation->disassemblers)
+		op_disassembler_destroy(*disassembler);
+	free(annotation->disassemblers.items);
 	op_kernel_code_deinit(&annotation->kernel_code);
 	op_source_files_deinit(&annotation->sources);
 	annotation->profile = annotation->sources.profile = NULL;

@@ -21,7 +21,7 @@ function estimate(rows, keyOf) {
 	const runsByKey = new Map();
 
 	for (const row of rows) {
-		const both = runsByKey.get(keyOf(row)) ?? sides.map(() => new Map()), number = data.runs?.[row] ?? 0;
+		const both = runsByKey.get(keyOf(row)) ?? sides.map(() => new Map()), number = data.runs[row];
 		const run = both[samples.side[row]].get(number) ?? {amount: 0, count: 0};
 
 		run.amount += samples.amount[row] * sides[samples.side[row]].length;

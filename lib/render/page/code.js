@@ -46,7 +46,7 @@ function amountsByHost({rows, amounts}, id) {
 		}
 		if (!isOwn)
 			continue;
-		const host = data.frames[2 * frame + 1], sums = hosts.get(host) ?? new Map(), offset = data.offsets?.[row] ?? 0;
+		const host = data.frames[2 * frame + 1], sums = hosts.get(host) ?? new Map(), offset = data.offsets[row];
 
 		hosts.set(host, sums.set(offset, (sums.get(offset) ?? 0) + amounts[row]));
 	}

@@ -31,11 +31,14 @@
  * @property {number[]} wakers triples of a sleep's row, the label of its waker, and its frame or -1
  * @property {number[]} waiters triples of a holder's row, and the command and the frame that have waited for it
  * @property {Listing[]} listings
- * @property {number[]} [offsets] with listings: for each row, its place in its function
+ * @property {number[]} offsets with listings: for each row, its place in its function
  * @property {Timeline | null} timeline
+ * @property {number[]} [points] with a timeline, for each row: its number, a count, and that many steps in time
+ * @property {number[]} [spans] for each wait: its row, start, length and share of the row's amount
+ * @property {number[]} [timeless] the rows of threads that were never seen, which are spread over their run
  * @property {Call[]} calls
  * @property {number[][][]} [sides] in a comparison: for each run of each side, its number and the amount of a sample
- * @property {number[]} [runs] in a comparison: that number for each row
+ * @property {number[]} runs in a comparison: that number for each row
  *
  * @typedef {object} Picked
  * @property {number[]} rows

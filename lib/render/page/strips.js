@@ -260,7 +260,7 @@ class Strips {
 
 			firstCells[row] = lane < 0 || layer < 0 ? -1 : (lane * names.length + layer) * steps;
 		}
-		for (const row of data.timeline?.timeless ?? [])
+		for (const row of data.timeless ?? [])
 			firstCells[row] = -1;
 		fillCells(cells, firstCells, shown, steps);
 		// Ticks do not fit the steps, so a step that lacks one is still full.

@@ -14,9 +14,6 @@
  * @property {number} period between two samples of a CPU, or 0 if they do not follow a clock
  * @property {Stall[]} stalls
  * @property {Marker[]} markers the triggers of an incident and, if it was asked for, the kernel's log
- * @property {number[]} points for each row: its number, a count, and that many steps in time
- * @property {number[]} spans for each wait: its row, start, length and share of the row's amount
- * @property {number[]} timeless the rows of threads that were never seen, which are spread over their run
  */
 
 const MICROSECOND = 1e-6, SPAN_LENGTH = 4;
@@ -29,7 +26,7 @@ const wholeTime = {from: (data.timeline?.from ?? 0) * MICROSECOND, to: (data.tim
  * @param {(row: number, start: number, end: number, amount: number) => void} visit
  */
 function forEachOccurrence(isWanted, visit) {
-	const {points, spans} = data.timeline ?? {points: [], spans: []};
+	const {points = [], spans = []} = data;
 
 	for (let at = 0; at < points.length; at += 2 + points[at + 1]) {
 		const row = points[at], count = isWanted(row) ? points[at + 1] : 0;
