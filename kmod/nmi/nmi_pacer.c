@@ -4,7 +4,8 @@
  *
  * One CPU, the pacer, runs a timer, samples itself and sends an NMI to the others. That timer is
  * delayed while the pacer has interrupts off, which would bias the times of all samples. So a pacer
- * that finds itself busy hands the job over to an idle CPU.
+ * that finds itself busy hands the job over to an idle CPU. If each CPU paced its neighbour, none
+ * would have to be idle, but the shares would be far off under lock contention.
  */
 #include <linux/smp.h>
 #include <asm/irq_regs.h>

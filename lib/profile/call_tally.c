@@ -43,6 +43,12 @@ static bool add_row(struct op_call_tally *tally, const struct op_sample_row *sam
 	return true;
 }
 
+static const struct op_run *run_of(const struct op_session *session,
+				   const struct op_sample_row *sample)
+{
+	return &session->runs.items[session->events.items[sample->event].run];
+}
+
 static void sum_up(struct op_call_row *row, s64 slower_than)
 {
 	u64 slow_ns;
@@ -80,8 +86,10 @@ struct op_error *op_call_tally_fill(struct op_call_tally *tally)
 			"choose them with --comm, --cgroup, --context or --workload; --during goes with any filter");
 	tally->of_row = calloc(profile->session.samples.count + 1, sizeof(u32));
 	whole = tally->of_row;
-	op_array_for_each(sample, &profile->selection.calls)
-		whole = whole && add_row(tally, sample);
+	op_array_for_each(sample, &profile->selection.calls) {
+		if (!tally->only_run || tally->only_run == run_of(&profile->session, sample))
+			whole = whole && add_row(tally, sample);
+	}
 	op_array_for_each(span, &profile->spans.all) {
 		struct op_call_row *row = whole ? op_call_row_of(tally, span) : NULL;
 

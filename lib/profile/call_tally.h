@@ -32,6 +32,7 @@ struct op_call_row {
 
 struct op_call_tally {
 	struct op_profile *profile; /* set this, and zero the rest */
+	const struct op_run *only_run; /* may be set too */
 	OP_ARRAY(struct op_call_row *) rows; /* most time first */
 	u64 ns;
 	struct op_table table;

@@ -65,9 +65,8 @@ static double spread(const struct op_estimate *side)
 		side->runs;
 }
 
-/* Welch's interval. */
-static double margin_by_spread(const struct op_estimate *before, const struct op_estimate *after,
-			       double factor, struct op_quantiles *quantiles)
+double op_margin_by_spread(const struct op_estimate *before, const struct op_estimate *after,
+			   double factor, struct op_quantiles *quantiles)
 {
 	double a = spread(before) * factor * factor, b = spread(after);
 	double parts = a * a / MAX(before->runs - 1, 1) + b * b / MAX(after->runs - 1, 1);
@@ -101,7 +100,7 @@ struct op_interval op_estimate_change(const struct op_estimate *before,
 {
 	double middle = op_estimate_mean(after) - factor * op_estimate_mean(before);
 	double margin = fmax(margin_by_counts(before, after, factor, quantiles),
-			     margin_by_spread(before, after, factor, quantiles));
+			     op_margin_by_spread(before, after, factor, quantiles));
 
 	return (struct op_interval){ middle, middle - margin, middle + margin };
 }

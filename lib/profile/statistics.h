@@ -36,6 +36,9 @@ struct op_quantiles {
 
 /* Student's t that is exceeded, on either side, with ->risk. With 0 @degrees, the normal one. */
 double op_quantile(struct op_quantiles *quantiles, unsigned int degrees);
+/* Returns half of Welch's interval, which goes only by how runs differ. Single runs give 0. */
+double op_margin_by_spread(const struct op_estimate *before, const struct op_estimate *after,
+			   double factor, struct op_quantiles *quantiles);
 /* Returns the interval for the mean of @after less @factor times the mean of @before. */
 struct op_interval op_estimate_change(const struct op_estimate *before,
 				      const struct op_estimate *after, double factor,

@@ -35,6 +35,28 @@ setup() {
 	refused "has no requesters" opreport --by=requester "$top/tests/fixtures/format-2.db"
 }
 
+# runs_of NAME PERCENT...: a session with a run for each, whose calls take so much of the stored time.
+runs_of() {
+	local percent
+	for percent in "${@:2}"; do
+		cp calls.db "$1-$percent.db"
+		sqlite3 "$1-$percent.db" "UPDATE detail SET weight = weight * $percent / 100, longest = longest * $percent / 100"
+	done
+	opimport -o "$1.db" "$1"-*.db
+}
+
+@test "--diff --calls takes what runs differ by for noise" {
+	median_of() { opreport --diff --calls --format=json "$1.db" "$2.db" | jq -r '.rows[0].p50'; }
+	runs_of steady 98 99 100 101 102
+	runs_of slower 128 129 130 131 132
+	runs_of erratic 70 90 130 135 140
+	runs_of once 130
+	[ "$(median_of steady slower)" = slower ]
+	[ "$(median_of slower steady)" = faster ]
+	[ "$(median_of steady erratic)" = "within the noise" ]
+	[ "$(median_of calls once)" = slower ]
+}
+
 @test "giving samples to their requesters loses none" {
 	stored=$(sqlite3 calls.db "SELECT sum(samples) FROM samples")
 	opreport --by=requester --format=json calls.db | jq -e --argjson stored "$stored" '([.rows[].samples] | add) == $stored'

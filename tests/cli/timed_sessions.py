@@ -15,7 +15,7 @@ SEES_ALL = 1 | 2 | 4 | 16 | 1024
 
 
 def packed(number):
-    """Unsigned LEB128, as docs/session-format.md has it."""
+    """Unsigned LEB128, as libdb/timeline.h has it."""
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + packed(number >> 7)
 
 
