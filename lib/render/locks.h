@@ -6,7 +6,7 @@
 #include "lib/render/amount.h"
 #include "lib/render/view.h"
 
-#define OP_LOCK_FIGURES_SIZE (4 * OP_AMOUNT_SIZE)
+#define OP_LOCK_FIGURES_SIZE (4UL * OP_AMOUNT_SIZE)
 
 /*
  * Prints the first @limit locks that reach the view's threshold, without a header. Sets *@first,

@@ -283,7 +283,7 @@ struct op_error *op_inquiry_ask(struct op_inquiry *inquiry, const struct op_ques
 		description = describe_load(query);
 		err = description ? NULL : op_error_no_memory();
 	}
-	if (description && (!inquiry->profile || strcmp(description, inquiry->loaded_for) != 0))
+	if (description && (!inquiry->loaded_for || strcmp(description, inquiry->loaded_for) != 0))
 		err = load(inquiry, question, description);
 	err = err ?: check_recorded(inquiry->profile, query);
 	if (err) {
