@@ -123,6 +123,8 @@ static void show_text(struct browser *browser, const char *title, const char *te
 	_cleanup_free_ char *copy = strdup(text);
 
 	sheet.question.kind = OP_SHOW_TEXT;
+	if (current(browser)->header)
+		sheet.header = op_sheet_format(&sheet, "%s", current(browser)->header);
 	op_sheet_add_text(&sheet, copy, COLS);
 	put_on_pile(browser, &sheet);
 }
