@@ -64,8 +64,9 @@ hurry_khugepaged() {
 	echo "$usual" >$pause
 }
 
+# The table also has the kept code of functions, which is no ELF file.
 saved_files() {
-	sqlite3 $session 'SELECT count(*) FROM file'
+	sqlite3 $session "SELECT count(*) FROM file WHERE build_id NOT LIKE 'code:%'"
 }
 
 @test "a JIT's sparse file that changes with each page is one image, and leaves no reader" {

@@ -150,7 +150,7 @@ judge_request_scene() {
 	[ "$way" != sleeping ] || state=(--waits)
 	opcontrol --run --deferred "${@:2}" -- sh -c "$(defer_as heavy 0 "$way" $((3 * us)) 100) & $(defer_as light 1 "$way" $us 100); wait"
 	verdict=$(opreport --format=json "${state[@]}" --by=requester --workload --under=optest_job --under=optest_request |
-		jq -r --argjson us $us -f "$BATS_TEST_DIRNAME/judge_requests.jq")
+		jq -r --argjson truth "[$(</sys/module/optest/parameters/job_ns)]" -f "$BATS_TEST_DIRNAME/judge_requests.jq")
 	note_verdict "$1" "$way: $verdict"
 }
 

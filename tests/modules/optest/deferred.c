@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * Writing "WAY MICROSECONDS COUNT" to /proc/optest_defer has optest_job() spin for that long, so
- * many times, somewhere else. The writer waits for each run.
+ * many times, somewhere else. The writer waits for each run. The parameter job_ns then has the time
+ * that the runs really took, for a writer on CPU 0 and one on CPU 1.
  */
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/hrtimer.h>
+#include <linux/moduleparam.h>
 #include <linux/proc_fs.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -14,8 +16,11 @@
 
 #include "optest.h"
 
+static unsigned long long job_ns[2];
+module_param_array(job_ns, ullong, NULL, 0444);
+
 struct job {
-	u64 ns;
+	u64 ns, took_ns;
 	unsigned int runs_left;
 	bool sleeps;
 	struct delayed_work work;
@@ -27,14 +32,14 @@ struct job {
 /* Returns whether it wants to run again. */
 static noinline __noclone bool optest_job(struct job *job)
 {
+	u64 start = ktime_get_ns();
+
 	if (job->sleeps)
 		usleep_range(job->ns / NSEC_PER_USEC, job->ns / NSEC_PER_USEC);
 	else
 		optest_stay(job->ns);
-	if (--job->runs_left)
-		return true;
-	complete(&job->done);
-	return false;
+	job->took_ns += ktime_get_ns() - start;
+	return --job->runs_left;
 }
 
 static void run_work(struct work_struct *work)
@@ -43,17 +48,26 @@ static void run_work(struct work_struct *work)
 
 	if (optest_job(job))
 		schedule_delayed_work(&job->work, job->runs_left % 2);
+	else
+		complete(&job->done);
 }
 
 static void run_timer(struct timer_list *timer)
 {
-	optest_job(container_of(timer, struct job, timer));
+	struct job *job = container_of(timer, struct job, timer);
+
+	optest_job(job);
+	complete(&job->done);
 }
 
 static enum hrtimer_restart run_hrtimer(struct hrtimer *timer)
 {
-	if (!optest_job(container_of(timer, struct job, hrtimer)))
+	struct job *job = container_of(timer, struct job, hrtimer);
+
+	if (!optest_job(job)) {
+		complete(&job->done);
 		return HRTIMER_NORESTART;
+	}
 	hrtimer_forward_now(timer, 3 * NSEC_PER_MSEC);
 	return HRTIMER_RESTART;
 }
@@ -123,6 +137,7 @@ static ssize_t defer_write(struct file *file, const char __user *from, size_t si
 	cancel_delayed_work_sync(&job->work);
 	timer_delete_sync(&job->timer);
 	hrtimer_cancel(&job->hrtimer);
+	job_ns[raw_smp_processor_id() % ARRAY_SIZE(job_ns)] = job->took_ns;
 	kfree(job);
 	return size;
 }
