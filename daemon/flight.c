@@ -39,7 +39,7 @@ static void publish(struct op_flight *flight)
 
 	if (!out)
 		return;
-	fprintf(out, "Keeping: the last %g s\n",
+	fprintf(out, "Keeping: the last %g s, with stacks\n",
 		(double)flight->recorder->recording.run.keep_ns / NSEC_PER_SEC);
 	for (unsigned int i = 0; i < triggers->count; i++) {
 		fputs("Save on: ", out);

@@ -17,13 +17,16 @@
 #include "lib/profile/wall_time.h"
 #include "lib/profile/warnings.h"
 
-/* Only its times say whose deferred work a sample is, and only a session says whether it has any.
+/*
+ * It takes the samples' times to tell whose deferred work they are. So a session that turns out to
+ * have requests is read again, with its times.
  */
 static struct op_error *read_sessions(struct op_profile *profile)
 {
 	const struct op_query *query = profile->query;
 	struct op_session *session = &profile->session;
 	bool without_log = op_query_has(query, OP_REPORT_WITHOUT_LOG);
+	struct op_query quiet = *query;
 	struct op_error *err;
 
 	session->with_times = op_query_has(query, OP_REPORT_WANTS_TIMES) ||
@@ -34,7 +37,8 @@ static struct op_error *read_sessions(struct op_profile *profile)
 		return err;
 	op_session_deinit(session);
 	*session = (struct op_session){ .with_times = true, .without_log = without_log };
-	return op_sessions_read(query, session);
+	quiet.notices = NULL;
+	return op_sessions_read(&quiet, session);
 }
 
 struct op_error *op_profile_init(struct op_profile *profile, const struct op_query *query)

@@ -74,18 +74,37 @@ static u64 time_of_place(const struct op_profile *profile, const struct op_call_
 	return ns;
 }
 
+/* Returns the place with the most time that is not among the @count @shown, or NULL. */
+static const struct op_call_part *next_reason(const struct op_profile *profile,
+					      const struct op_call_parts *slow,
+					      const struct op_call_part **shown, int count)
+{
+	const struct op_call_part *best = NULL;
+	u64 most = 0;
+
+	op_array_for_each(part, &slow->parts) {
+		u64 ns = part->lock ? 0 : time_of_place(profile, slow, part);
+
+		for (int i = 0; i < count; i++)
+			ns = shown[i] == part ? 0 : ns;
+		if (ns > most) {
+			most = ns;
+			best = part;
+		}
+	}
+	return op_percent(most, slow->ns) >= MIN_REASON_PERCENT ? best : NULL;
+}
+
 static void print_reasons(struct op_profile *profile, const struct op_call_row *row,
 			  const struct op_call_parts *slow, FILE *out)
 {
+	const struct op_call_part *reasons[MAX_REASONS], *part;
 	int shown = 0;
 
-	op_array_for_each(part, &slow->parts) {
+	while (shown < MAX_REASONS && (part = next_reason(profile, slow, reasons, shown))) {
 		double percent = op_percent(time_of_place(profile, slow, part), slow->ns);
 
-		if (part->lock || shown == MAX_REASONS)
-			break;
-		if (percent < MIN_REASON_PERCENT)
-			continue;
+		reasons[shown] = part;
 		if (shown++)
 			fputs(", ", out);
 		else if (row->slow.count == 1)

@@ -18,6 +18,12 @@ setup() {
 	[ "$(sqlite3 calls.db "SELECT count(*) FROM waits WHERE state = 'running'")" = 0 ]
 }
 
+@test "the folder of the samples is named once, though such a session is read twice" {
+	mkdir -p oprofile_data/samples/current
+	mv calls.db oprofile_data/samples/current/profile.db
+	[ "$(opreport --by=requester 2>&1 | grep -c '^Using')" = 1 ]
+}
+
 @test "--during and --slower-than reach every format" {
 	for format in folded callgrind svg html firefox; do
 		opreport --format=$format --during=optest_call --slower-than='5 ms' calls.db >out
