@@ -100,11 +100,15 @@ unprivileged() {
 @test "recording into a release's session keeps every old sample" {
 	need_perf_events
 	check() {
-		local events stored
+		local events stored has_log=false
+		! compgen -G 'data/samples/current/log.*' || has_log=true
 		mapfile -t events < <(cut -d' ' -f1 "$expected.folded" | uniq)
 		operf --session-dir=data --append -g -e minor-faults:1 burn 0.01
 		print_folded "$file" "${events[@]}" | diff "$expected.folded" -
-		expect_views_keep "$file" "$expected.views"
+		# The release's views could not see its log, which is stored now.
+		$has_log || expect_views_keep "$file" "$expected.views"
+		[ "$(query "$file" "SELECT sum(samples) FROM samples WHERE event != 'minor-faults'")" = \
+			"$(jq -s '.[0].stored' "$expected.json")" ]
 		[ ! -e "$expected.assembly" ] || print_assembly "$file" edited | diff "$expected.assembly" -
 
 		opreport --format=json "$file" >json
