@@ -392,8 +392,8 @@ struct op_error *op_render_pprof(struct op_profile *profile, const struct op_vie
 		whole = !is_written(profile, i) ||
 			(op_array_push(&writer.events, i) && op_array_extend(&writer.values, 2));
 	whole = whole && add_up_stacks(&writer) &&
-		deflateInit2(&writer.gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW,
-			     MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY) == Z_OK;
+		deflateInit2(&writer.gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
+			     Z_DEFAULT_STRATEGY) == Z_OK;
 	if (whole)
 		write_all(&writer);
 	deflateEnd(&writer.gzip);
