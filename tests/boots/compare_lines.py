@@ -35,7 +35,9 @@ def main(vmlinux, lines_path, folded_path):
         our_host, *our_inlined = chains[row["command"]]
         theirs = (os.path.normpath(frames[0]["FileName"]), frames[0]["Line"], inlined)
         ours = (os.path.normpath(row["file"] or ""), row["line"] or 0, our_inlined)
-        if ours != theirs or not addresses[our_host] & addresses.get(host, set()):
+        # A new task's first return address follows padding, for which llvm has no function.
+        same_host = not host or addresses[our_host] & addresses.get(host, set())
+        if ours != theirs or not same_host:
             wrong += 1
             print("#", row["command"], our_host, ours, "but", host, theirs)
     print(f"# {len(rows) - wrong} of {len(rows)} addresses agree")

@@ -67,7 +67,9 @@ sees_irqs_off() {
 	has "$(<slow)" "vfs_write;[^ ]*calls_write;optest_call"
 	lacks "$(<slow)" "optest_usual_work"
 	has "$(opreport --waits --during=optest_call)" "blocked .* optest_call +sh: [_a-z]*mutex_unlock"
-	opreport --waits --during=optest_call --format=json | jq -e 'all(.rows[].stack; any(. == "optest_call"))'
+	# A call ends when the return probe runs, and a task can be preempted on the way there.
+	opreport --waits --during=optest_call --format=json |
+		jq -e 'all(.rows[].stack; any(IN("optest_call", "arch_rethook_trampoline")))'
 	has "$(opreport --calls=optest_call --slower-than=1ms)" "waiting for optest_call_mutex mutex, held by optest_keep_mutex"
 }
 

@@ -144,13 +144,14 @@ defer_as() {
 
 # judge_request_scene SEED [OPTION]...: two commands have work done in the same way, for unequal times.
 judge_request_scene() {
-	local ways=(work delayed requeued timer hrtimer sleeping) way us state=() verdict
+	local ways=(work delayed requeued timer hrtimer sleeping) way us state=() all verdict
 	RANDOM=$1
 	way=${ways[$1 % ${#ways[@]}]} us=$((600 + RANDOM % 900))
 	[ "$way" != sleeping ] || state=(--waits)
 	opcontrol --run --deferred "${@:2}" -- sh -c "$(defer_as heavy 0 "$way" $((3 * us)) 100) & $(defer_as light 1 "$way" $us 100); wait"
+	all=$(opreport --format=json --by=event --under=optest_job | jq '[.rows[].samples] | add')
 	verdict=$(opreport --format=json "${state[@]}" --by=requester --workload --under=optest_job --under=optest_request |
-		jq -r --argjson truth "[$(</sys/module/optest/parameters/job_ns)]" -f "$BATS_TEST_DIRNAME/judge_requests.jq")
+		jq -r --argjson all "$all" --argjson truth "[$(</sys/module/optest/parameters/job_ns)]" -f "$BATS_TEST_DIRNAME/judge_requests.jq")
 	note_verdict "$1" "$way: $verdict"
 }
 
