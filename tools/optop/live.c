@@ -77,13 +77,22 @@ static void forget_tallies(struct op_live *live)
 					 .row_axes = OP_AXIS(SYMBOL) | OP_AXIS(CALLER) };
 }
 
+/* Once our daemon has ended, the next optop may have started its own in the same folder. */
+static struct op_error *remove_scratch(void)
+{
+	_cleanup_close_ int lock = -1;
+	struct op_error *err = op_control_lock_commands(&lock);
+
+	return err || op_control_daemon_pid() ? err : op_dir_remove(AT_FDCWD, "", SCRATCH_DIR);
+}
+
 struct op_error *op_live_end(struct op_live *live)
 {
 	struct op_error *err = NULL;
 
 	if (live->is_ours) {
 		err = op_temporary_profile_end(&live->temporary);
-		err = op_error_first(err, op_dir_remove(AT_FDCWD, "", SCRATCH_DIR));
+		err = op_error_first(err, remove_scratch());
 	}
 	forget_tallies(live);
 	op_profile_deinit(&live->profile);
