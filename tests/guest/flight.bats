@@ -64,7 +64,10 @@ skipped() {
 	totals incident-1
 	[ "$lost" = 0 ]
 	# This guest goes by the host's clock, so the lengths of stalls are judged in stalls.bats.
-	ask incident-1 '(.markers[0].duration - .rows[0].duration | fabs) < 1e-6' --stalls
+	# The trigger may have seen only the stall's beginning, and the window may have only its end.
+	ask incident-1 '.markers[0] as $seen | .rows[0] | (.start + .duration - $seen.time) as $later |
+		if $seen.unfinished or .start == 0 then .start < $seen.time and $later > -.uncertainty
+		else ($seen.duration - .duration | fabs) < 1e-6 end' --stalls
 	! judges_shares || ask incident-1 '.duration < 2.2'
 	ask incident-1 'all(.rows[]; .stack | index("optest_guilty") | not)' --stalls --last=0.5
 }
@@ -83,7 +86,7 @@ skipped() {
 		ask $session '.markers | map(.rule) == ["snapshot"]'
 		end=$(jq '.duration - 0.1' report.json)
 		rows=(opreport --format=csv '--by=cpu,tid,context,image' "--time=-$end")
-		diff <("${rows[@]}" session:$session | sort) <("${rows[@]}" | sort)
+		[ "$("${rows[@]}" session:$session | sort)" = "$("${rows[@]}" | sort)" ]
 	done
 	ask current '.markers == []'
 	[ ! -e $SAMPLES/current/crash-key ]
@@ -168,8 +171,12 @@ skipped() {
 	needs_burn
 	opcontrol --start --keep=2 --frequency=100
 	sleep 4
-	touch mark
+	: >mark
+	before=$(</proc/uptime)
 	sleep 4
+	busy=$(awk '{ printf "%d", 100 * (2 - ($4 - $2) / ($3 - $1)) }' <<<"$before $(</proc/uptime)")
+	echo "# $busy% of a CPU was busy" >&3
+	[ "$busy" -lt 8 ] || skip "this emulated machine is too slow to be idle"
 	[ -z "$(find $SAMPLES -newer mark)" ]
 	opcontrol --snapshot
 	ask incident-1 '.duration > 3 and .duration < 4 and .taken == .stored'
@@ -181,7 +188,9 @@ skipped() {
 	ask current '.duration >= 2'
 	sleep 4
 	[ -e $SAMPLES/current/crash-key ]
-	kill -KILL "$(daemon_pid)"
+	daemon=$(daemon_pid)
+	kill -KILL "$daemon"
+	await is_dead "$daemon"
 	has "$(opreport)" "it ends where the machine became idle"
 	omits "Just before" opreport
 }

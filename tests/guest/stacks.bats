@@ -57,7 +57,10 @@ seconds() {
 
 @test "a frame pointer leads back to another stack" {
 	record odd_frames switches 0.2
-	expect_stacks ';leaf' ';main;outer;switches;on_stack;on_lower_stack;on_stack;on_higher_stack;leaf'
+	root=';main;outer;switches;on_stack'
+	# There a frame record may lie anywhere in its frame, so it does not give the caller's stack pointer.
+	[ "$GUEST_KERNEL" != arm64 ] || root=';\[cut\]'
+	expect_stacks ';leaf' "$root"';on_lower_stack;on_stack;on_higher_stack;leaf'
 }
 
 @test "the stubs of lld and mold, which have no unwind entries, have their callers" {

@@ -26,7 +26,7 @@ press() {
 	await shows "CPU: 1 +Time: since the start"
 	await sh -c 'tmux -S socket capture-pane -p | sed -n 5p | grep burn_sixty'
 	press Enter
-	await shows "100.00 +burn +called by shares"
+	await shows "100.00 +burn +called by shares" || fail "$(shows .)"
 	press Enter c c
 	await shows "Context: softirq"
 	hides burn_sixty
