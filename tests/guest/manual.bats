@@ -32,7 +32,7 @@ run_examples() {
 	prepare
 	for tool in operf ocount ophelp optop opcontrol opreport opannotate opgprof oparchive opimport; do
 		[ $tool != opreport ] || echo "opcontrol --start --keep=1; opcontrol --snapshot; opcontrol --shutdown"
-		[ $tool != opreport ] || echo "opcontrol --run --off-cpu --locks --memory --calls=syscalls -- sh -c 'insmod edited.ko; rmmod edited; make'"
+		[ $tool != opreport ] || echo "opcontrol --run --off-cpu --locks --memory --calls=syscalls -- sh -c 'insmod edited.ko; rmmod edited; sync edited.ko; make'"
 		$tool --help 2>&1 | sed '1,/^Examples:/d'
 	done | run_examples
 }
