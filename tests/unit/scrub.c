@@ -45,6 +45,8 @@ Test(scrub, x86_addresses_go)
 	expect(op_scrub_x86, BYTES("\x48\xbf\0\x10\x32\x54\x76\x98\xff\xff"),
 	       "\x48\xbf\0\0\0\0\0\0\0\0", 0xffff987654321000);
 	expect(op_scrub_x86, BYTES("\x48\xc7\xc6\0\0\x20\x19"), "\x48\xc7\xc6\0\0\0\0", 0);
+	/* SHA-1 adds this constant with lea, and some boots have a function there. */
+	expect(op_scrub_x86, BYTES("\x44\x8d\xab\xdc\xbc\x1b\x8f"), "\x44\x8d\xab\0\0\0\0", 0);
 }
 
 Test(scrub, x86_constants_and_loops_stay)
