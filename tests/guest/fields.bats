@@ -77,7 +77,8 @@ expect_fields() {
 		[[ $recorder != operf* ]] || ! is_slow_kernel || continue
 		$recorder -e 'kmem:*' --field=bytes_req --weight=bytes_alloc -- sh -c "$allocations"
 		expect_fields
-		rows 'map([.field, .samples]) == [["-", 340]]' --by=field --under=optest_churns event:kmem:kfree
+		# A softirq that frees something may run on top of the load.
+		rows 'map([.field, .samples]) == [["-", 340]]' --by=field --under=optest_churns --context=task,hardirq event:kmem:kfree
 	done
 	refused "Cannot find event kmen:" opcontrol --run -e 'kmen:*' -- true
 	refused "at most 32 events" opcontrol --run -e '*:*' -- true
