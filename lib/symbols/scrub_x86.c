@@ -44,8 +44,7 @@ static bool scrub_displacement(struct sweep *sweep)
 	    (is_relative ? op_scrub_is_inside(sweep->scrub, address) :
 			   !op_may_be_kernel_address(address)))
 		return true;
-	/* Hashes add their constants like this. To name a known constant would give the layout
-	 * away. */
+	/* Hashes add known constants like this. To name one would give the layout away. */
 	if (!is_relative && sweep->instruction.mnemonic == ZYDIS_MNEMONIC_LEA &&
 	    sweep->instruction.operand_width < 64)
 		address = 0;

@@ -172,11 +172,7 @@ skipped() {
 	opcontrol --start --keep=2 --frequency=100
 	sleep 4
 	: >mark
-	before=$(</proc/uptime)
 	sleep 4
-	busy=$(awk '{ printf "%d", 100 * (2 - ($4 - $2) / ($3 - $1)) }' <<<"$before $(</proc/uptime)")
-	echo "# $busy% of a CPU was busy" >&3
-	[ "$busy" -lt 8 ] || skip "this emulated machine is too slow to be idle"
 	[ -z "$(find $SAMPLES -newer mark)" ]
 	opcontrol --snapshot
 	ask incident-1 '.duration > 3 and .duration < 4 and .taken == .stored'
