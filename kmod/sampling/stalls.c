@@ -21,6 +21,7 @@
 
 #include "kmod/base/functions.h"
 #include "kmod/base/task_switches.h"
+#include "kmod/sampling/pace.h"
 #include "kmod/sampling/stalls.h"
 #include "kmod/stream/record_push.h"
 
@@ -48,6 +49,7 @@ struct stretch {
 	struct op_stall_record record; /* as far as it has got */
 	bool is_open;
 	unsigned int witnesses; /* the ticks that the witness vouches for */
+	u64 shortest_gap;
 	u64 longest_gap;
 };
 
@@ -117,6 +119,7 @@ static void begin(struct stretch *stretch, bool irqs_off, u64 window, u64 now)
 	};
 	stretch->is_open = true;
 	stretch->witnesses = 0;
+	stretch->shortest_gap = 0;
 	stretch->longest_gap = 0;
 }
 
@@ -124,6 +127,7 @@ static void extend(struct stretch *stretch, const struct gap *gap)
 {
 	stretch->record.ns += gap->ran;
 	stretch->record.lost_ns += gap->now - gap->since - gap->ran;
+	stretch->shortest_gap = min_not_zero(stretch->shortest_gap, gap->ran);
 	stretch->longest_gap = max(stretch->longest_gap, gap->ran);
 }
 
@@ -134,10 +138,14 @@ static void end(struct stretch *stretch, u64 window)
 
 	stretch->record.ns += window / 2;
 	stretch->record.uncertainty_ns += window / 2;
-	/* The clock speed may have changed just then, so the windows at its ends are guesses. */
+	/*
+	 * The clock speed may have changed just then, so the windows at its ends are guesses. They
+	 * can be longer than any gap within, but by no more than the spread of the periods.
+	 */
 	if (ticks_are_cycles)
 		stretch->record.uncertainty_ns =
-			max(stretch->record.uncertainty_ns, stretch->longest_gap);
+			max3(stretch->record.uncertainty_ns, stretch->longest_gap,
+			     OP_PACE_SPREAD * stretch->shortest_gap);
 	if (stretch->is_open && stretch->witnesses >= MIN_WITNESSES)
 		op_record_push_here(parts);
 	stretch->is_open = false;
