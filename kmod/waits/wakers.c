@@ -4,6 +4,7 @@
  * still the same if its return addresses are still in their places, and the task has not been back
  * in user space.
  */
+#include <linux/bitmap.h>
 #include <linux/hash.h>
 #include <linux/perf_event.h>
 #include <linux/sched/task_stack.h>
@@ -18,9 +19,11 @@
 /* Each CPU keeps its last one on top of these. */
 #define NR_WAKERS 1024
 #define WAKER_TRIES 16
-/* Finding the return addresses costs as much as a stack, so it waits for this many in a row. */
-#define WAKES_BEFORE_MARKING 3
+/* Most wake-ups come alone, so the search for the return addresses waits for this many in a row. */
+#define WAKES_BEFORE_MARKING 2
 #define MAX_MARKS 48
+/* A hash of this size rules out most words of a stack, without a look at each frame. */
+#define FILTER_BITS 9
 /* An interrupt's entry code runs on the stack of the code that it has stopped. */
 #define MAX_ENTRY_FRAMES 2
 
@@ -81,27 +84,51 @@ static bool has_user_stack(void)
 	return in_task() && !(current->flags & PF_KTHREAD);
 }
 
+/* Returns a bit for each frame whose return address ends in @value. */
+static u64 frames_with(const struct op_sample_record *stack, u32 value)
+{
+	u64 frames = 0;
+	u32 frame;
+
+	for (frame = 1; frame < stack->nr_kernel; frame++) {
+		if ((u32)stack->frames[frame] == value)
+			frames |= BIT_ULL(frame);
+	}
+	return frames;
+}
+
 /* Marks every word that equals a return address. Returns their number, or 0 if one is not found. */
 static u32 mark(struct series *series, const struct op_sample_record *stack)
 {
 	const unsigned long *sp = series->sp,
 			    *top = object_is_on_stack(sp) ? (void *)task_pt_regs(current) :
 							    PTR_ALIGN(sp, PAGE_SIZE);
-	u32 count = 0, frame, word, before;
+	u32 count = 0, nr_elsewhere = in_task() ? 0 : MAX_ENTRY_FRAMES, frame, word;
+	DECLARE_BITMAP(filter, BIT(FILTER_BITS)) = {};
+	u64 missing = 0;
 
+	if (stack->nr_kernel > MAX_MARKS + MAX_ENTRY_FRAMES + 1)
+		return 0;
 	for (frame = 1; frame < stack->nr_kernel; frame++) {
-		for (word = 0, before = count; sp + word < top; word++) {
-			if ((u32)READ_ONCE_NOCHECK(sp[word]) != (u32)stack->frames[frame])
-				continue;
-			if (count == MAX_MARKS)
-				return 0;
-			series->marks[count].word = word;
-			series->marks[count++].value = stack->frames[frame];
-		}
-		if (count == before && (in_task() || frame + MAX_ENTRY_FRAMES < stack->nr_kernel))
-			return 0;
+		__set_bit(hash_32(stack->frames[frame], FILTER_BITS), filter);
+		if (frame + nr_elsewhere < stack->nr_kernel)
+			missing |= BIT_ULL(frame);
 	}
-	return count;
+	for (word = 0; sp + word < top; word++) {
+		u32 value = READ_ONCE_NOCHECK(sp[word]);
+		u64 frames = test_bit(hash_32(value, FILTER_BITS), filter) ?
+			frames_with(stack, value) :
+			0;
+
+		if (!frames)
+			continue;
+		if (count == MAX_MARKS)
+			return 0;
+		series->marks[count].word = word;
+		series->marks[count++].value = value;
+		missing &= ~frames;
+	}
+	return missing ? 0 : count;
 }
 
 static bool marks_are_in_place(const struct series *series)
