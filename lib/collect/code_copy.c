@@ -111,8 +111,13 @@ static bool name_targets(struct op_running_code *code, const struct op_scrub *sc
 	op_array_for_each(removed, &scrub->removed) {
 		char text[MAX_TARGET_TEXT] = "hidden";
 		struct op_symbol_row target;
+		/*
+		 * A known constant that lies within some symbol would give the layout away by its
+		 * name. It hardly ever lies at a symbol's very start.
+		 */
 		bool is_named = removed->address >= PER_CPU_END &&
-			find_target(code, removed->address, &target);
+			find_target(code, removed->address, &target) &&
+			(!removed->may_be_constant || removed->address == target.address);
 
 		if (removed->is_jump &&
 		    (!is_named || op_starts_with(target.name, "kprobe_optinsn")))

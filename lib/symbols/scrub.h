@@ -12,6 +12,7 @@
 struct op_scrubbed {
 	u32 offset; /* within its instruction */
 	bool is_jump; /* one that does not come back */
+	bool may_be_constant; /* its instruction would be the same for a plain number */
 	u64 address; /* or 0 if it is not known */
 };
 

@@ -17,12 +17,37 @@ struct sweep {
 	bool has_met_breakpoint;
 };
 
-static bool remove_field(struct sweep *sweep, size_t field, size_t bits, u64 address)
+/* Masks, factors and the 32-bit sums of hashes are known constants, however much like addresses. */
+static bool has_use_for_address(const ZydisDecodedInstruction *instruction, bool is_displacement)
 {
-	struct op_scrubbed removed = { (u32)(sweep->offset + field),
-				       sweep->instruction.mnemonic == ZYDIS_MNEMONIC_JMP &&
-					       sweep->instruction.raw.imm[0].is_relative,
-				       address };
+	switch (instruction->mnemonic) {
+	case ZYDIS_MNEMONIC_LEA:
+		return instruction->operand_width == 64;
+	case ZYDIS_MNEMONIC_AND:
+	case ZYDIS_MNEMONIC_OR:
+	case ZYDIS_MNEMONIC_XOR:
+	case ZYDIS_MNEMONIC_TEST:
+	case ZYDIS_MNEMONIC_IMUL:
+		return is_displacement;
+	default:
+		return true;
+	}
+}
+
+static bool remove_field(struct sweep *sweep, size_t field, size_t bits, u64 address,
+			 bool is_relative)
+{
+	const ZydisDecodedInstruction *instruction = &sweep->instruction;
+	bool is_displacement = field == instruction->raw.disp.offset;
+	struct op_scrubbed removed = {
+		.offset = (u32)(sweep->offset + field),
+		.is_jump = instruction->mnemonic == ZYDIS_MNEMONIC_JMP &&
+			instruction->raw.imm[0].is_relative,
+		.may_be_constant = !is_relative,
+		.address = is_relative || has_use_for_address(instruction, is_displacement) ?
+			address :
+			0,
+	};
 
 	memset(sweep->scrub->bytes + removed.offset, 0, bits / 8);
 	return op_array_push(&sweep->scrub->removed, removed);
@@ -44,11 +69,7 @@ static bool scrub_displacement(struct sweep *sweep)
 	    (is_relative ? op_scrub_is_inside(sweep->scrub, address) :
 			   !op_may_be_kernel_address(address)))
 		return true;
-	/* Hashes add known constants like this. To name one would give the layout away. */
-	if (!is_relative && sweep->instruction.mnemonic == ZYDIS_MNEMONIC_LEA &&
-	    sweep->instruction.operand_width < 64)
-		address = 0;
-	return remove_field(sweep, raw->disp.offset, raw->disp.size, address);
+	return remove_field(sweep, raw->disp.offset, raw->disp.size, address, is_relative);
 }
 
 /*
@@ -81,7 +102,7 @@ static bool scrub_immediate(struct sweep *sweep)
 	bool is_address;
 
 	if (!immediate->is_relative && may_be_physical_address(&sweep->instruction))
-		return remove_field(sweep, immediate->offset, immediate->size, 0);
+		return remove_field(sweep, immediate->offset, immediate->size, 0, false);
 	if (immediate->is_relative) {
 		value = relative_to_end(sweep, immediate->value.s);
 		is_address = !op_scrub_is_inside(sweep->scrub, value);
@@ -91,7 +112,9 @@ static bool scrub_immediate(struct sweep *sweep)
 		is_address =
 			sweep->instruction.operand_width == 64 && op_may_be_kernel_address(value);
 	}
-	return !is_address || remove_field(sweep, immediate->offset, immediate->size, value);
+	return !is_address ||
+		remove_field(sweep, immediate->offset, immediate->size, value,
+			     immediate->is_relative);
 }
 
 /* Speculation is caught by an int3 after each of these. */

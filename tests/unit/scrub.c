@@ -45,8 +45,27 @@ Test(scrub, x86_addresses_go)
 	expect(op_scrub_x86, BYTES("\x48\xbf\0\x10\x32\x54\x76\x98\xff\xff"),
 	       "\x48\xbf\0\0\0\0\0\0\0\0", 0xffff987654321000);
 	expect(op_scrub_x86, BYTES("\x48\xc7\xc6\0\0\x20\x19"), "\x48\xc7\xc6\0\0\0\0", 0);
-	/* SHA-1 adds this constant with lea, and some boots have a function there. */
+}
+
+Test(scrub, x86_constants_among_the_addresses_get_no_name)
+{
+	/* SHA-1's sum with lea; a division by 7 with imul; a mask of CR3 with and */
 	expect(op_scrub_x86, BYTES("\x44\x8d\xab\xdc\xbc\x1b\x8f"), "\x44\x8d\xab\0\0\0\0", 0);
+	expect(op_scrub_x86, BYTES("\x48\x69\xc0\x93\x24\x49\x92"), "\x48\x69\xc0\0\0\0\0", 0);
+	expect(op_scrub_x86, BYTES("\x48\x25\0\0\x10\xc1"), "\x48\x25\0\0\0\0", 0);
+}
+
+Test(scrub, x86_only_a_relative_address_is_certain)
+{
+	/* A comparison with -1e9, which lies among the modules; a load from (%rip) */
+	u8 bytes[] = "\x48\x3d\0\x36\x65\xc4\x8b\x05\0\x01\0\0";
+	struct op_scrub scrub = { bytes, sizeof(bytes) - 1, START, {} };
+
+	cr_assert(op_scrub_x86(&scrub));
+	cr_assert_eq(scrub.removed.count, 2);
+	cr_assert(scrub.removed.items[0].may_be_constant);
+	cr_assert_not(scrub.removed.items[1].may_be_constant);
+	free(scrub.removed.items);
 }
 
 Test(scrub, x86_constants_and_loops_stay)
