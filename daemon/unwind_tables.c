@@ -2,7 +2,8 @@
 #include <sys/ioctl.h>
 
 #include "daemon/unwind_tables.h"
-#include "lib/base/text.h"
+#include "lib/base/file.h"
+#include "lib/base/own_commands.h"
 #include "lib/events/open.h"
 
 #define TARGET_PATIENCE (10 * NSEC_PER_SEC)
@@ -197,7 +198,20 @@ static bool next_file(const struct op_unwind_tables *tables, struct op_mapped_fi
 	return false;
 }
 
-/* The newest processes come first, as the user has most likely started them for this profile. */
+static bool is_own_process(pid_t pid)
+{
+	char path[32], command[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/comm", pid);
+	return op_read_line(path, command, sizeof(command)) > 0 && op_is_own_command(command);
+}
+
+/*
+ * The newest processes come first, as the user has most likely started them for this profile.
+ *
+ * Our own libraries are large and hardly run, so they wait for a sample. That leaves our programs,
+ * which come first in their processes, and the single pages that stand for the command's files.
+ */
 static struct op_error *look_ahead(struct op_unwind_tables *tables, const op_ids *pids,
 				   s64 patience)
 {
@@ -207,6 +221,7 @@ static struct op_error *look_ahead(struct op_unwind_tables *tables, const op_ids
 
 	for (size_t i = pids->count; i--;) {
 		struct op_mapped_file_query query = { .pid = pids->items[i] };
+		bool is_own = is_own_process(pids->items[i]), is_program = true;
 
 		while (!err && tables->files.count < max_files && op_now() < deadline &&
 		       next_file(tables, &query)) {
@@ -214,7 +229,9 @@ static struct op_error *look_ahead(struct op_unwind_tables *tables, const op_ids
 			struct op_image_row version = { .size = (s64)query.size,
 							.mtime_ns = query.mtime_ns };
 
-			err = request(tables, query.cookie, &version, fd);
+			if (!is_own || is_program || query.pages == 1)
+				err = request(tables, query.cookie, &version, fd);
+			is_program = false;
 		}
 	}
 	return err ?: op_job_queue_wait(tables->queue, deadline - op_now());

@@ -188,6 +188,7 @@ struct op_mapped_file_query {
 	__u64 cookie;
 	__u64 size;
 	__s64 mtime_ns;
+	__u64 pages; /* of the mapping */
 };
 
 /*

@@ -45,6 +45,7 @@ static bool describe(struct op_mapped_file_query *query, struct vm_area_struct *
 		query->size = cookie->version.size;
 		query->mtime_ns = cookie->version.mtime_ns;
 		query->address = vma->vm_end;
+		query->pages = vma_pages(vma);
 	}
 	preempt_enable();
 	return cookie;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-#include "lib/base/text.h"
+#include "lib/base/own_commands.h"
 #include "lib/profile/overhead.h"
 #include "lib/profile/tally.h"
 #include "lib/profile/warnings.h"
@@ -7,14 +7,6 @@
 #define MAX_OWN_PERCENT 5
 /* On an idle machine, what it takes to start would be a large share and mean nothing. */
 #define MIN_OWN_SAMPLES 100
-
-static const char *const own_commands[] = { "oprofiled", "opinspect", "operf", "optop" };
-
-bool op_is_own_command(const char *command)
-{
-	return op_name_index(own_commands, ARRAY_SIZE(own_commands), command) >= 0 ||
-		!strcmp(command, "opcontrol");
-}
 
 static bool stands_for_time(const struct op_event_row *event)
 {
@@ -54,7 +46,7 @@ static u64 add_up_tasks(const struct op_profile *profile, u64 *by_task, u64 *nr_
 void op_overhead_judge(struct op_profile *profile)
 {
 	_cleanup_free_ u64 *by_task = calloc(profile->session.tasks.count + 1, sizeof(u64));
-	u64 busy, nr_samples = 0, own = 0, by_command[ARRAY_SIZE(own_commands)] = {};
+	u64 busy, nr_samples = 0, own = 0, by_command[ARRAY_SIZE(op_working_commands)] = {};
 	int most = 0;
 
 	profile->no_memory |= !by_task;
@@ -64,7 +56,8 @@ void op_overhead_judge(struct op_profile *profile)
 	busy = add_up_tasks(profile, by_task, &nr_samples);
 	for (size_t i = 0; i < profile->session.tasks.count; i++) {
 		const struct op_task_row *task = &profile->session.tasks.items[i];
-		int command = op_name_index(own_commands, ARRAY_SIZE(own_commands), task->command);
+		int command = op_name_index(op_working_commands, ARRAY_SIZE(op_working_commands),
+					    task->command);
 
 		/* A tool of ours that the user profiles is no overhead. */
 		if (command < 0 || task->is_target)
@@ -78,5 +71,5 @@ void op_overhead_judge(struct op_profile *profile)
 		op_profile_warn(
 			profile,
 			"the profiler's own processes took %.1f%% of the busy time shown, above all %s; take fewer samples, or leave them out with --workload or --comm",
-			op_percent(own, busy), own_commands[most]);
+			op_percent(own, busy), op_working_commands[most]);
 }

@@ -7,7 +7,5 @@
 
 /* Warns if our own processes took much of the busy time that is selected. */
 void op_overhead_judge(struct op_profile *profile);
-/* Whether @command is the name of one of the programs that record. */
-bool op_is_own_command(const char *command);
 
 #endif

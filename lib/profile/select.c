@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fnmatch.h>
 
+#include "lib/base/own_commands.h"
 #include "lib/base/cgroup.h"
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
@@ -11,7 +12,6 @@
 #include "lib/profile/lock_time.h"
 #include "lib/profile/memory.h"
 #include "lib/profile/names.h"
-#include "lib/profile/overhead.h"
 #include "lib/profile/overview.h"
 #include "lib/profile/select.h"
 #include "lib/profile/spans.h"

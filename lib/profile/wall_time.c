@@ -6,8 +6,8 @@
  */
 #include <math.h>
 
+#include "lib/base/own_commands.h"
 #include "lib/profile/contexts.h"
-#include "lib/profile/overhead.h"
 #include "lib/profile/scheduler_frames.h"
 #include "lib/profile/wall_sample.h"
 #include "lib/profile/wall_time.h"

@@ -38,9 +38,7 @@ static __attribute__((noreturn)) void list_libraries(const struct op_workload *w
 	_exit(EXIT_FAILURE);
 }
 
-/*
- * Lines are "NAME => PATH (ADDRESS)". The loader's has no arrow, and opcontrol runs on that file.
- */
+/* Lines are "NAME => PATH (ADDRESS)". The loader's own has only the last two. */
 static void map_libraries(struct op_command_files *files, const struct op_workload *workload,
 			  const char *program)
 {
@@ -58,11 +56,12 @@ static void map_libraries(struct op_command_files *files, const struct op_worklo
 	list = fdopen(ends[0], "r");
 	while (list && fgets(line, sizeof(line), list)) {
 		char *arrow = strstr(line, " => "), *end = strrchr(line, ' ');
+		char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t");
 
-		if (!arrow || end <= arrow + strlen(" => "))
+		if (!end || end <= path)
 			continue;
 		*end = '\0';
-		map_file(files, arrow + strlen(" => "));
+		map_file(files, path);
 	}
 	list ? fclose(list) : close(ends[0]);
 	if (child > 0)
