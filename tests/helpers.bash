@@ -65,9 +65,10 @@ refused() {
 
 # await COMMAND...: until it succeeds.
 await() {
-	local deadline=$((SECONDS + ${patience:-60}))
+	local start=$SECONDS seconds=${patience:-60}
+	! is_slow_kernel || seconds=$((3 * seconds))
 	until "$@" >/dev/null 2>&1; do
-		[ $SECONDS -lt $deadline ] || fail "still false after ${patience:-60} seconds: $*" || return
+		[ $((SECONDS - start)) -lt "$seconds" ] || fail "still false after $seconds seconds: $*" || return
 		sleep 0.05
 	done
 }

@@ -137,7 +137,7 @@ write_initramfs() {
 		modules=$(quote "${kernel_root:+$modules}")
 	EOF
 	cat >"$stage/command" <<-EOF
-		export HOME=/root LANG=C.UTF-8 GUEST_KERNEL=$kernel_name GUEST_COUNTERS=$counters
+		export HOME=/root LANG=C.UTF-8 GUEST_KERNEL=$kernel_name GUEST_COUNTERS=$counters GUEST_ICOUNT=$icount
 		export GUEST_MODULES=/opt/oprofile/modules/$release
 		export PATH=/opt/oprofile/bin:$(quote "$PATH:/usr/sbin:/usr/bin:/sbin:/bin")
 		cd $(quote "$(pwd -P)") && exec /usr/bin/env -- $(quote "$@")

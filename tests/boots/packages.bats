@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Installing as a user would, from a clone and outside this tree.
+# needs: no fast host
 
 load helpers
 

@@ -279,15 +279,3 @@ with_tracefs() {
 	refused "damaged: a record has no known form" opreport zeros.data
 	refused "unpacks to more than 1000 times its size" opreport zeros.zst
 }
-
-@test "the reader survives the fuzzer" {
-	mkdir seeds
-	local name
-	for name in kernel losses newest late_fields off_cpu oversized; do
-		scene $name && mv $name.data seeds
-	done
-	record -o seeds/file -g -F 100 --no-buildid -- burn 0.05 >/dev/null
-	echo 'cat;main;vfs_read_[k] 30' >seeds/folded
-	awk 'NR % 1000 == 0 || $3 ~ /^_[se]?text$/' /proc/kallsyms >kallsyms
-	fuzz session 10000
-}

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Models, fuzzers, and what the module asks of the kernel.
+# needs: no fast host
 
 load helpers
 
@@ -20,10 +21,22 @@ load helpers
 	fuzz session 3000
 }
 
+@test "the reader of perf.data survives the fuzzer" {
+	need_perf_events
+	mkdir seeds
+	for name in kernel losses newest late_fields off_cpu oversized; do
+		/usr/bin/python3 -B "$BATS_TEST_DIRNAME/perf_file.py" $name >seeds/$name.data
+	done
+	HOME=$PWD perf record --quiet --no-bpf-event -e cpu-clock -o seeds/file -g -F 100 --no-buildid -- burn 0.05cpu >/dev/null
+	echo 'cat;main;vfs_read_[k] 30' >seeds/folded
+	awk 'NR % 1000 == 0 || $3 ~ /^_[se]?text$/' /proc/kallsyms >kallsyms
+	fuzz session 10000
+}
+
 @test "the reader of logs survives the fuzzer" {
 	need_perf_events
 	mkdir seeds
-	operf -g --unwind=fp -F 50 sh -c 'burn 0.2; sleep 0.9; kill -KILL $PPID' || true
+	operf -g --unwind=fp -F 50 sh -c 'burn 0.2cpu; sleep 0.9; kill -KILL $PPID' || true
 	cp oprofile_data/samples/current/log.1 seeds
 	operf --off-cpu --unwind=fp -F 10 sh -c 'sleep 0.1; sleep 0.9; kill -KILL $PPID' || true
 	cp oprofile_data/samples/current/log.1 seeds/waits

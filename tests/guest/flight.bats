@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The flight recorder. tests/boots/crashes.bats has the machines that die.
 # guest: 6.12 (debug) -- --cpus 2 --own-qemu --module tests/modules/optest
-# guest: (6.1) -- --cpus 2 --counters amd --module tests/modules/optest
+# guest: (6.1) -- --cpus 2 --icount 2 --counters amd --module tests/modules/optest
 # guest: (latest) -- --cpus 2 --own-qemu --module tests/modules/optest
-# guest: (arm64) -- --cpus 2 --module tests/modules/optest
+# guest: (arm64) -- --cpus 2 --icount 2 --module tests/modules/optest
 
 load helpers
 
@@ -63,7 +63,7 @@ skipped() {
 	ask incident-1 '.rows[0] | .cpu == 1 and (.stack | index("optest_guilty"))' --stalls
 	totals incident-1
 	[ "$lost" = 0 ]
-	# This guest goes by the host's clock, so the lengths of stalls are judged in stalls.bats.
+	# This guest may go by the host's clock, so the lengths of stalls are judged in stalls.bats.
 	# The trigger may have seen only the stall's beginning, and the window may have only its end.
 	ask incident-1 '.markers[0] as $seen | .rows[0] | (.start + .duration - $seen.time) as $later |
 		if $seen.unfinished or .start == 0 then .start < $seen.time and $later > -.uncertainty
@@ -167,6 +167,7 @@ skipped() {
 
 @test "an idle machine gets no writes, until something happens" {
 	only_with_all
+	[ -n "$GUEST_ICOUNT" ] || skip "this guest goes by the host's clock, so a busy host keeps it from being idle"
 	! is_slow_kernel || skip "this kernel is never idle"
 	needs_burn
 	opcontrol --start --keep=2 --frequency=100

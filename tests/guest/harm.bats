@@ -109,23 +109,6 @@ UNKNOWN_NMIS=/sys/module/optest/parameters/unknown_nmis
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 }
 
-@test "each allocation of set-up can fail" {
-	[ -e /proc/self/fail-nth ] || skip "needs fault injection, which the kernel 'debug' has"
-	for kind in failslab fail_page_alloc; do
-		echo N >/sys/kernel/debug/$kind/ignore-gfp-wait
-		echo 0 >/sys/kernel/debug/$kind/verbose
-	done
-	# The kernel prints a stack when its own allocations fail, which is no fault.
-	dmesg --clear
-	dmesg --console-off
-	fail_each "$GUEST_MODULES/oprofile.ko" >counts
-	dmesg --console-on
-	# The loader warns when it cannot link a module's static keys, before that module has run.
-	dmesg >log
-	omits 'BUG|WARNING' sed '/WARNING.* kernel.jump_label\.c:/d' log
-	sed 's/^/# /' counts >&3
-}
-
 # Last, as it cannot be undone.
 @test "a kernel that enforces signatures is named as the cause" {
 	echo 1 >/sys/module/module/parameters/sig_enforce

@@ -68,7 +68,7 @@ is_gone() {
 }
 
 load_optest() {
-	[ -e /proc/optest ] || insmod "$GUEST_MODULES/optest.ko"
+	[ -e /proc/optest ] || insmod "$GUEST_MODULES/optest.ko" ${GUEST_ICOUNT:+coasts=1}
 	cat /proc/optest >/dev/null
 }
 
@@ -131,8 +131,9 @@ daemon_pid() {
 	cat /var/lib/oprofile/lock
 }
 
+# Its files close only at the very end, and their locks last until then.
 is_dead() {
-	[ ! -e "/proc/$1/fd/0" ]
+	! grep -qs '^State:.[^Z]' "/proc/$1/status"
 }
 
 as_nobody() {

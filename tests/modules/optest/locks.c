@@ -183,10 +183,24 @@ static void be_victim(enum kind kind, u64 *times)
 	work(REST_LOOPS);
 }
 
+/*
+ * An emulator's CPUs take turns. Without this pause, the waiter would stand still until the hog's
+ * pending interrupts are over, and count that time, in which no sample can find it.
+ */
+static void hog_and_pause(void)
+{
+	local_irq_disable();
+	hog(SPINLOCK);
+	cpu_relax();
+	local_irq_enable();
+}
+
 static void be_hog(enum kind kind)
 {
 	if (kind == NESTED)
 		outer_hog();
+	else if (kind == SPINLOCK)
+		hog_and_pause();
 	else
 		hog(kind);
 	work(REST_LOOPS / 4);

@@ -15,6 +15,9 @@
 
 static atomic64_t totals[MAX_PARTS];
 
+bool optest_coasts;
+module_param_named(coasts, optest_coasts, bool, 0400);
+
 /* Only a fatal signal ends this wait. */
 static noinline void optest_hang(u64 *times)
 {

@@ -45,9 +45,17 @@ int optest_half_take_pin(unsigned int pin);
 struct seq_file;
 int optest_show_registers(struct seq_file *file, void *unused);
 
-/* Inlined, so that the samples fall in the function that spins. */
+/* Set where the guest's clock counts instructions. */
+extern bool optest_coasts;
+
+/*
+ * Inlined, so that the samples fall in the function that spins. A loop has two instructions. As
+ * many NOPs take as long on a clock that counts them, and cost the emulator nothing.
+ */
 static __always_inline void optest_spin(unsigned long loops)
 {
+	for (; loops >= 40 && optest_coasts; loops -= 40)
+		asm volatile(".rept 75\n\tnop\n\t.endr");
 	while (loops--)
 		barrier();
 }
