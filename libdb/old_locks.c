@@ -17,7 +17,7 @@ static struct pool *pool_of(const struct op_session *session, struct op_table *p
 			    const struct op_sample_row *row)
 {
 	const struct op_detail_row *detail = &session->details.items[row->detail];
-	struct pool wanted = { .key = { session->events.items[row->event].run, detail->object,
+	struct pool wanted = { .key = { op_sample_run(session, row), detail->object,
 					detail->state } };
 
 	return op_table_get(pools, &wanted.key);

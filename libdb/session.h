@@ -480,6 +480,12 @@ static inline bool op_event_is_timer(const struct op_event_row *event)
 		(event->unit == OP_UNIT_NANOSECONDS && !event->count && !event->is_weighted);
 }
 
+static inline u32 op_sample_run(const struct op_session *session,
+				const struct op_sample_row *sample)
+{
+	return session->events.items[sample->event].run;
+}
+
 static inline bool op_image_kind_is_kernel(enum op_image_kind kind)
 {
 	return kind <= OP_IMAGE_KERNEL_DYNAMIC;

@@ -43,12 +43,6 @@ static bool add_row(struct op_call_tally *tally, const struct op_sample_row *sam
 	return true;
 }
 
-static const struct op_run *run_of(const struct op_session *session,
-				   const struct op_sample_row *sample)
-{
-	return &session->runs.items[session->events.items[sample->event].run];
-}
-
 static void sum_up(struct op_call_row *row, s64 slower_than)
 {
 	u64 slow_ns;
@@ -87,7 +81,9 @@ struct op_error *op_call_tally_fill(struct op_call_tally *tally)
 	tally->of_row = calloc(profile->session.samples.count + 1, sizeof(u32));
 	whole = tally->of_row;
 	op_array_for_each(sample, &profile->selection.calls) {
-		if (!tally->only_run || tally->only_run == run_of(&profile->session, sample))
+		if (!tally->only_run ||
+		    tally->only_run ==
+			    &profile->session.runs.items[op_sample_run(&profile->session, sample)])
 			whole = whole && add_row(tally, sample);
 	}
 	op_array_for_each(span, &profile->spans.all) {

@@ -218,7 +218,7 @@ bool op_lock_time_select(struct op_profile *profile, const op_sample_rows *rows)
 		return false;
 	find_sides(profile, runs);
 	op_array_for_each(row, rows) {
-		const struct sides *sides = &runs[profile->session.events.items[row->event].run];
+		const struct sides *sides = &runs[op_sample_run(&profile->session, row)];
 		const struct op_detail_row *holder = detail_of(profile, row);
 
 		if (!op_sample_is_of_holder(profile, row))

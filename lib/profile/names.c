@@ -156,7 +156,7 @@ static void note_runs(struct op_profile *profile)
 		const struct op_sample_row *sample = &session->samples.items[i];
 
 		op_function_image(profile, op_frame_function(profile, sample->frame))->run =
-			session->events.items[sample->event].run;
+			op_sample_run(session, sample);
 	}
 	op_array_for_each(image, &profile->images)
 		image->run = image->run == OP_NONE ? 0 : image->run;

@@ -9,7 +9,7 @@ static u64 owner_of(const struct op_session *session, const struct op_time_row *
 {
 	const struct op_sample_row *row = &session->samples.items[time->sample];
 
-	return (u64)session->events.items[row->event].run << 34 | (u64)context << 32 |
+	return (u64)op_sample_run(session, row) << 34 | (u64)context << 32 |
 		(context == OP_CONTEXT_TASK ? session->tasks.items[row->task].tid : time->cpu);
 }
 

@@ -10,11 +10,6 @@
 /* A damaged session's times must not make sums overflow. This is 73 years. */
 #define MAX_TIME (INT64_MAX / 4)
 
-static u32 run_of(const struct op_session *session, u32 sample)
-{
-	return session->events.items[session->samples.items[sample].event].run;
-}
-
 /* A daemon that is stopped and started again has times beyond its duration. */
 static void place_runs(struct op_profile *profile)
 {
@@ -24,7 +19,8 @@ static void place_runs(struct op_profile *profile)
 	for (size_t i = 0; i < session->runs.count; i++)
 		starts[i + 1] = session->runs.items[i].duration_ns;
 	op_array_for_each(time, &session->times) {
-		s64 *length = &starts[run_of(session, time->sample) + 1];
+		s64 *length =
+			&starts[op_sample_run(session, &session->samples.items[time->sample]) + 1];
 
 		time->time_ns = MIN(MAX(time->time_ns, 0), MAX_TIME);
 		*length = MAX(*length, time->time_ns + 1);
@@ -59,7 +55,7 @@ struct life {
 static struct life life_of(const struct op_session *session, u32 sample)
 {
 	return (struct life){
-		.key = { run_of(session, sample),
+		.key = { op_sample_run(session, &session->samples.items[sample]),
 			 session->tasks.items[session->samples.items[sample].task].tid }
 	};
 }
