@@ -24,6 +24,7 @@ $(T)/mirror_fs: WORKLOAD_LIBS := -lfuse3
 $(T)/bpf_load: WORKLOAD_LIBS := -lbpf
 $(T)/odd_frames: WORKLOAD_LIBS := -O2 -fomit-frame-pointer
 $(T)/bad_tables: WORKLOAD_LIBS := -Iinclude
+$(T)/bad_tables: $(wildcard include/oprofile/*.h)
 
 # burn-LINKER-pie and burn-LINKER-no-pie
 $(T)/burn-%pie: tests/workloads/burn.c tests/workloads/spin.h $(T)/burn

@@ -12,7 +12,7 @@ boot_modules=(virtio_ring virtio virtio_pci_modern_dev virtio_pci_legacy_dev vir
 boot_options=(BLK_DEV_INITRD DEVTMPFS TMPFS PROC_FS SYSFS MODULES MODULE_UNLOAD KALLSYMS
 	PERF_EVENTS VIRTIO_PCI VIRTIO_CONSOLE NET_9P_VIRTIO 9P_FS OVERLAY_FS)
 arm64_root_packages=(busybox-static bash coreutils grep sed mawk findutils util-linux mount kmod
-	procps bats jq sqlite3 "${library_packages[@]}")
+	procps bats gojq sqlite3 "${library_packages[@]}")
 
 check_kernel_options() {
 	local missing=() option

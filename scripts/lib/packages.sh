@@ -13,7 +13,7 @@ arm64_packages=(qemu-system-arm gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
 kernel_build_packages=(flex bison bc libssl-dev openssl perl)
 emulator_packages=(ninja-build pkgconf libglib2.0-dev libattr1-dev zlib1g-dev python3-venv python3-tomli)
 demo_packages=(fio)
-test_packages=(bats jq sqlite3 libcriterion-dev libfuse3-dev g++ bzip2 clang libclang-rt-14-dev
+test_packages=(bats jq gojq sqlite3 libcriterion-dev libfuse3-dev g++ bzip2 clang libclang-rt-14-dev
 	linux-perf procps strace libbpf-dev lld mold lib32gcc-12-dev libc6-dev-i386 fio stress-ng iperf3
 	debuginfod dwz llvm-14 python3 libxml2-utils tmux chromium chromium-driver python3-selenium
 	golang-go golang-github-google-pprof-dev valgrind libdevel-nytprof-perl man-db systemd git curl)

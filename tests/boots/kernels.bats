@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Sessions that are read on another machine, and checks against tools that we did not write.
+# needs: no fast host
 
 load helpers
 

@@ -13,7 +13,7 @@ setup() {
 
 # Only what is installed is on the path, and the kernel's headers are where Debian has them.
 on_plain_system() {
-	guest --memory 4096 --timeout 3600 -- sh -ec '
+	${through:-} "$top/scripts/guest" --kernel 6.12 --own-qemu --memory 4096 --timeout 3600 -- sh -ec '
 		PATH=/usr/local/bin:/usr/sbin:/usr/bin
 		modules=/lib/modules/$(uname -r)
 		umount "$modules"
@@ -21,13 +21,31 @@ on_plain_system() {
 		'"$1" "$(build_tree 6.12)"
 }
 
-@test "the packages pass lintian, build the module with DKMS, profile, and purge without a trace" {
-	(cd clone && dpkg-buildpackage -us -uc -j"$(nproc)" >../log 2>&1) || fail "$(tail -n 20 log)"
-	lintian --allow-root --fail-on error ./*.changes
-	on_plain_system '
-		# An emulated guest would take an hour to index all man pages.
+# DKMS would take ten minutes in a guest. So the packages go into a private view of this machine,
+# whose only kernel is the guest's, and the guest boots from that view.
+install_privately() {
+	unshare --mount sh -ec '
+		for dir in etc usr var; do
+			mkdir $dir $dir.work
+			mount -t overlay -o "lowerdir=/$dir,upperdir=$PWD/$dir,workdir=$PWD/$dir.work" overlay /$dir
+		done
+		mkdir -p /lib/modules
+		mount -t tmpfs none /lib/modules
+		mount -t tmpfs none /run
+		release=$(cut -sd\" -f2 "$0/include/generated/utsrelease.h")
+		mkdir "/lib/modules/$release"
+		ln -s "$0" "/lib/modules/$release/build"
+		echo autoinstall_all_kernels=y >>/etc/dkms/framework.conf
 		rm -f /var/lib/man-db/auto-update
 		dpkg -i oprofile-ng_*.deb oprofile-ng-dkms_*.deb
+		exec "$@"' "$(build_tree 6.12)" "$@"
+}
+
+@test "the packages pass lintian, build the module with DKMS, profile, and purge without a trace" {
+	[ "$(id -u)" = 0 ] || skip "dpkg needs root"
+	(cd clone && dpkg-buildpackage -us -uc -j"$(nproc)" >../log 2>&1) || fail "$(tail -n 20 log)"
+	lintian --allow-root --fail-on error ./*.changes
+	through=install_privately on_plain_system '
 		modinfo -n oprofile | grep updates/dkms
 		opcontrol --start && opcontrol --dump && opreport -l | grep vmlinux
 		dpkg --purge oprofile-ng oprofile-ng-dkms

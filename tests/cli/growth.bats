@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The memory and the work of reports, on sessions that have many of one thing; see growth.py.
+# needs: no fast host
 
 load helpers
 

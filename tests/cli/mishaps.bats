@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Neither a run that comes to nothing nor another program's lock costs operf a session.
+# needs: no fast host
 
 load helpers
 load ../mishaps

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Nothing in a session folder makes a tool touch a file outside it.
+# needs: no fast host
 
 load helpers
 

@@ -1,9 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0-or-later
 # Calls and deferred work. scenes.bash has the random ones.
-# guest: 6.12 -- --cpus 2 --icount 2 --module tests/modules/optest
+# guest: 6.12 (latest) -- --cpus 2 --icount 2 --module tests/modules/optest
 # guest: (6.1) -- --cpus 2 --icount 2 --counters amd --module tests/modules/optest
-# guest: (latest) -- --cpus 2 --icount 2 --module tests/modules/optest
 # guest: (arm64) -- --cpus 2 --icount 2 --module tests/modules/optest
 
 load helpers
@@ -30,11 +29,11 @@ sees_irqs_off() {
 
 @test "system calls have exact counts, and those that never return are told apart" {
 	background dd if=/dev/zero of=/dev/null bs=1 count=3000000
-	screen=$(opcontrol --run --calls=syscalls -- sh -c 'dd if=/dev/zero of=/dev/null bs=1 count=20000 status=none; exec sleep 0.2')
+	screen=$(opcontrol --run --calls=syscalls -- sh -c 'chrt -f 1 dd if=/dev/zero of=/dev/null bs=1 count=20000 status=none; exec sleep 0.2')
 	has "$screen" "20000 .* write"
 	has "$screen" "the slowest|opreport --calls=[a-z]"
 	call write '.count == 20000 and .kind == "syscall" and .slowest[0].ns == .max_ns'
-	# A write takes far less time than a sample, so those with a sample in them are the slowest.
+	# Nothing preempts a write, and it takes far less time than a sample. So those with a sample in them are the slowest.
 	! judges_shares || call write '.slow.disturbed and all(.slow.parts[]; .estimated | not)'
 	call exit_group '.count == 0 and .unfinished == 2'
 	call clock_nanosleep '.count == 1 and .ns >= 2e8 and .usual.parts[0].state == "asleep" and .usual.parts[0].ns > 1.99e8'

@@ -3,7 +3,7 @@
 # Kprobes, globs of tracepoints, and fields: through the module, through operf, and in perf.data.
 # guest: 6.12 (debug) -- --cpus 2 --module tests/modules/optest
 # guest: (latest) -- --cpus 2 --counters amd --module tests/modules/optest
-# guest: (arm64) -- --cpus 2 --module tests/modules/optest
+# guest: (arm64) -- --cpus 2 --icount 1 --module tests/modules/optest
 
 load helpers
 load scenes

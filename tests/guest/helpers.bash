@@ -5,6 +5,11 @@
 # shellcheck source=tests/helpers.bash
 . "${BASH_SOURCE[0]%/*}/../helpers.bash"
 
+# Debian 12's jq takes 175 million instructions to start, which an emulator is slow to run.
+jq() {
+	gojq "$@"
+}
+
 setup() {
 	begin_test
 }
@@ -53,7 +58,8 @@ teardown_file() {
 	sleep 5
 	echo scan >$kmemleak
 	echo scan >$kmemleak
-	leaks=$(<$kmemleak)
+	# One test leaks on purpose, and a stale pointer can hide that until now.
+	leaks=$(sed 's/^unreferenced/\n&/' $kmemleak | awk -v RS= '!/optest_leaks/')
 	[ -z "$leaks" ] || fail "$leaks"
 }
 

@@ -51,6 +51,7 @@ stop_daemon() {
 
 @test "--deinit takes at most three times a bare umount and rmmod, plus the last flush" {
 	only_with_all
+	! is_slow_kernel || skip "this kernel is too slow to judge its figures"
 	bare=$(milliseconds_of "opcontrol --shutdown" by_hand)
 	flush=$(milliseconds_of : "opcontrol --shutdown")
 	for before in : kill_daemon stop_daemon; do

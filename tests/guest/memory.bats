@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # The kernel's memory. scenes.bash has the random loads.
 # guest: 6.12 (debug) -- --cpus 2 --own-qemu --module tests/modules/optest
-# guest: (6.1) -- --cpus 2 --counters amd --module tests/modules/optest
+# guest: (6.1) -- --cpus 2 --icount 0 --counters amd --module tests/modules/optest
 # guest: (latest) -- --cpus 2 --own-qemu --module tests/modules/optest
-# guest: (arm64) -- --cpus 2 --module tests/modules/optest
+# guest: (arm64) -- --cpus 2 --icount 0 --module tests/modules/optest
 
 load helpers
 load scenes
@@ -97,7 +97,8 @@ memory() {
 		(echo 1000 >/proc/self/oom_score_adj; exec tail /dev/zero); :"
 	echo "$console_level" >/proc/sys/kernel/printk
 	has "$(dmesg)" "Killed process .*tail"
-	omits "cut here|BUG:|WARNING:|allocation failure" dmesg
+	# The victim's own last page fault may fail.
+	omits "cut here|BUG:|WARNING:|allocation failure" sed '/tail: page allocation failure.*GFP_HIGHUSER/d' <(dmesg)
 	memory '(of("optest_churns") | sum(.live_bytes) == 0) and (of("optest_leaks") | sum(.live_bytes) > 1e6)'
 	memory '[.rows[] | select(.group == "user")] | sum(.bytes) > 1e8 and sum(.live_bytes) < 1e7'
 	memory 'of("optest_leaks") | sum(.bytes) > 1e6' --during=write

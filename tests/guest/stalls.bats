@@ -24,9 +24,10 @@ expect_stalls() {
 	judges_shares || return 0
 	jq -e --argjson off "$1" --arg name "$2" --argjson rounds "$(sed -n 2p truth)" \
 		'length == $rounds and all(.irqs_off == $off and .cpu == 1 and .command == "sh" and any(.stack[]; . == $name))' stalls.json
-	# Only what follows the first proof counts. A request to reschedule comes up to 3 ms and two ticks late.
+	# Only what follows the first proof counts. A request to reschedule comes up to 3 ms and two ticks late,
+	# and a tick takes up to one and a half times the mean.
 	jq -e --argjson rate "$(opreport --format=json | jq '.events[0].rate')" 'all(.duration <= 0.0412 and
-		.duration + .uncertainty >= 0.0398 and .duration > 0.037 - 2 / $rate and (.period - 0.1 | fabs) < 0.005)' stalls.json
+		.duration + .uncertainty >= 0.0398 and .duration > 0.037 - 2 * 1.5 / $rate and (.period - 0.1 | fabs) < 0.005)' stalls.json
 	echo "# ms: $(jq -c 'map(.duration * 1e4 | round / 10)' stalls.json)" >&3
 }
 

@@ -34,12 +34,18 @@ static spinner *spinners[] = { NAME(sixty), NAME(thirty), NAME(ten) };
 static unsigned long weights[] = { 60, 30, 10 };
 static double times[3];
 
+/* The rounds vary in length, as equal ones could fall into step with perf's fixed period. */
 static void shares(void)
 {
+	static unsigned int state = 1;
+	unsigned long unit;
+
+	state = state * 1664525 + 1013904223;
+	unit = SPIN_UNIT / 2 + (SPIN_UNIT * (state >> 16) >> 16);
 	for (int i = 0; i < 3; i++) {
 		double start = seconds_of(CLOCK_THREAD_CPUTIME_ID);
 
-		spinners[i](weights[i] * SPIN_UNIT);
+		spinners[i](weights[i] * unit);
 		times[i] += seconds_of(CLOCK_THREAD_CPUTIME_ID) - start;
 	}
 }
