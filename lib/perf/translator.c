@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include "lib/base/text.h"
 #include "lib/collect/placeholder.h"
-#include "lib/perf/news.h"
 #include "lib/perf/translator.h"
 
 /* What the kernel's tracepoints have in their raw data. */
@@ -201,6 +200,14 @@ static _noinline_ void add_for_group(struct op_perf_translator *translator,
 	}
 }
 
+static struct op_sighting sighting_of(const struct op_perf_sample *raw)
+{
+	return (struct op_sighting){ .pid = raw->pid,
+				     .tid = raw->tid,
+				     .cpu = MIN(raw->cpu, OP_MAX_SAMPLE_CPU),
+				     .time = raw->time };
+}
+
 static _always_inline_ bool has_to_wait(struct op_perf_translator *translator,
 					const struct op_perf_frames *sample)
 {
@@ -216,7 +223,7 @@ struct op_sighting op_perf_translator_sight(struct op_perf_translator *translato
 {
 	const struct op_perf_sample *raw = &sample->raw;
 	u8 context = (u8)op_perf_raw_field(raw, TRACE_FLAGS_OFFSET, 1);
-	struct op_sighting seen = op_perf_sighting_of(raw);
+	struct op_sighting seen = sighting_of(raw);
 
 	sample->process = op_processes_find(&translator->code.processes, raw->pid);
 	op_perf_frames_find(sample, &translator->code, OP_PERF_ONLY_CHAIN, pieces);
@@ -335,6 +342,36 @@ static _always_inline_ bool translate(struct op_perf_translator *translator,
 	return true;
 }
 
+static void on_mmap(struct op_perf_translator *translator, const struct perf_event_header *record,
+		    u64 time)
+{
+	struct op_processes *processes = &translator->code.processes;
+	struct op_build_id build_id;
+	struct op_mapping mapping;
+	u32 pid = op_perf_parse_mapping(record, &build_id, &mapping);
+
+	/* All processes outside our PID namespace have the ID 0, and cannot be told apart. */
+	if (!pid || (record->misc & PERF_RECORD_MISC_MMAP_DATA) ||
+	    (record->misc & PERF_RECORD_MISC_CPUMODE_MASK & ~PERF_RECORD_MISC_USER))
+		return;
+	mapping.time = time;
+	mapping.is_program = translator->misses_execs &&
+		!strncmp(op_base_name(mapping.path), op_processes_comm(processes, pid),
+			 OP_COMM_SIZE - 1);
+	op_processes_map(processes, pid, mapping);
+}
+
+static void on_fork(struct op_perf_translator *translator, const struct op_perf_fork_record *record)
+{
+	struct op_processes *processes = &translator->code.processes;
+
+	op_processes_fork(processes, record->pid, record->tid, record->parent_pid,
+			  record->parent_tid);
+	/* perf makes this record up for a process that is running, and its own mappings follow. */
+	if ((record->header.misc & PERF_RECORD_MISC_FORK_EXEC) && record->pid == record->tid)
+		op_processes_name(processes, record->pid, record->tid, "", true);
+}
+
 /* Spreads the samples that the kernel did not take over the @ns before @record. */
 static void add_missed_samples(struct op_perf_translator *translator, const struct op_perf_id *id,
 			       const struct op_perf_throttle_record *record, u64 ns)
@@ -413,19 +450,90 @@ void op_perf_translator_lose_of(struct op_perf_translator *translator, u32 count
 			     translator->events.items[counter].records_per_sample);
 }
 
+static void follow_thread(struct op_perf_translator *translator,
+			  const struct perf_event_header *record)
+{
+	const struct op_perf_fork_record *fork = (const void *)record;
+	struct op_switches *switches = &translator->switches;
+	struct op_perf_sample raw;
+	struct op_sighting seen;
+
+	if (!op_perf_parse_trailer(record, translator->switch_sample_type, &raw))
+		return;
+	seen = sighting_of(&raw);
+	if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_EXIT) {
+		seen.pid = fork->pid;
+		seen.tid = fork->tid;
+		if (record->type == PERF_RECORD_EXIT)
+			op_switches_exit(switches, &seen);
+		else
+			op_switches_fork(switches, fork->parent_tid, &seen);
+	} else if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+		op_switches_out(switches, &seen,
+				record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+	} else {
+		op_switches_in(switches, &seen);
+	}
+}
+
 static void apply_change(struct op_perf_translator *translator,
 			 const struct perf_event_header *record, u64 time)
 {
+	const struct op_perf_comm_record *comm = (const void *)record;
+	const struct op_perf_cgroup_record *cgroup = (const void *)record;
 	const struct op_perf_lost_record *lost = (const void *)record;
+	const struct op_perf_fork_record *fork = (const void *)record;
 
-	if (!op_perf_change_is_whole(record))
+	if (!op_perf_change_is_whole(record)) {
 		op_recording_lose(translator->recording, OP_LOSS_MALFORMED, 1);
-	else if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE)
+		return;
+	}
+	switch (record->type) {
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		on_mmap(translator, record, time);
+		break;
+	case PERF_RECORD_CGROUP:
+		op_cgroups_add(
+			&translator->cgroups, cgroup->id,
+			op_strings_add(&translator->recording->images.strings, cgroup->path));
+		translator->last_task.round = 0;
+		break;
+	case PERF_RECORD_COMM:
+		op_processes_name(&translator->code.processes, comm->pid, comm->tid, comm->comm,
+				  record->misc & PERF_RECORD_MISC_COMM_EXEC);
+		if (comm->tid == translator->launched &&
+		    (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+			op_switches_begin(&translator->switches,
+					  &(struct op_sighting){ .pid = comm->pid,
+								 .tid = comm->tid,
+								 .time = time },
+					  OP_STATE_RUNNING);
+		break;
+	case PERF_RECORD_FORK:
+		on_fork(translator, fork);
+		follow_thread(translator, record);
+		break;
+	case PERF_RECORD_EXIT:
+		follow_thread(translator, record);
+		op_processes_exit(&translator->code.processes, fork->tid, time);
+		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		follow_thread(translator, record);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		op_perf_apply_ksymbol(&translator->code.kernel.dynamic, record, time);
+		translator->code.kernel_version++;
+		break;
+	case PERF_RECORD_THROTTLE:
+	case PERF_RECORD_UNTHROTTLE:
 		on_throttle(translator, (const void *)record);
-	else if (record->type == PERF_RECORD_LOST)
+		break;
+	case PERF_RECORD_LOST:
 		op_perf_translator_lose(translator, MIN(lost->lost, OP_PERF_MAX_LOST));
-	else
-		op_perf_news_apply(translator, record, time);
+		break;
+	}
 }
 
 void op_perf_translator_catch_up(struct op_perf_translator *translator, s64 patience)
