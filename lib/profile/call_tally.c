@@ -81,9 +81,9 @@ struct op_error *op_call_tally_fill(struct op_call_tally *tally)
 	tally->of_row = calloc(profile->session.samples.count + 1, sizeof(u32));
 	whole = tally->of_row;
 	op_array_for_each(sample, &profile->selection.calls) {
-		if (!tally->only_run ||
-		    tally->only_run ==
-			    &profile->session.runs.items[op_sample_run(&profile->session, sample)])
+		u32 run = op_sample_run(&profile->session, sample);
+
+		if (!tally->only_run || tally->only_run == &profile->session.runs.items[run])
 			whole = whole && add_row(tally, sample);
 	}
 	op_array_for_each(span, &profile->spans.all) {

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 #include <fnmatch.h>
 
-#include "lib/base/own_commands.h"
 #include "lib/base/cgroup.h"
+#include "lib/base/own_commands.h"
 #include "lib/base/progress.h"
 #include "lib/base/text.h"
 #include "lib/profile/contexts.h"

@@ -15,8 +15,9 @@ in_library() {
 		eval "$*"' "$top/scripts/lib" "$@"
 }
 
+# If $through is set, that command starts the guest.
 guest() {
-	"$top/scripts/guest" --kernel "${OPROFILE_TEST_KERNEL:-6.12}" --own-qemu --timeout 900 "$@"
+	${through:-} "$top/scripts/guest" --kernel "${OPROFILE_TEST_KERNEL:-6.12}" --own-qemu --timeout 900 "$@"
 }
 
 build_tree() {

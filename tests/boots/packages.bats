@@ -13,7 +13,7 @@ setup() {
 
 # Only what is installed is on the path, and the kernel's headers are where Debian has them.
 on_plain_system() {
-	${through:-} "$top/scripts/guest" --kernel 6.12 --own-qemu --memory 4096 --timeout 3600 -- sh -ec '
+	guest --memory 4096 --timeout 3600 -- sh -ec '
 		PATH=/usr/local/bin:/usr/sbin:/usr/bin
 		modules=/lib/modules/$(uname -r)
 		umount "$modules"

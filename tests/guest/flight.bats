@@ -168,7 +168,6 @@ skipped() {
 @test "an idle machine gets no writes, until something happens" {
 	only_with_all
 	[ -n "$GUEST_ICOUNT" ] || skip "this guest goes by the host's clock, so a busy host keeps it from being idle"
-	! is_slow_kernel || skip "this kernel is never idle"
 	needs_burn
 	opcontrol --start --keep=2 --frequency=100
 	sleep 4
