@@ -8,8 +8,8 @@
 load helpers
 load scenes
 
-# 300 objects of 100 bytes, and 40 of 3,000. All are freed.
-allocations="$(memory_load kmalloc 100 300 0 plain task 0); $(memory_load kmalloc 3000 40 0 plain hardirq 0)"
+# 300 objects of 100 bytes, and 40 of 3,000. All are freed. In one burst they could overflow operf's rings.
+allocations="sleep 0.5; $(memory_load kmalloc 100 300 0 plain task 1500); $(memory_load kmalloc 3000 40 0 plain hardirq 500)"
 
 recorders=("opcontrol --run")
 [ "$GUEST_KERNEL" = arm64 ] || recorders+=("operf --system-wide --callgraph")
@@ -77,8 +77,10 @@ expect_fields() {
 		[[ $recorder != operf* ]] || ! is_slow_kernel || continue
 		$recorder -e 'kmem:*' --field=bytes_req --weight=bytes_alloc -- sh -c "$allocations"
 		expect_fields
-		# A softirq that frees something may run on top of the load.
-		rows 'map([.field, .samples]) == [["-", 340]]' --by=field --under=optest_churns --context=task,hardirq event:kmem:kfree
+		# A softirq that frees something may run on top of the load. Only the module can tell.
+		contexts=("--context=task,hardirq")
+		[[ $recorder != operf* ]] || contexts=()
+		rows 'map([.field, .samples]) == [["-", 340]]' --by=field --under=optest_churns "${contexts[@]}" event:kmem:kfree
 	done
 	refused "Cannot find event kmen:" opcontrol --run -e 'kmen:*' -- true
 	refused "at most 32 events" opcontrol --run -e '*:*' -- true
