@@ -23,7 +23,32 @@ static void abort_trace(struct op_sample_record *record)
 #ifdef CONFIG_X86
 #include <asm/unwind.h>
 
+#include "kmod/unwind/retpoline.h"
+
 #define return_address_at_entry(regs) READ_ONCE_NOCHECK(*(unsigned long *)(regs)->sp)
+/* As a retpoline is entered, the stack is as at the first instruction of any function. */
+#define FUNCTION_ENTRY ((unsigned long)op_unwind_callers)
+
+static noinline void start_in_retpoline(struct unwind_state *state, const struct pt_regs *regs)
+{
+	struct pt_regs at_entry = *regs;
+
+	at_entry.ip = FUNCTION_ENTRY;
+	at_entry.sp = op_retpoline_entry_sp(regs->ip, regs->sp);
+	/* This takes the first step, after which the state does not point to the registers. */
+	unwind_start(state, current, &at_entry, NULL);
+}
+
+/* @state is at an instruction that an interrupt has stopped. */
+static void mend_if_in_retpoline(struct unwind_state *state)
+{
+#ifdef CONFIG_UNWINDER_ORC
+	if (!op_in_retpoline(state->ip))
+		return;
+	state->sp = op_retpoline_entry_sp(state->ip, state->sp);
+	state->ip = FUNCTION_ENTRY;
+#endif
+}
 
 static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt_regs *regs,
 				      unsigned int max_frames, bool only_interrupt)
@@ -34,6 +59,8 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 
 	if (made_up)
 		unwind_start(&state, current, NULL, (unsigned long *)regs->sp);
+	else if (unlikely(op_in_retpoline(regs->ip)))
+		start_in_retpoline(&state, regs);
 	else if (!op_orc_cache_start(&state, regs))
 		unwind_start(&state, current, regs, NULL);
 
@@ -69,6 +96,8 @@ static struct pt_regs *unwind_callers(struct op_sample_record *record, struct pt
 			return NULL;
 		}
 		record->frames[record->nr_kernel++] = address + !!entry;
+		if (entry)
+			mend_if_in_retpoline(&state);
 		record->nr_kernel = op_orc_cache_walk(&state, &record->frames[record->nr_kernel],
 						      &record->frames[max_frames]) -
 			record->frames;

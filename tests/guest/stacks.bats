@@ -29,6 +29,15 @@ seconds() {
 	expect_whole 97 --comm=sqlite3 --kernel-only
 }
 
+@test "a sample in a retpoline has the function that made the indirect call as its caller" {
+	grep -qi 'Mitigation: Retpolines' /sys/devices/system/cpu/vulnerabilities/spectre_v2 || skip "this kernel uses no retpolines"
+	opcontrol --run --frequency=10000 -- dd if=/dev/zero of=/dev/null bs=1 count=300000
+	opreport --format=folded --comm=dd 2>/dev/null | grep ';__x86_indirect_thunk_[a-z0-9]* ' >rows
+	has "$(<rows)" ';vfs_read;__x86_indirect_thunk'
+	has "$(<rows)" ';vfs_write;__x86_indirect_thunk'
+	lacks "$(<rows)" '(\[cut\]|__pfx_[a-z_]*|read_zero|write_null);__x86_indirect_thunk'
+}
+
 @test "the stacks of python3 and xz are whole" {
 	only_with_all
 	only_on_x86
