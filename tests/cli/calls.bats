@@ -10,7 +10,7 @@ setup() {
 }
 
 @test "the list of calls has the counts, the quantiles and the reason" {
-	opreport --calls --format=json calls.db | jq -e '.rows[0] | .name == "optest_call" and .count == 1000 and
+	opreport --calls --format=json calls.db | gojq -e '.rows[0] | .name == "optest_call" and .count == 1000 and
 		(.p50_ns / 100e3 | . > 1 and . < 1.1) and (.p999_ns / 10e6 | . > 0.97 and . < 1.05) and
 		(.slowest | length == 10 and all(.ns > 10e6)) and any(.slow.parts[0].stack[]; . == "optest_rare_work")'
 	has "$(opreport --calls=optest_c* calls.db)" "slow calls, from .* usual calls.*start s"
@@ -65,8 +65,8 @@ runs_of() {
 
 @test "giving samples to their requesters loses none" {
 	stored=$(sqlite3 calls.db "SELECT sum(samples) FROM samples")
-	opreport --by=requester --format=json calls.db | jq -e --argjson stored "$stored" '([.rows[].samples] | add) == $stored'
-	opreport --by=requester,syscall --under=optest_job --workload --format=json calls.db | jq -e '
+	opreport --by=requester --format=json calls.db | gojq -e --argjson stored "$stored" '([.rows[].samples] | add) == $stored'
+	opreport --by=requester,syscall --under=optest_job --workload --format=json calls.db | gojq -e '
 		[.rows[] | [.requester, .syscall, (.samples / 40 | round)]] == [["heavy", "write", 3], ["light", "write", 1]]'
 }
 

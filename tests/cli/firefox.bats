@@ -33,7 +33,7 @@ open() {
 @test "the reader finds each thread's samples at their times, and the stalls" {
 	make_stalling_session known.db
 	open known.db
-	jq -e 'map([.name, (.start, .duration | round), .label]) | sort == ([["stall", 2400, 600, "reclaim: no scheduling"]] +
+	gojq -e 'map([.name, (.start, .duration | round), .label]) | sort == ([["stall", 2400, 600, "reclaim: no scheduling"]] +
 		[range(4) | ["stall", 1000 * . + 500, 40, "flush: interrupts off"]] | sort)' markers.json
 	reader thread select "$(reader thread list --json | jq -r '.threads[] | select(.name == "cat").threadHandle')"
 	functions() {
@@ -48,13 +48,13 @@ open() {
 	need_perf_events
 	operf bash -c 'while ((i++ < 100000)); do :; done; exec burn 0.2'
 	open oprofile_data/samples/current/profile.db
-	jq -e '.threads | map(select(.isMainThread).pid) | length == 2 and length == (unique | length)' profile.json
+	gojq -e '.threads | map(select(.isMainThread).pid) | length == 2 and length == (unique | length)' profile.json
 	[ "$(reader thread list --json | jq -c '.threads | map(.name) | sort')" = '["bash","burn"]' ]
 }
 
 @test "it finds waits as markers" {
 	open "$top/tests/fixtures/format-2.db"
-	jq -e 'map(select(.threadName == "client" and .label == "pipe_read: server: pipe_write" and .name == "asleep")) |
+	gojq -e 'map(select(.threadName == "client" and .label == "pipe_read: server: pipe_write" and .name == "asleep")) |
 		length == 10 and all(.duration > 45 and .duration < 55)' markers.json
 }
 

@@ -23,8 +23,8 @@ setup() {
 	for format in json csv folded callgrind svg html xml firefox; do
 		omits "ffffffffc0001234|it went wrong" opreport --format=$format incident-7
 	done
-	opreport --format=json incident-7 | jq -e '.markers | map([.rule, .cpu]) == [["stall:25ms", 1], ["log:went wrong", null]]'
-	opreport --format=json --kernel-log incident-7 | jq -e '[.markers[] | select(.kind == "log").text[15:]] == ["<b>driver: at ffffffffc0001234", "driver: it went wrong"]'
+	opreport --format=json incident-7 | gojq -e '.markers | map([.rule, .cpu]) == [["stall:25ms", 1], ["log:went wrong", null]]'
+	opreport --format=json --kernel-log incident-7 | gojq -e '[.markers[] | select(.kind == "log").text[15:]] == ["<b>driver: at ffffffffc0001234", "driver: it went wrong"]'
 	[ "$(opreport --kernel-log --time=1- incident-7)" = "[    9.883710] driver: it went wrong" ]
 	[ "$(sqlite3 "$session/profile.db" "SELECT count(*) FROM markers")" = 4 ]
 	refused "list of its own" opreport --kernel-log -l incident-7

@@ -32,7 +32,7 @@ folded_sum() {
 	for lock in table_mutex table_lock; do
 		ns=$(sql "SELECT sum(ns) FROM lock_waiters WHERE lock = '$lock'")
 		[ "$ns" -gt 100000000 ]
-		jq -e ".rows[] | select(.lock == \"$lock\") | [.ns, ([.waiters[].ns] | add), ([.holders[].ns] | add)] |
+		gojq -e ".rows[] | select(.lock == \"$lock\") | [.ns, ([.waiters[].ns] | add), ([.holders[].ns] | add)] |
 			all(. - $ns | fabs < 100)" locks.json
 		[ "$(folded_sum --locks=$lock)" = "$ns" ]
 		at_least 99.999 "$(folded_sum --locks=$lock --holders)" "$ns"
@@ -49,7 +49,7 @@ folded_sum() {
 	cp "$session" before.db
 	sqlite3 before.db "UPDATE detail SET weight = 10 * weight"
 	opreport --diff --locks=table_mutex --format=json before.db "$session" |
-		jq -e '.rows[0] | .symbol == "victim" and .before > 9 * .after and .direction == -1'
+		gojq -e '.rows[0] | .symbol == "victim" and .before > 9 * .after and .direction == -1'
 	has "$(opreport --diff --locks --holders before.db "$session")" "less .* hog"
 }
 

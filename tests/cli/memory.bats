@@ -13,10 +13,10 @@ setup() {
 
 @test "the list has the truth within its intervals, and the groups apart" {
 	opreport --memory --format=json memory.db >report.json
-	jq -e '.rows[0] | .symbol == "optest_leaks" and .cache == "kmalloc-1k" and .stack[-1] == .symbol and .estimated and
+	gojq -e '.rows[0] | .symbol == "optest_leaks" and .cache == "kmalloc-1k" and .stack[-1] == .symbol and .estimated and
 		.live_low < 8192000 and .live_high > 8192000 and .live_high < 1.1 * .live_bytes' report.json
-	jq -e '.rows[1] | .kind == "vmalloc" and .live_low <= 2097152 and .live_high >= 2097152' report.json
-	jq -e '[.rows[] | select(.symbol == "optest_churns")] | length > 0 and all(.live_bytes == 0 and (.growing | not))' report.json
+	gojq -e '.rows[1] | .kind == "vmalloc" and .live_low <= 2097152 and .live_high >= 2097152' report.json
+	gojq -e '[.rows[] | select(.symbol == "optest_churns")] | length > 0 and all(.live_bytes == 0 and (.growing | not))' report.json
 	has "$(opreport --memory memory.db)" "kmalloc-1k +optest_leaks <- .*optest_churns.*The page cache.*shmem.*% +SUnreclaim"
 	[ "$(sqlite3 memory.db "SELECT count(*) FROM waits")" = 0 ]
 }
@@ -44,7 +44,7 @@ setup() {
 @test "a run that did not end has no live figures" {
 	sqlite3 memory.db "UPDATE object SET kind = 'other' WHERE kind = 'memory-settled'"
 	has "$(opreport --memory memory.db)" "live memory is unknown.* unknown +[0-9.]+ MiB"
-	opreport --memory --format=json memory.db | jq -e 'all(.rows[]; .live_bytes == null)'
+	opreport --memory --format=json memory.db | gojq -e 'all(.rows[]; .live_bytes == null)'
 	refused "live memory is unknown" opreport --memory --callers=optest_leaks memory.db
 }
 

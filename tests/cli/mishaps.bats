@@ -140,7 +140,7 @@ at_each_write() {
 			grep -qE 'INJECTED|killed by' calls || break
 			[ -e oprofile_data/samples/current ] || continue
 			opreport --format=json >json 2>errors || { has "$(<errors)" "[Nn]o sample" && continue; }
-			jq -e '.taken == .stored + ([.lost[]] | add // 0)' json
+			gojq -e '.taken == .stored + ([.lost[]] | add // 0)' json
 			stored=$(jq .stored json)
 			if grep -q incomplete json; then
 				[ "$status" != 0 ] && cut=$((cut + 1))

@@ -114,7 +114,7 @@ unprivileged() {
 		opreport --format=json "$file" >json
 		stored=$(query "$file" "SELECT sum(samples) FROM samples WHERE event = 'minor-faults'")
 		[ "$stored" -gt 0 ]
-		jq -e --slurpfile old "$expected.json" --argjson new "$stored" '$old[0] as $old |
+		gojq -e --slurpfile old "$expected.json" --argjson new "$stored" '$old[0] as $old |
 			.runs == $old.runs + 1 and .stored == $old.stored + $new and
 			.lost.cpu_buffer_overflow == $old.lost.cpu_buffer_overflow and
 			.taken == .stored + ([.lost[]] | add // 0)' json

@@ -33,7 +33,7 @@ rows_are() {
 
 @test "JSON has its promised fields, and a legacy layout keeps the header off stdout" {
 	opreport --format=json known.db >json
-	jq -e '.sampler == "nmi-timer" and .taken == 1000 and .stored == 1000 and .lost == {} and
+	gojq -e '.sampler == "nmi-timer" and .taken == 1000 and .stored == 1000 and .lost == {} and
 		.warnings == [] and (.rows[0] | [.samples, .percent, .image, .symbol]) ==
 		[500, 50, "vmlinux", "copy"]' json
 	run -0 --separate-stderr opreport -l known.db
@@ -206,15 +206,15 @@ rows_are() {
 	has "$stderr" "it is cut.warning: and 1337 more of that kind; .*--verbose.*warning: zebras"
 	has "$stderr" "no source lines for vmlinux"
 	has "$stderr" "warning: and 1338 more of that kind"
-	opreport --format=json many.db | jq -e '.warnings | length == 4'
-	opreport --format=json --verbose many.db | jq -e '.warnings | length == 1340'
+	opreport --format=json many.db | gojq -e '.warnings | length == 4'
+	opreport --format=json --verbose many.db | gojq -e '.warnings | length == 1340'
 
 	sqlite3 many.db "DELETE FROM note; INSERT INTO note SELECT 'module ' || char(0x4e00 + id) || ' was not saved: no room' FROM image"
-	opreport --format=json many.db | jq -e '.warnings | length == 3'
+	opreport --format=json many.db | gojq -e '.warnings | length == 3'
 
 	# Notes that have nothing in common.
 	sqlite3 many.db "DELETE FROM note; INSERT INTO note SELECT char(0x4e00 + id) FROM image"
-	opreport --format=json many.db | jq -e '.warnings | length == 15 and (.[14] | test("and 1325 more notes"))'
+	opreport --format=json many.db | gojq -e '.warnings | length == 15 and (.[14] | test("and 1325 more notes"))'
 }
 
 @test "each thread's column has its own samples, also in rows that most threads lack" {

@@ -46,23 +46,23 @@ in_slice() {
 
 @test "--by=time has a row for each interval, in order" {
 	opreport --by=time --interval=1 --no-idle --format=json "$session" |
-		jq -e '.rows | map([.time, .samples]) == [[0, 440], [1, 440], [2, 1040], [3, 440]]'
+		gojq -e '.rows | map([.time, .samples]) == [[0, 440], [1, 440], [2, 1040], [3, 440]]'
 	opreport --by=time,symbol --interval=0.5 --under=reclaim --format=json "$session" |
-		jq -e '.rows | map([.time, .samples]) == [[2, 100], [2.5, 500]]'
+		gojq -e '.rows | map([.time, .samples]) == [[2, 100], [2.5, 500]]'
 	[ "$(opreport --by=time -n "$session" | wc -l)" = 40 ]
 }
 
 @test "--diff compares two slices of one session" {
 	opreport --diff --time=1-2 --time=2-3 --format=json "$session" >diff.json
-	jq -e '.rows | map({(.symbol): [.change, .direction]}) | add ==
+	gojq -e '.rows | map({(.symbol): [.change, .direction]}) | add ==
 		{reclaim: [600, 1], copy: [0, 0], flush: [0, 0]}' diff.json
 }
 
 @test "--stalls lists the longest first, with stack and period" {
 	opreport --stalls --format=json "$session" >stalls.json
-	jq -e '.rows[0] | [.start, .duration, .cpu, .irqs_off, .command, .symbol, .stack, .period] ==
+	gojq -e '.rows[0] | [.start, .duration, .cpu, .irqs_off, .command, .symbol, .stack, .period] ==
 		[2.4, 0.6, 0, false, "cat", "reclaim", ["main", "vfs_read", "reclaim"], null]' stalls.json
-	jq -e '.rows[1:] | map([.start, .duration, .irqs_off, .symbol, .period]) ==
+	gojq -e '.rows[1:] | map([.start, .duration, .irqs_off, .symbol, .period]) ==
 		[range(4) | [. + 0.5, 0.04, true, "flush", 1]]' stalls.json
 	has "$(opreport --stalls "$session")" "0.500 +40.0 ms +0.5 ms +1.00 s +1 +irqs off +worker +flush.*<- worker_thread.*longest of 4 like it; .* all 0.16 s"
 	[ "$(opreport --stalls "$session" | grep -c flush)" = 1 ]

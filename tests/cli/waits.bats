@@ -49,7 +49,7 @@ sql() {
 	[ "$(waits true 'map(.ns) | add')" = "$ns" ]
 	[ "$(waits true '.[0] | [.count, .stack[-1], .waker.context, .waker.stack[-1]]')" = '[10,"pipe_read","task","pipe_write"]' ]
 	[ "$(opreport --format=folded "${filter[@]}" | awk '{ n += $NF } END { print n }')" = "$ns" ]
-	opreport --by=waker --format=json "${filter[@]}" | jq -e ".rows | map([.waker, .ns]) == [[\"server: pipe_write\", $ns]]"
+	opreport --by=waker --format=json "${filter[@]}" | gojq -e ".rows | map([.waker, .ns]) == [[\"server: pipe_write\", $ns]]"
 	opreport --format=callgrind "${filter[@]}" | grep -E "^(summary|totals): $ns\$"
 	seconds=$(awk "BEGIN { printf \"%.2f s\", $ns / 1e9 }")
 	has "$(opreport --callers=pipe_read "${filter[@]}")" "100.00% +$seconds +pipe_read.*vfs_read"
@@ -68,7 +68,7 @@ sql() {
 	sqlite3 after.db "UPDATE detail SET weight = 10 * weight WHERE state = 2"
 	has "$(opreport --diff --waits --comm=client "$session" after.db)" "pipe_read"
 	opreport --diff --waits --comm=client --format=json "$session" after.db |
-		jq -e '.rows[] | select(.symbol == "pipe_read") | .before > 500 and .after > 9 * .before and .direction == 1'
+		gojq -e '.rows[] | select(.symbol == "pipe_read") | .before > 500 and .after > 9 * .before and .direction == 1'
 }
 
 @test "a copy and an archive keep the waits" {

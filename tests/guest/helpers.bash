@@ -106,7 +106,9 @@ hog() {
 	echo 1 >/sys/module/rcupdate/parameters/rcu_cpu_stall_suppress
 	background taskset -c "$1" chrt --fifo 50 burn 1000
 	hog=$!
-	await grep -q 'policy.* 1$' "/proc/$hog/sched"
+	# It has its policy before it has loaded the program, so wait for 0.1 s in user space.
+	# shellcheck disable=SC2016
+	await awk '{ exit !($2 == "(burn)" && $14 >= 10) }' "/proc/$hog/stat"
 }
 
 # start_and_replug TIMES OPTION...: start at 500 Hz without CPU 2, and let CPUs 1 and 2 come and go.
