@@ -208,9 +208,15 @@ static void be_hog(enum kind kind)
 
 static noinline __noclone void take_both(struct mutex *first, struct mutex *second)
 {
+	static atomic_t arrivals;
+	int both_here;
+
 	lockdep_off();
 	mutex_lock(first);
-	msleep(100);
+	/* On a slow kernel, the other side can be long in coming. */
+	both_here = round_up(atomic_inc_return(&arrivals), 2);
+	while (atomic_read(&arrivals) < both_here && !fatal_signal_pending(current))
+		msleep(20);
 	if (!mutex_lock_killable(second))
 		mutex_unlock(second);
 	mutex_unlock(first);
