@@ -104,30 +104,42 @@ static bool find_target(struct op_running_code *code, u64 address, struct op_sym
 	return code->name && code->name(code->context, address, ret);
 }
 
+/* The stubs of a module have no names, so a call through one is named by where it ends. */
+static u64 real_target(struct op_running_code *code, const struct op_scrubbed *removed)
+{
+	struct op_frame place;
+	u32 words[3];
+
+	if (!removed->may_be_stub || op_kernel_map_find_core(code->map, removed->address, &place) ||
+	    !read_kernel(code, removed->address, words, sizeof(words)))
+		return removed->address;
+	return op_arm64_stub_target(removed->address, words);
+}
+
 /* An optimised kprobe is a jump to no function, and has left half an instruction behind it. */
 static bool name_targets(struct op_running_code *code, const struct op_scrub *scrub,
 			 struct op_bytes *targets)
 {
 	op_array_for_each(removed, &scrub->removed) {
 		char text[MAX_TARGET_TEXT] = "hidden";
+		u64 address = real_target(code, removed);
 		struct op_symbol_row target;
 		/*
 		 * A known constant that lies within some symbol would give the layout away by its
 		 * name. It hardly ever lies at a symbol's very start.
 		 */
-		bool is_named = removed->address >= PER_CPU_END &&
-			find_target(code, removed->address, &target) &&
-			(!removed->may_be_constant || removed->address == target.address);
+		bool is_named = address >= PER_CPU_END && find_target(code, address, &target) &&
+			(!removed->may_be_constant || address == target.address);
 
 		if (removed->is_jump &&
 		    (!is_named || op_starts_with(target.name, "kprobe_optinsn")))
 			return false;
 		if (is_named)
 			snprintf(text, sizeof(text),
-				 removed->address == target.address ? "%s" : "%s+%#" PRIx64,
-				 target.name, removed->address - target.address);
-		else if (removed->address && removed->address < PER_CPU_END)
-			snprintf(text, sizeof(text), "per-CPU %#" PRIx64, removed->address);
+				 address == target.address ? "%s" : "%s+%#" PRIx64, target.name,
+				 address - target.address);
+		else if (address && address < PER_CPU_END)
+			snprintf(text, sizeof(text), "per-CPU %#" PRIx64, address);
 		op_bytes_add_number(targets, removed->offset);
 		op_bytes_add_text(targets, text);
 	}

@@ -12,6 +12,7 @@
 struct op_scrubbed {
 	u32 offset; /* within its instruction */
 	bool is_jump; /* one that does not come back */
+	bool may_be_stub; /* it is where an arm64 branch goes; see op_arm64_stub_target() */
 	bool may_be_constant; /* its instruction would be the same for a plain number */
 	u64 address; /* or 0 if it is not known */
 };
@@ -29,6 +30,12 @@ struct op_scrub {
  */
 bool op_scrub_x86(struct op_scrub *scrub);
 bool op_scrub_arm64(struct op_scrub *scrub);
+
+/*
+ * A module on arm64 calls what is too far for a branch through a stub of three instructions.
+ * Returns where @words, which lie at @address, lead, or @address itself if they are no such stub.
+ */
+u64 op_arm64_stub_target(u64 address, const u32 words[3]);
 
 static inline bool op_scrub_is_inside(const struct op_scrub *scrub, u64 address)
 {

@@ -7,6 +7,11 @@
 #define ADD_IS_SHIFTED 0x400000
 #define ADD_FIELD (0xfffU << 10)
 #define PAGE_BITS 12
+#define BRANCH 0x14000000
+#define ADRP_X16 0x90000010
+#define ADD_X16_X16 (ADD | 16 << 5 | 16)
+#define BR_X16 0xd61f0200
+#define ADR_FIELD 0x60ffffe0
 /* How far the compiler may have moved an add from its adrp. */
 #define MAX_DISTANCE_TO_ADD 8
 
@@ -17,7 +22,7 @@ static const struct relative {
 	u8 shift;
 	u8 bits;
 } relatives[] = {
-	{ 0x7c000000, 0x14000000, 0, 26 }, /* b, bl */
+	{ 0x7c000000, BRANCH, 0, 26 }, /* b, bl */
 	{ 0xff000000, 0x54000000, 5, 19 }, /* b.cond */
 	{ 0x7e000000, 0x34000000, 5, 19 }, /* cbz, cbnz */
 	{ 0x7e000000, 0x36000000, 5, 14 }, /* tbz, tbnz */
@@ -70,19 +75,24 @@ static u64 complete_page(const struct op_scrub *scrub, size_t offset, u64 page)
 	return 0;
 }
 
+/* What the adr or adrp at @here gives. */
+static u64 address_made(u64 here, u32 word)
+{
+	u64 distance = sign_extend((word >> 3 & ~3U) | (word >> 29 & 3), 21);
+
+	return word >> 31 ? ((here >> PAGE_BITS) + distance) << PAGE_BITS : here + distance;
+}
+
 /* For adr and adrp. */
 static bool scrub_address(struct op_scrub *scrub, size_t offset, u32 word)
 {
-	u64 here = scrub->start + offset,
-	    distance = sign_extend((word >> 3 & ~3U) | (word >> 29 & 3), 21);
-	u64 address = here + distance;
+	u64 address = address_made(scrub->start + offset, word);
 
 	if (word >> 31)
-		address =
-			complete_page(scrub, offset, ((here >> PAGE_BITS) + distance) << PAGE_BITS);
+		address = complete_page(scrub, offset, address);
 	else if (op_scrub_is_inside(scrub, address))
 		return true;
-	return remove_bits(scrub, offset, 0x60ffffe0, address);
+	return remove_bits(scrub, offset, ADR_FIELD, address);
 }
 
 /* For a movz or movn of 64 bits, and the movk that follow it. */
@@ -137,9 +147,13 @@ static bool scrub_word(struct op_scrub *scrub, size_t offset)
 		u64 address =
 			scrub->start + offset + sign_extend(word >> form->shift, form->bits) * WORD;
 
-		if ((word & form->mask) == form->value && !op_scrub_is_inside(scrub, address))
-			return remove_bits(scrub, offset, ((1U << form->bits) - 1) << form->shift,
-					   address);
+		if ((word & form->mask) != form->value || op_scrub_is_inside(scrub, address))
+			continue;
+		clear_bits(scrub, offset, ((1U << form->bits) - 1) << form->shift);
+		return op_array_push(&scrub->removed,
+				     ((struct op_scrubbed){ .offset = (u32)offset,
+							    .may_be_stub = form->value == BRANCH,
+							    .address = address }));
 	}
 	return true;
 }
@@ -151,4 +165,12 @@ bool op_scrub_arm64(struct op_scrub *scrub)
 	for (size_t offset = 0; whole && offset < scrub->size; offset += WORD)
 		whole = scrub_word(scrub, offset);
 	return whole;
+}
+
+u64 op_arm64_stub_target(u64 address, const u32 words[3])
+{
+	if ((words[0] & ~ADR_FIELD) != ADRP_X16 || (words[1] & ~ADD_FIELD) != ADD_X16_X16 ||
+	    words[2] != BR_X16)
+		return address;
+	return address_made(address, words[0]) + ((words[1] & ADD_FIELD) >> 10);
 }

@@ -52,13 +52,17 @@ one_sample_each() {
 
 @test "arm64 code is annotated on this machine" {
 	aarch64-linux-gnu-gcc -D_GNU_SOURCE -static -O1 -g -o burn "$top/tests/workloads/burn.c" 2>/dev/null
-	guest --kernel arm64 --module "$top/tests/modules/before" -- sh -c '
-		cp $GUEST_MODULES/edited.ko . && opcontrol --run -- sh -c "insmod edited.ko init_ms=300; ./burn 0.5"'
+	# By the clock of a busy host, interrupts take so long that the guest's kernel throttles them.
+	guest --kernel arm64 --icount 2 --module "$top/tests/modules/before" --module "$top/tests/modules/optest" -- sh -c '
+		cp $GUEST_MODULES/edited.ko . && insmod $GUEST_MODULES/optest.ko &&
+		opcontrol --run -- sh -c "insmod edited.ko init_ms=300; echo stall-preempt 1 >/proc/optest; ./burn 0.5"'
 	# The session is another machine's, so only the sources below the working directory are read.
 	cd "$top"
 	local session=--session-dir=$OLDPWD/oprofile_data
 	has "$(opannotate "$session" --source --assembly -i init_work_before)" "while.*bl\s+[^ ]* ?<ktime_get>"
 	has "$(opannotate "$session" --assembly image:vmlinux)" "as it ran.*bl\s+<[a-z_]+>"
+	# A module is too far from the kernel for a branch, so it calls through a stub.
+	has "$(opannotate "$session" --assembly -i optest_stay)" "as it ran.*bl\s+<ktime_get>"
 	has "$(opannotate "$session" --source --assembly -i burn_sixty)" "SPINNER.*:\s+ldr\s+x"
 }
 

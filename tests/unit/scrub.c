@@ -105,6 +105,25 @@ Test(scrub, arm64_addresses_go)
 	expect(op_scrub_arm64, WORDS(0xd503201f, 0xb5ffffe0, 0xd28f3720, 0xf2b3c6e0), 16, NULL, 0);
 }
 
+Test(scrub, an_arm64_stub_leads_to_its_target)
+{
+	/* adrp x16, five pages on or one back; add x16, x16, #0x10; br x16 */
+	cr_assert_eq(
+		op_arm64_stub_target(START + 0xffc, (u32[]){ 0xb0000030, 0x91004210, 0xd61f0200 }),
+		START + 0x5010);
+	cr_assert_eq(op_arm64_stub_target(START, (u32[]){ 0xf0fffff0, 0x91004210, 0xd61f0200 }),
+		     START - 0x1000 + 0x10);
+	/* Another register in each of the three, and a call in place of the jump */
+	cr_assert_eq(op_arm64_stub_target(START, (u32[]){ 0xb0000021, 0x91004210, 0xd61f0200 }),
+		     START);
+	cr_assert_eq(op_arm64_stub_target(START, (u32[]){ 0xb0000030, 0x91004030, 0xd61f0200 }),
+		     START);
+	cr_assert_eq(op_arm64_stub_target(START, (u32[]){ 0xb0000030, 0x91004210, 0xd61f0020 }),
+		     START);
+	cr_assert_eq(op_arm64_stub_target(START, (u32[]){ 0xb0000030, 0x91004210, 0xd63f0200 }),
+		     START);
+}
+
 Test(scrub, a_bundle_that_is_cut_or_changed_anywhere_reads_safely)
 {
 	const u8 code[] = { 0x55, 0xc3 };
