@@ -85,7 +85,7 @@ make_twins() {
 }
 
 expect_twins() {
-	record sh -c './stripped 0.2; ./burn 0.2; ./twin 0.2; cp twin burn; ./burn 0.2; sleep 0.3'
+	record sh -c './stripped 0.2cpu; ./burn 0.2cpu; ./twin 0.2cpu; cp twin burn; ./burn 0.2cpu; sleep 0.3'
 	report
 	[ "$(count ',burn_sixty,burn#1,')" -gt 0 ]
 	[ "$(count ',twin_sixty,burn#2,')" -gt 0 ]

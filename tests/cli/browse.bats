@@ -114,7 +114,7 @@ expect_its_command() {
 
 @test "a perf.data opens, with its code" {
 	need_perf_events
-	perf record --no-buildid-cache -q -e cpu-clock -g -o perf.data "$workloads/burn" 0.5 >/dev/null
+	perf record --no-buildid-cache -q -e cpu-clock -g -o perf.data "$workloads/burn" 0.5cpu >/dev/null
 	browse perf.data
 	expect_its_command
 	press "^opannotate --assembly --include-symbols=burn_sixty.*[0-9]+ +[0-9.]+ +: +[0-9a-f]+: " / burn_sixty Enter a

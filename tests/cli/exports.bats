@@ -53,7 +53,7 @@ expect_totals() {
 
 @test "lines reach pprof and callgrind" {
 	need_perf_events
-	operf -g burn 0.3
+	operf -g burn 0.3cpu
 	export_as pprof -g
 	export_as callgrind -g
 	has "$(pprof -symbolize=none -lines -top out.pprof)" "burn_sixty .*burn.c:[0-9]+"

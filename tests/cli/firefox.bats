@@ -46,7 +46,7 @@ open() {
 
 @test "a process that makes an exec shows both of its programs" {
 	need_perf_events
-	operf bash -c 'while ((i++ < 100000)); do :; done; exec burn 0.2'
+	operf bash -c 'while ((i++ < 100000)); do :; done; exec burn 0.2cpu'
 	open oprofile_data/samples/current/profile.db
 	gojq -e '.threads | map(select(.isMainThread).pid) | length == 2 and length == (unique | length)' profile.json
 	[ "$(reader thread list --json | jq -c '.threads | map(.name) | sort')" = '["bash","burn"]' ]

@@ -18,14 +18,14 @@ teardown() {
 }
 
 record_two_sessions() {
-	operf burn 0.1
-	operf other 0.1
+	operf burn 0.1cpu
+	operf other 0.1cpu
 	describe_sessions >before
 }
 
 # start_recording SECONDS: the command runs "other" for that long once the file "go" is there.
 start_recording() {
-	operf sh -c "burn 0.1; touch ready; until [ -e go ]; do sleep 0.05; done; other $1" \
+	operf sh -c "burn 0.1cpu; touch ready; until [ -e go ]; do sleep 0.05; done; other $1" \
 		>screen 2>messages 3>&- &
 	recorder=$!
 	await test -e ready
@@ -80,7 +80,7 @@ recover() {
 }
 
 @test "operf waits for a write lock that outlasts its command" {
-	start_recording 0.1
+	start_recording 0.1cpu
 	hold_lock $file 'BEGIN IMMEDIATE'
 	touch go
 	await sh -c 'opreport -l 2>&1 | awk "/being recorded/ { live = 1 } END { exit live }"'
@@ -91,7 +91,7 @@ recover() {
 }
 
 @test "if the lock stays, the log keeps all the samples" {
-	start_recording 0.1
+	start_recording 0.1cpu
 	hold_lock $file 'BEGIN IMMEDIATE'
 	touch go
 	wait $recorder || status=$?
@@ -105,7 +105,7 @@ recover() {
 }
 
 @test "a reader that stays is no failure" {
-	start_recording 0.1
+	start_recording 0.1cpu
 	hold_lock $file 'BEGIN; SELECT * FROM run'
 	touch go
 	wait $recorder

@@ -24,7 +24,7 @@ need_namespaces() {
 }
 
 need_kernel_names() {
-	operf burn 0.1 syscalls 2>&1 | grep -q "_sys_\|syscall.* vmlinux" || skip "this user cannot see into the kernel"
+	operf burn 0.1cpu syscalls 2>&1 | grep -q "_sys_\|syscall.* vmlinux" || skip "this user cannot see into the kernel"
 }
 
 # build NAME [OPTION]...: a program whose time is all on line 2, in a function that is inlined.
@@ -116,7 +116,7 @@ expect_inlined() {
 @test "--diff pairs stand-ins only within one build" {
 	for name in burn other; do
 		objcopy --strip-all "$workloads/$name" bare
-		record ./bare 0.2
+		record ./bare 0.2cpu
 		cp oprofile_data/samples/current/profile.db $name.db
 	done
 	has "$(opreport --diff burn.db burn.db 2>&1)" 'bare\+0x'

@@ -18,7 +18,7 @@ setup() {
 }
 
 @test "operf follows the threads of a running process, and keeps the session before" {
-	operf other 0.2
+	operf other 0.2cpu
 	burn 2 mmap >/dev/null 3>&- &
 	operf --separate-thread --pid=$!
 	report --by=tid
@@ -27,14 +27,14 @@ setup() {
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 	report session:previous
 	[ "$(count ,other_sixty,)" -gt 0 ]
-	operf --append other 0.2
+	operf --append other 0.2cpu
 	report
 	[ "$(count ,burn_sixty,)" -gt 0 ]
 	[ "$(count ,other_sixty,)" -gt 0 ]
 }
 
 @test "operf keeps the samples of a command that removes the session's folder" {
-	operf sh -c 'burn 0.3; rm -r oprofile_data; other 0.3'
+	operf sh -c 'burn 0.3cpu; rm -r oprofile_data; other 0.3cpu'
 	totals
 	has "$header" "was removed while it was recorded"
 	[ "$(count ,burn_sixty,)" -gt 0 ]
@@ -48,12 +48,12 @@ setup() {
 	chmod 777 .
 	cp "$workloads/burn" "$top/build/bin/operf" .
 	chmod a+x "$BATS_RUN_TMPDIR"
-	has "$("${as_user[@]}" ./operf ./burn 0.5 2>&1)" "burn_sixty"
-	has "$("${as_user[@]}" ./operf -g ./burn 0.2 2>&1)" "burn_sixty +burn +shares"
+	has "$("${as_user[@]}" ./operf ./burn 0.5cpu 2>&1)" "burn_sixty"
+	has "$("${as_user[@]}" ./operf -g ./burn 0.2cpu 2>&1)" "burn_sixty +burn +shares"
 }
 
 @test "a plain list is the same whether rows are merged as they are read, or not" {
-	operf -g -t -c -e cpu-clock:200000 sh -c 'burn 0.3 syscalls & other 0.3; find /usr/share -name x; wait' >/dev/null
+	operf -g -t -c -e cpu-clock:200000 sh -c 'burn 0.3cpu syscalls & other 0.3cpu; find /usr/share -name x; wait' >/dev/null
 	operf -g -t -c -e cpu-clock:200000 --append sh -c 'gzip </usr/bin/bash | gzip -d' >/dev/null
 	cp -r oprofile_data whole
 	# A log keeps the reader from merging. This one is empty.
@@ -75,14 +75,14 @@ setup() {
 	switches=$(awk -F, '/context-switches/ { print $2 }' counts)
 	at_least 100 "$switches" "$(head -n 1 naps)"
 	at_least 80 "$(head -n 1 naps)" "$switches"
-	ocount -b -f counts -e task-clock burn 1 >truth
+	ocount -b -f counts -e task-clock burn 1cpu >truth
 	at_least 95 "$(awk '{ n += $1 * 1000 } END { print n }' truth)" \
 		"$(awk -F, '/task-clock/ { print $2 }' counts)"
 	has "$(ocount -e page-faults true)" "Event counts \(actual\).*page-faults +[0-9]+ +100.00"
 }
 
 @test "annotation totals equal report totals, and inlined functions become frames" {
-	operf -g burn 0.5
+	operf -g burn 0.5cpu
 	report image:burn
 	for how in --source --assembly "--source --assembly"; do
 		# shellcheck disable=SC2086
@@ -102,7 +102,7 @@ setup() {
 @test "edited source draws a warning, and an archive annotates when program and source are gone" {
 	cp "$top"/tests/workloads/{burn.c,spin.h} .
 	gcc -D_GNU_SOURCE -O1 -g -o mine burn.c
-	operf ./mine 0.3
+	operf ./mine 0.3cpu
 	opannotate --source image:mine 2>warnings | grep SPINNER >expected
 	run -1 grep "newer than" warnings
 	touch -d "1 minute" burn.c
@@ -116,7 +116,7 @@ setup() {
 	mkdir served
 	cp "$workloads/burn" served
 	objcopy --strip-all served/burn burn
-	operf ./burn 0.3
+	operf ./burn 0.3cpu
 	has "$(opreport -g image:burn 2>&1)" "no source lines for .*dbgsym"
 	port=$((20000 + $$ % 10000))
 	debuginfod -F -p $port -d :memory: served >log 2>&1 3>&- &
@@ -138,7 +138,7 @@ setup() {
 }
 
 @test "gprof reads what opgprof writes" {
-	operf -g burn 0.5
+	operf -g burn 0.5cpu
 	opgprof burn
 	report image:burn
 	gprof -b "$workloads/burn" gmon.out >flat
@@ -147,7 +147,7 @@ setup() {
 }
 
 @test "a session goes to the legacy tree and back with its counts" {
-	operf -g burn 0.5
+	operf -g burn 0.5cpu
 	report image:burn
 	grep ,burn, rows | cut -d, -f1,3 >expected
 	for version in 0.9.9 1.4; do
@@ -162,7 +162,7 @@ setup() {
 }
 
 @test "a single old sample file is converted by the description of its machine" {
-	operf burn 0.2
+	operf burn 0.2cpu
 	opimport --to-legacy=0.9.9 -o tree
 	file=$(find tree -type f -path '*/burn/{dep}/*/burn/*' | head -n 1)
 	opimport --abi tree/abi -o copy "$file"
@@ -173,7 +173,7 @@ setup() {
 
 @test "operf shows CPUs apart only when asked, and refuses another kernel's file" {
 	[ "$(nproc)" -gt 1 ] || skip "this needs two CPUs"
-	on_both='for cpu in 0 1; do taskset -c $cpu burn 0.2; done'
+	on_both='for cpu in 0 1; do taskset -c $cpu burn 0.2cpu; done'
 	operf --separate-cpu sh -c "$on_both"
 	has "$(opreport 2>/dev/null)" 'cpu:0\| +cpu:1\|'
 	operf sh -c "$on_both"

@@ -44,7 +44,7 @@ load helpers
 @test "operf -s takes a command, and sees other processes meanwhile" {
 	operf -s true 2>/dev/null || skip "this user may not sample all CPUs"
 	other 5 >/dev/null 3>&- &
-	run -3 operf -s sh -c 'burn 0.5 >/dev/null; exit 3'
+	run -3 operf -s sh -c 'burn 0.5cpu >/dev/null; exit 3'
 	kill $!
 	report --by=command
 	[[ $(count ,burn) -gt 0 && $(count ,other) -gt 0 ]]
@@ -54,7 +54,7 @@ load helpers
 
 @test "--by takes pid and address, and works with --diff" {
 	need_perf_events
-	operf sh -c 'echo $$ >pid; exec burn 0.3' >/dev/null 2>&1
+	operf sh -c 'echo $$ >pid; exec burn 0.3cpu' >/dev/null 2>&1
 	report --by=pid
 	[ "$(count ",$(<pid)(,|\$)")" = "$(count .)" ]
 	report --by=address -i burn_sixty
@@ -74,7 +74,7 @@ load helpers
 
 @test "two events have labelled columns, and shares of their own" {
 	need_perf_events
-	operf -e cpu-clock,page-faults:1 burn 0.2 >/dev/null 2>&1
+	operf -e cpu-clock,page-faults:1 burn 0.2cpu >/dev/null 2>&1
 	has "$(opreport -l 2>/dev/null)" $'\ncpu-clock +page-faults *\nsamples'
 	report --by=event
 	[ "$(count cpu-clock 2) $(count page-faults 2)" = "100 100" ]

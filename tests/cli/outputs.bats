@@ -200,6 +200,6 @@ samples_in() {
 	harmless "tiny.c" opannotate --output=tiny.c --source tiny.db
 	need_perf_events
 	ocount --output=counts -e task-clock true
-	has "$(operf --output=there burn 0.1)" "optop there/samples/current "
+	has "$(operf --output=there burn 0.1cpu)" "optop there/samples/current "
 	[[ -s counts && -s there/samples/current/profile.db ]]
 }

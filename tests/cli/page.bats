@@ -63,7 +63,7 @@ in_browser() {
 
 @test "the page has the header, the warnings, and the code of a real profile" {
 	need_perf_events
-	operf -g sh -c 'burn 0.6; burn 0.1 syscalls'
+	operf -g sh -c 'burn 0.6cpu; burn 0.1cpu syscalls'
 	opreport --format=html -o page.html
 	opreport -l 2>&1 >/dev/null | grep -E '^(Kernel|Sampler|Samples|Context|warning):' >header
 	in_browser code
@@ -79,7 +79,7 @@ in_browser() {
 @test "under any filter, the code has the samples of opannotate" {
 	need_perf_events
 	cp "$workloads/burn" other
-	operf sh -c 'burn 0.5 & ./other 0.3; burn 0.2; wait'
+	operf sh -c 'burn 0.5cpu & ./other 0.3cpu; burn 0.2cpu; wait'
 	opreport --format=html -o page.html
 	in_browser same_code
 }

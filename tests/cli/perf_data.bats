@@ -50,7 +50,7 @@ need_real_recordings() {
 }
 
 @test "pipes, compression, folders, groups and several events give perf's samples and periods" {
-	local load=(-- sh -c 'burn 0.1 >/dev/null; other 0.1 >/dev/null') name
+	local load=(-- sh -c 'burn 0.1cpu >/dev/null; other 0.1cpu >/dev/null') name
 	record -o - "${load[@]}" >piped
 	record -o packed -z "${load[@]}"
 	record -z -o - "${load[@]}" >packed-piped
@@ -77,7 +77,7 @@ need_real_recordings() {
 
 # Lists of images and functions read a recording without its callers, and opimport reads it whole.
 @test "a list is the same from a recording as from its import" {
-	record -g --sample-cpu -- sh -c 'burn 0.2 >/dev/null & other 0.2 >/dev/null; wait'
+	record -g --sample-cpu -- sh -c 'burn 0.2cpu >/dev/null & other 0.2cpu >/dev/null; wait'
 	opimport -o whole.db perf.data
 	for options in "" -l "-l -d" "-l --fold-locks" "-l --under=shares" "-l --comm=burn" "-l cpu:0,1"; do
 		# shellcheck disable=SC2086
@@ -97,7 +97,7 @@ need_real_recordings() {
 
 @test "copies of the stack are unwound" {
 	gcc -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -o bare "$top/tests/workloads/burn.c" -D_GNU_SOURCE
-	record --call-graph dwarf -F 500 -- ./bare 0.5 >/dev/null
+	record --call-graph dwarf -F 500 -- ./bare 0.5cpu >/dev/null
 	report --children --under=burn_sixty perf.data
 	at_least 99 "$(count ,main, 3)" "$(count ,burn_sixty, 3)"
 }
@@ -143,7 +143,7 @@ need_real_recordings() {
 
 @test "names follow the build ID: to perf's cache, to --image-path, and not to a new file" {
 	cp "$workloads/burn" load
-	record -- ./load 0.2 >/dev/null
+	record -- ./load 0.2cpu >/dev/null
 	cp "$workloads/other" load.new && mv load.new load
 	has "$(opreport -l perf.data)" burn_sixty
 	rm -r .debug
@@ -169,8 +169,8 @@ need_real_recordings() {
 }
 
 @test "--diff, opannotate, opimport and oparchive take perf.data" {
-	record -o a.data -- burn 0.3 >/dev/null
-	record -o b.data -- other 0.3 >/dev/null
+	record -o a.data -- burn 0.3cpu >/dev/null
+	record -o b.data -- other 0.3cpu >/dev/null
 	opreport --diff a.data b.data >changes
 	has "$(<changes)" burn_sixty
 	has "$(<changes)" other_sixty
@@ -183,7 +183,7 @@ need_real_recordings() {
 }
 
 @test "a cut recording gives what it has, and a damaged one is refused" {
-	record -F 2000 -- burn 0.5 >/dev/null
+	record -F 2000 -- burn 0.5cpu >/dev/null
 	totals perf.data
 	local whole=$stored
 	head -c $(($(stat -c %s perf.data) / 2)) perf.data >cut.data
@@ -220,9 +220,9 @@ need_real_recordings() {
 
 @test "a program that was deleted or replaced in mid-recording gets none of the new one's names" {
 	local how
-	for how in 'mv new load' 'sleep 1; cp new load' 'mv new load; ./load 0.05'; do
+	for how in 'mv new load' 'sleep 1; cp new load' 'mv new load; ./load 0.05cpu'; do
 		cp "$workloads/burn" load && cp "$workloads/other" new
-		record -- sh -c "./load 0.2 & echo \$! >old; wait; $how" >/dev/null
+		record -- sh -c "./load 0.2cpu & echo \$! >old; wait; $how" >/dev/null
 		report -l "tgid:$(<old)" perf.data
 		lacks "$(<rows)" _sixty
 		has "$header" "had been deleted or replaced"

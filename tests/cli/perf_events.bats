@@ -70,7 +70,7 @@ record_while_stopped() {
 	overflow "$mock" MOCK_BEFORE_6_0=1
 	[ "$stored" -gt 0 ]
 	has "$header" "a ring was full at the end"
-	env "$mock" MOCK_BEFORE_6_0=1 operf burn 0.1
+	env "$mock" MOCK_BEFORE_6_0=1 operf burn 0.1cpu
 	report
 	lacks "$header" "ring was full"
 }
@@ -86,7 +86,7 @@ make_hybrid() {
 	echo config:0-7 >pmus/cpu_atom/format/event
 	echo event=0xc2 >pmus/cpu_atom/events/retiring
 	hybrid=(env "$mock" "MOCK_PMUS=$PWD/pmus")
-	on_both=(sh -c 'taskset -c 0 burn 0.2 >first; taskset -c 1 other 0.2 >second')
+	on_both=(sh -c 'taskset -c 0 burn 0.2cpu >first; taskset -c 1 other 0.2cpu >second')
 }
 
 # counted EVENT FIELD: from the file "counts".
@@ -103,7 +103,7 @@ counted() {
 		at_least 99 "$total" "$(counted task-clock 2)"
 		at_least 99 "$(counted task-clock 2)" "$total"
 	done
-	"${hybrid[@]}" ocount -b -f counts -e cycles taskset -c 1 burn 0.1
+	"${hybrid[@]}" ocount -b -f counts -e cycles taskset -c 1 burn 0.1cpu
 	[ "$(counted cycles 3)" = 100.00 ]
 	run -0 "${hybrid[@]}" ocount -b --separate-cpu -e r3c true
 	has "$output" $'\n0,r3c,'
@@ -133,7 +133,7 @@ counted() {
 @test "a low limit on open files stops no recorder, and the command keeps it" {
 	for recorder in "operf -g -e cpu-clock,page-faults,context-switches" "ocount -e page-faults,context-switches"; do
 		# shellcheck disable=SC2086
-		(ulimit -Sn 12 && $recorder sh -c 'burn 0.1; ulimit -Sn >limit')
+		(ulimit -Sn 12 && $recorder sh -c 'burn 0.1cpu; ulimit -Sn >limit')
 		[ "$(<limit)" = 12 ]
 	done
 	report

@@ -26,7 +26,7 @@ setup() {
 @test "a program without a build ID has its names, even with a sparse tail of 1 TiB" {
 	objcopy --remove-section=.note.gnu.build-id "$workloads/burn" padded
 	truncate -s 1T padded || skip "this filesystem has no such files"
-	operf ./padded 0.3
+	operf ./padded 0.3cpu
 	report
 	[ "$(count ,burn_sixty,padded,)" -gt 0 ]
 }
@@ -60,7 +60,7 @@ setup() {
 
 @test "root in a user namespace gets names" {
 	unshare -r ocount -e task-clock true >/dev/null || skip "user namespaces cannot profile here"
-	unshare -r operf burn 0.3
+	unshare -r operf burn 0.3cpu
 	report
 	[ "$(count ,burn_sixty,burn,)" -gt 0 ]
 }

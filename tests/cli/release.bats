@@ -103,7 +103,7 @@ unprivileged() {
 		local events stored has_log=false
 		! compgen -G 'data/samples/current/log.*' || has_log=true
 		mapfile -t events < <(cut -d' ' -f1 "$expected.folded" | uniq)
-		operf --session-dir=data --append -g -e minor-faults:1 burn 0.01
+		operf --session-dir=data --append -g -e minor-faults:1 burn 0.01cpu
 		print_folded "$file" "${events[@]}" | diff "$expected.folded" -
 		# The release's views could not see its log, which is stored now.
 		$has_log || expect_views_keep "$file" "$expected.views"
@@ -125,7 +125,7 @@ unprivileged() {
 @test "more of the same event adds to a release's stacks" {
 	need_perf_events
 	unpack 2.0.0/operf
-	operf --session-dir=data --append -g -t -e cpu-clock:5000000,page-faults:10 burn 0.2
+	operf --session-dir=data --append -g -t -e cpu-clock:5000000,page-faults:10 burn 0.2cpu
 	expect_views_keep "$file" "$expected.views"
 	print_folded "$file" >folded
 	awk '{ count = $NF; $NF = ""; left[$0] += NR == FNR ? count : -count }

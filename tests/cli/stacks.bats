@@ -48,7 +48,7 @@ record() {
 @test "code without tables goes by its frame pointers, and without those its stacks are cut" {
 	gcc -D_GNU_SOURCE -O1 -fno-asynchronous-unwind-tables -fno-omit-frame-pointer -o framed "$top/tests/workloads/burn.c"
 	gcc -D_GNU_SOURCE -O1 -fno-asynchronous-unwind-tables -o bare "$top/tests/workloads/burn.c"
-	record sh -c './framed 0.3; ./bare 0.3'
+	record sh -c './framed 0.3cpu; ./bare 0.3cpu'
 	expect_stacks '^framed;.*burn_sixty' '^framed;_start;.*;main;.*burn_sixty'
 	expect_stacks '^bare;.*burn_sixty' '^bare;.cut.;'
 	has "$(opreport --children --comm=bare 2>&1)" 'Stacks: +[0-9]\.[0-9]% of user stacks are whole; the others start with .cut.'
@@ -76,7 +76,7 @@ record() {
 
 @test "entries in .debug_frame are followed, also compressed ones" {
 	gcc -D_GNU_SOURCE -O1 -g -gz -fno-asynchronous-unwind-tables -o debug "$top/tests/workloads/burn.c"
-	record ./debug 0.2
+	record ./debug 0.2cpu
 	expect_stacks burn_sixty '^debug;_start;.*;main;.*burn_sixty'
 }
 

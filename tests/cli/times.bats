@@ -92,7 +92,7 @@ in_slice() {
 
 @test "operf keeps times in at most 4 bytes a sample, and opannotate takes a slice" {
 	need_perf_events
-	operf -g sh -c 'burn 0.4; sleep 0.3; other 0.4'
+	operf -g sh -c 'burn 0.4cpu; sleep 0.3; other 0.4cpu'
 	totals
 	bytes=$(sqlite3 -readonly oprofile_data/samples/current/profile.db 'SELECT sum(length(times)) FROM timeline')
 	[ "$bytes" -le $((4 * stored)) ]

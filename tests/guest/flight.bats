@@ -65,7 +65,7 @@ skipped() {
 	[ "$lost" = 0 ]
 	# This guest may go by the host's clock, so the lengths of stalls are judged in stalls.bats.
 	# The trigger may have seen only the stall's beginning, and the window may have only its end.
-	ask incident-1 '.markers[0] as $seen | .rows[0] | (.start + .duration - $seen.time) as $later |
+	ask incident-1 '.markers[0] as $seen | .rows[0] | (.start + .duration + .not_running - $seen.time) as $later |
 		if $seen.unfinished or .start == 0 then .start < $seen.time and $later > -.uncertainty
 		else ($seen.duration - .duration | fabs) < 1e-6 end' --stalls
 	! judges_shares || ask incident-1 '.duration < 2.2'
