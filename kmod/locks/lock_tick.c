@@ -114,8 +114,10 @@ static void begin_tick(enum op_context context)
 		return;
 	if (!wait || wait->context != context)
 		wait = context == OP_CONTEXT_TASK ? op_sleeper_find(current) : NULL;
-	watch->wait = wait && READ_ONCE(wait->lock) && wait->began ? wait : NULL;
 	watch->time = ktime_get_mono_fast_ns();
+	if (wait && READ_ONCE(wait->lock) && !wait->began)
+		op_lock_wait_check_announced(wait, watch->time);
+	watch->wait = wait && READ_ONCE(wait->lock) && wait->began ? wait : NULL;
 	if (watch->wait) {
 		watch->is_free[0] =
 			!wait->points_since && look_at(wait->lock, wait->type, watch->time);

@@ -21,7 +21,7 @@
 
 struct op_lock_wait {
 	void *lock; /* NULL while the entry is being filled in */
-	u64 began; /* 0 while percpu_down_write() has not had to wait */
+	u64 began; /* 0 while the task has not had to wait */
 	u64 points_since; /* see struct op_lock_record */
 	u64 slept_at; /* when it last left its CPU, or 0 */
 	u64 granted_at; /* a reader's last wake-up, which gives it the lock; set by the waker */

@@ -6,6 +6,7 @@
  * sleep. The tick then brings the stack, and a sleeper gives its own when it is back on a CPU.
  */
 #include <linux/ktime.h>
+#include <linux/mutex.h>
 
 #include "kmod/base/task_switches.h"
 #include "kmod/locks/lock_holds.h"
@@ -116,6 +117,22 @@ static struct op_lock_wait *entry_for(void *lock)
 	return wait;
 }
 
+static void announce(struct op_lock_wait *wait, void *lock, enum op_lock_type type)
+{
+	*wait = (struct op_lock_wait){ .waiter = current->pid,
+				       .type = type,
+				       .context = OP_CONTEXT_TASK };
+	barrier();
+	WRITE_ONCE(wait->lock, lock);
+}
+
+/* With lockdep, a mutex has no fast path, and a free one passes the tracepoints too. */
+static bool finds_free_mutex(struct op_lock_attempt attempt)
+{
+	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && attempt.type == OP_LOCK_MUTEX &&
+		!attempt.will_sleep && !mutex_is_locked(attempt.lock);
+}
+
 void op_lock_wait_begin(struct op_lock_space *space, struct op_lock_attempt attempt)
 {
 	struct op_lock_wait *wait;
@@ -125,10 +142,14 @@ void op_lock_wait_begin(struct op_lock_space *space, struct op_lock_attempt atte
 		return;
 	}
 	wait = entry_for(attempt.lock);
+	if (!wait)
+		return;
 	/* A mutex begins again each time that its waiter changes between spinning and sleeping. */
-	if (wait && !wait->lock) {
+	if (!wait->lock && finds_free_mutex(attempt)) {
+		announce(wait, attempt.lock, OP_LOCK_MUTEX);
+	} else if (!wait->lock || !wait->began) {
 		start(space, wait, attempt, current->pid, OP_CONTEXT_TASK);
-	} else if (wait && attempt.will_sleep && !wait->is_queued) {
+	} else if (attempt.will_sleep && !wait->is_queued) {
 		wait->is_queued = true;
 		follow(wait, ktime_get_mono_fast_ns());
 	}
@@ -138,11 +159,19 @@ void op_lock_wait_announce(void *lock)
 {
 	struct op_lock_wait *wait = entry_for(lock);
 
-	if (!wait)
+	if (wait)
+		announce(wait, lock, OP_LOCK_PERCPU_WRITE);
+}
+
+void op_lock_wait_check_announced(struct op_lock_wait *wait, u64 now)
+{
+	struct task_struct *owner;
+
+	if (wait->type != OP_LOCK_MUTEX)
 		return;
-	*wait = (struct op_lock_wait){ .type = OP_LOCK_PERCPU_WRITE };
-	barrier();
-	WRITE_ONCE(wait->lock, lock);
+	owner = op_lock_owner(wait->lock, OP_LOCK_MUTEX);
+	if (owner && owner != current)
+		wait->began = now;
 }
 
 /* No tick has met this wait, or none could. Its stack has to be taken with the lock held. */
@@ -218,6 +247,8 @@ void op_lock_wait_end(struct op_lock_space *space, void *lock, bool has_lock)
 		return;
 	if (wait->began)
 		finish(space, wait, has_lock);
+	else if (wait->type == OP_LOCK_MUTEX && has_lock && op_hold_find(op_wait_key(wait)))
+		op_hold_begin(op_wait_key(wait), OP_LOCK_MUTEX, ktime_get_mono_fast_ns());
 	op_sleeper_remove(wait);
 }
 
@@ -226,7 +257,8 @@ void op_lock_wait_pause(struct op_lock_space *space, struct op_lock_wait *wait, 
 	if (!wait->lock)
 		return;
 	/* Until the semaphore blocks readers, its writer only sleeps for a grace period. */
-	if (!wait->began && !is_preempted && op_percpu_rwsem_is_blocked(wait->lock))
+	if (!wait->began && wait->type == OP_LOCK_PERCPU_WRITE && !is_preempted &&
+	    op_percpu_rwsem_is_blocked(wait->lock))
 		start(space, wait,
 		      (struct op_lock_attempt){ wait->lock, OP_LOCK_PERCPU_WRITE, true, true },
 		      current->pid, OP_CONTEXT_TASK);

@@ -23,6 +23,11 @@ void op_lock_wait_begin(struct op_lock_space *space, struct op_lock_attempt atte
 void op_lock_wait_end(struct op_lock_space *space, void *lock, bool has_lock);
 /* The current task enters percpu_down_write(). Its wait begins when it first has to sleep. */
 void op_lock_wait_announce(void *lock);
+/*
+ * Begins the current task's @wait if it found a mutex free, but another task has got there first.
+ * Context: a tick.
+ */
+void op_lock_wait_check_announced(struct op_lock_wait *wait, u64 now);
 /* The current task, which has @wait, leaves its CPU. */
 void op_lock_wait_pause(struct op_lock_space *space, struct op_lock_wait *wait, bool is_preempted);
 /* @task, which has @wait, is about to run on this CPU. */

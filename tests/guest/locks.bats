@@ -97,7 +97,7 @@ record() {
 	expect_victim 'buckets[]' mutex
 	[ "$(lock_row 'buckets[]' mutex .instances)" = 16 ]
 	record hog-heap victim-heap
-	# With lockdep, the hog's own taking of a free one is a wait too, and may be the first.
+	# The row is called after the first waiter, and the hog can be that too.
 	name=$(jq -r '.rows[0].lock' locks.json)
 	has "$name" '^(victim|hog)\(\)$'
 	expect_victim "$name" mutex
