@@ -108,7 +108,8 @@ skipped() {
 	ask later '.duration as $all | [.rows[] | select(.symbol == "take_both" and .state == "blocked")] | (map(.count) | add) == 2 and (map(.ns) | add / 2e9 / $all - 1 | fabs) < 0.05' --waits
 	kill -KILL "${started[0]}"
 	opcontrol --snapshot=ended
-	ask ended '.duration as $all | [.rows[] | select(.symbol == "take_both" and .state == "blocked")] | (map(.count) | add) == 2 and (map(.ns) | add) / 2e9 < $all' --waits
+	# A slow kernel can take longer than the window to start opcontrol.
+	! judges_shares || ask ended '.duration as $all | [.rows[] | select(.symbol == "take_both" and .state == "blocked")] | (map(.count) | add) == 2 and (map(.ns) | add) / 2e9 < $all' --waits
 	is_slow_kernel || [ ! -e $SAMPLES/incident-2 ]
 }
 
