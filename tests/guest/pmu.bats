@@ -70,6 +70,7 @@ expect_stalls_of_40_ms() {
 	for record in "opcontrol --run" "operf -s"; do
 		screen=$($record -- bash -c "$(declare -f idle_ticks); idle_ticks >before
 			echo shares 300 >/proc/optest; sleep 4; idle_ticks >after")
+		echo "$screen" && paste before after
 		has "$screen" "cycles, 1000 Hz asked, ([0-9]+) Hz reached while busy"
 		expect_close 15 "${BASH_REMATCH[1]}" 1000
 		has "$screen" "Context: .* idle ([0-9.]+)%"
