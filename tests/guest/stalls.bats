@@ -62,12 +62,17 @@ expect_stalls() {
 	jq -e 'length == 0' stalls.json
 }
 
-# fight: two tasks spin for one mutex. Prints their microseconds with it, and the context switches.
+# fight: two tasks spin for one mutex. Prints the context switches, and their microseconds with it.
+# The daemon stands still meanwhile, as its first flush and its unwind tables take 5 to 8% of a CPU.
 fight() {
 	local task
+	kill -STOP "$(daemon_pid)"
+	while pgrep --runstates R,D opinspect >/dev/null; do sleep 0.1; done
 	for task in 0 1; do
-		taskset -c $task sh -c 'echo fight 3000 >/proc/optest; grep ^voluntary /proc/$$/status' &
-	done | awk '{ n += $2 } END { print n }'
+		taskset -c $task sh -c 'sleeps() { grep ^voluntary /proc/$$/status; }
+			before=$(sleeps); echo fight 3000 >/proc/optest; echo $before $(sleeps)' &
+	done | awk '{ n += $4 - $2 } END { print n }'
+	kill -CONT "$(daemon_pid)"
 	sed -n 1p /proc/optest
 }
 
@@ -83,7 +88,7 @@ fight() {
 	echo 40000 >/sys/module/optest/parameters/stall_us
 	echo "# $switches sleeps and $held us without it; $more_switches and $still_held with it" >&3
 	at_least 98 "$still_held" "$held"
-	# Each start of a program sleeps a few times more or less. The mutex changes hands 12,000 times.
+	# The counting itself sleeps a few times. The mutex changes hands 13,000 times.
 	[ "$more_switches" -le $((switches + 20)) ]
 }
 
