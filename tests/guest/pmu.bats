@@ -65,16 +65,26 @@ expect_stalls_of_40_ms() {
 	done
 }
 
+# Prints three sums over both CPUs, in hundredths of a second: idle time, all counted time, and all time.
+cpu_times() {
+	awk 'NR == 1 { up = $1 } $1 == "cpu" { print $5 + $6, $2 + $3 + $4 + $5 + $6 + $7 + $8, 200 * up }' /proc/uptime /proc/stat
+}
+
 @test "an idle machine is called idle, by the kernel's own count" {
-	idle_ticks() { awk '$1 == "cpu" { print $5 + $6, $2 + $3 + $4 + $5 + $6 + $7 + $8 }' /proc/stat; }
 	for record in "opcontrol --run" "operf -s"; do
-		screen=$($record -- bash -c "$(declare -f idle_ticks); idle_ticks >before
-			echo shares 300 >/proc/optest; sleep 4; idle_ticks >after")
+		screen=$($record -- bash -c "$(declare -f cpu_times); cpu_times >before
+			echo shares 300 >/proc/optest; sleep 4; cpu_times >after")
 		echo "$screen" && paste before after
-		has "$screen" "cycles, 1000 Hz asked, ([0-9]+) Hz reached while busy"
-		expect_close 15 "${BASH_REMATCH[1]}" 1000
+		read -r idle counted all < <(paste before after | awk '{ printf "%.0f %.0f %.0f\n", $4 - $1, $5 - $2, $6 - $3 }')
+		# While a CPU's tick runs, new kernels count its idle time in ticks. If the host holds the
+		# guest still just then, that time is not idle to the kernel, and it has no cycles either.
+		still_ms=$((all > counted ? 10 * (all - counted) : 0))
+		has "$screen" "cycles, 1000 Hz asked, ([0-9]+) Hz reached while busy.*Samples: +([0-9]+) stored"
+		rate=${BASH_REMATCH[1]} samples=${BASH_REMATCH[2]}
+		[ "$rate" -le 1150 ]
+		at_least 85 "$samples" $((1000 * samples / rate - still_ms))
 		has "$screen" "Context: .* idle ([0-9.]+)%"
-		expect_close 3 "${BASH_REMATCH[1]}" "$(paste before after | awk '{ print 100 * ($3 - $1) / ($4 - $2) }')"
+		expect_close 3 "${BASH_REMATCH[1]}" "$(awk "BEGIN { print 100 * $idle / $all }")"
 		has "$screen" "%cycles +function.*The workload ran for only [0-9]+% of the time.*--off-cpu"
 	done
 }
