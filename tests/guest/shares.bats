@@ -57,9 +57,11 @@ load helpers
 
 @test "the default sampler names the code under spin_lock_irqsave, on each CPU" {
 	load_optest
+	# The daemon's first flush and its unwind tables take up to 65 million instructions, once. Here
+	# that is a quarter of a second, so the report of a run of five seconds may rightly warn of it.
 	for cpu in 0 1; do
 		screen=$(opcontrol --run --image-path="$GUEST_MODULES" -- \
-			taskset -c $cpu sh -c 'echo irqs-off 5000 >/proc/optest')
+			taskset -c $cpu sh -c 'echo irqs-off 8000 >/proc/optest')
 		has "$screen" "Sampler: +$([ -n "$GUEST_COUNTERS" ] && echo pmu || echo nmi-timer)"
 		has "$screen" "optest_inside +optest +optest_critical"
 		! judges_shares || lacks "$screen" warning
