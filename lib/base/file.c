@@ -85,6 +85,15 @@ char *op_sibling_program(const char *name)
 	return dir ? op_format("%s/%s", dir, name) : NULL;
 }
 
+bool op_path_is_installed(const char *path)
+{
+	_cleanup_free_ char *own_prefix = op_sibling_program("op");
+
+	return (own_prefix && op_starts_with(path, own_prefix)) ||
+		(op_starts_with(path, "/usr/") && !op_starts_with(path, "/usr/local/") &&
+		 !op_starts_with(path, "/usr/src/"));
+}
+
 char *op_absolute_path(const char *path)
 {
 	_cleanup_free_ char *here = path[0] == '/' ? NULL : getcwd(NULL, 0);

@@ -32,6 +32,8 @@ bool op_process_is_alive(pid_t pid);
 char *op_program_dir(void);
 /* Returns the path of our program @name in that folder as allocated text, or NULL. */
 char *op_sibling_program(const char *name);
+/* Whether @path is that of one of our programs, or of a file of the distribution. */
+bool op_path_is_installed(const char *path);
 /* Returns @path made absolute, as allocated text, or NULL without memory. It resolves no link. */
 char *op_absolute_path(const char *path);
 /* Copies from the start of @from to the position of @to. */

@@ -68,8 +68,8 @@ static bool read_names(struct op_image *image, u64 address _unused_,
 	struct op_images *images = &provenance->recording->images;
 	_cleanup_(op_symtab_deinit) struct op_symtab symtab = {};
 	_cleanup_(op_found_deinit) struct op_found found;
-	struct op_error *err = NULL;
 	struct op_segments segments;
+	struct op_error *err;
 
 	image->namer = NULL;
 	op_progress_show("reading %s", image->row.path);
@@ -80,10 +80,7 @@ static bool read_names(struct op_image *image, u64 address _unused_,
 		return false;
 	}
 	op_segments_read(&segments, &found.code.elf);
-	if (found.debug.elf.elf && !op_elf_section_of_type(&found.code.elf, SHT_SYMTAB))
-		err = op_elf_add_symbols(&symtab, &found.debug.elf, &segments);
-	err = err ?:
-		    op_elf_read_symbols(&symtab, &found.code.elf, found.code.path ?: "", &segments);
+	err = op_found_read_symbols(&symtab, &found, &segments);
 	if (!err &&
 	    !(op_image_set_segments(image, &segments) &&
 	      op_image_set_symtab(images, image, &symtab)))

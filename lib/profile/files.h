@@ -7,11 +7,11 @@
 
 /* A step of loading. Fails if --vmlinux names a file that is not the profiled kernel. */
 struct op_error *op_files_check_vmlinux(struct op_profile *profile);
-/* A step of selecting. Looks in the images' files for the names that the selected samples lack. */
-struct op_error *op_files_name_sites(struct op_profile *profile);
 /* Closes the binaries of all images. */
 void op_files_close(struct op_profile *profile);
 
+/* Whether @image is from a session of the original OProfile. */
+bool op_image_is_legacy(const struct op_profile_image *image);
 /*
  * Returns the files of @image, which the profile owns, or NULL if the image can have none or they
  * are withheld. The first @thorough call searches again, which makes earlier pointers stale.

@@ -7,7 +7,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/contexts.h"
 #include "lib/profile/field_filter.h"
-#include "lib/profile/files.h"
+#include "lib/profile/late_names.h"
 #include "lib/profile/function_list.h"
 #include "lib/profile/lock_time.h"
 #include "lib/profile/memory.h"
@@ -516,7 +516,7 @@ struct op_error *op_profile_select(struct op_profile *profile)
 		function->is_hidden = false;
 	err = select_by_rows(profile) ?: op_timeline_select(profile);
 	if (!err && !op_query_has(profile->query, OP_REPORT_NO_NAMES))
-		err = op_files_name_sites(profile);
+		err = op_late_names_find(profile);
 	if (!err && profile->query->inline_frames)
 		err = op_stacks_expand_inlines(profile);
 	err = err ?: op_names_finish(profile) ? NULL : op_error_no_memory();

@@ -53,7 +53,6 @@ struct op_job_queue {
 	size_t room_for_files;
 	s64 system_mount; /* that of /usr */
 	s64 own_mount; /* that of our programs */
-	char *own_prefix; /* of their paths; or NULL */
 	int epoll;
 	int timer; /* ticks while there are jobs */
 	bool ticks;
@@ -97,7 +96,6 @@ struct op_error *op_job_queue_create(const struct op_job_handlers *handlers, voi
 	};
 	queue->system_mount = mount_of_path("/usr");
 	queue->own_mount = mount_of_path("/proc/self/exe");
-	queue->own_prefix = op_sibling_program("op");
 	queue->server = (struct op_server_link){ .requests = -1,
 						 .pidfd = -1,
 						 .is_urgent = handlers->is_urgent };
@@ -145,7 +143,6 @@ void op_job_queue_destroy(struct op_job_queue *queue)
 	op_server_link_stop(&queue->server);
 	free(queue->waiting.items);
 	free(queue->running.items);
-	free(queue->own_prefix);
 	op_close_at(&queue->timer);
 	op_close_at(&queue->epoll);
 	free(queue);
@@ -176,11 +173,8 @@ static bool can_wait(const struct op_job_queue *queue, const struct entry *entry
 	if (queue->handlers->is_urgent || entry->file < 0 ||
 	    queue->room_for_files <= ROOM_FOR_URGENT_FILES)
 		return false;
-	if (entry->mount == queue->own_mount && queue->own_prefix &&
-	    op_starts_with(path, queue->own_prefix))
-		return true;
-	return entry->mount == queue->system_mount && op_starts_with(path, "/usr/") &&
-		!op_starts_with(path, "/usr/local/") && !op_starts_with(path, "/usr/src/");
+	return (entry->mount == queue->own_mount || entry->mount == queue->system_mount) &&
+		op_path_is_installed(path);
 }
 
 static size_t count_not_overdue(const struct op_job_queue *queue)

@@ -49,3 +49,14 @@ struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_e
 		return op_error_no_memory();
 	return err;
 }
+
+struct op_error *op_found_read_symbols(struct op_symtab *symtab, const struct op_found *found,
+				       const struct op_segments *segments)
+{
+	struct op_error *err = NULL;
+
+	if (found->debug.elf.elf && !op_elf_section_of_type(&found->code.elf, SHT_SYMTAB))
+		err = op_elf_add_symbols(symtab, &found->debug.elf, segments);
+	return err ?:
+		     op_elf_read_symbols(symtab, &found->code.elf, found->code.path ?: "", segments);
+}

@@ -4,6 +4,7 @@
 #define OP_SYMBOLS_FUNCTIONS_H
 
 #include "lib/symbols/elf_symbols.h"
+#include "lib/symbols/finder.h"
 
 /*
  * Adds the functions of @binary, which is at @path, and sorts @symtab. A stripped binary gets them
@@ -11,5 +12,8 @@
  */
 struct op_error *op_elf_read_symbols(struct op_symtab *symtab, const struct op_elf *binary,
 				     const char *path, const struct op_segments *segments);
+/* The same for files that a search has found. The code file must be among them. */
+struct op_error *op_found_read_symbols(struct op_symtab *symtab, const struct op_found *found,
+				       const struct op_segments *segments);
 
 #endif

@@ -120,7 +120,9 @@ recover() {
 	totals
 	has "$header" incomplete
 	[ "$(count ,burn_)" -ge 400 ]
-	at_least 90 "$(count ',[a-z][^,]*,(burn|.?awk|libc.so.6),')" "$(count ',(burn|.?awk|libc.so.6),[0-9]*$|,(burn|.?awk|libc.so.6),')"
+	# The recorder had put off reading awk, which is installed and stripped.
+	at_least 95 "$(count ',[a-z][^,]*,.?awk,')" "$(count ',.?awk,')"
+	at_least 95 "$(count ',[a-z_][^,]*,(burn|libc.so.6),')" "$(count ',(burn|libc.so.6),')"
 	oparchive --output-directory=archive
 	expect_sql_to_agree "$(find archive -name profile.db)"
 	recover

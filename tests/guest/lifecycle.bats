@@ -79,6 +79,16 @@ stop_daemon() {
 	round
 }
 
+@test "a killed daemon's samples in an installed program have names, though it had not read that yet" {
+	opcontrol --start
+	run -124 timeout 2 awk 'BEGIN { while (1); }'
+	sleep 2
+	kill -KILL "$(daemon_pid)"
+	await grep closed /dev/oprofile/state
+	report --comm=awk
+	at_least 95 "$(count ',[a-z][^,]*,.?awk,')" "$(count ',.?awk,')"
+}
+
 @test "a stopped daemon loses nothing at shutdown" {
 	opcontrol --start
 	stop_daemon
