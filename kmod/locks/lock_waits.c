@@ -130,7 +130,7 @@ static void announce(struct op_lock_wait *wait, void *lock, enum op_lock_type ty
 static bool finds_free_mutex(struct op_lock_attempt attempt)
 {
 	return IS_ENABLED(CONFIG_DEBUG_LOCK_ALLOC) && attempt.type == OP_LOCK_MUTEX &&
-		!attempt.will_sleep && !mutex_is_locked(attempt.lock);
+		!attempt.will_sleep && !mutex_is_locked((struct mutex *)attempt.lock);
 }
 
 void op_lock_wait_begin(struct op_lock_space *space, struct op_lock_attempt attempt)
