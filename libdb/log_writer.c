@@ -109,7 +109,8 @@ static struct op_error *begin_segment(struct op_log_writer *writer)
 	struct op_error *err = NULL;
 
 	op_log_name(name, writer->next_number);
-	if (writer->holds_back) {
+	/* All segments from the first one in memory are taken to be there, until a spill. */
+	if (writer->holds_back || writer->first_held) {
 		fd = memfd_create(name, MFD_CLOEXEC);
 		writer->first_held = writer->first_held ?: writer->next_number;
 	} else {

@@ -138,3 +138,24 @@ Test(window, it_has_the_samples_figures_and_clipped_waits_of_its_segments)
 		model_deinit(&model);
 	}
 }
+
+/* So it is when the pause after a full disk ends just before a segment does. */
+Test(window, a_segment_that_follows_one_in_memory_can_be_spilled_with_it)
+{
+	struct op_bytes nothing[OP_NR_LOG_TYPES] = {};
+	struct op_log_writer *writer;
+	char name[OP_LOG_NAME_SIZE];
+
+	model_init(&model, 1, true);
+	writer = model.recorder.writer;
+	for (int i = 0; i < 2; i++) {
+		writer->holds_back = i == 0;
+		op_log_writer_end_segment(writer);
+		cr_assert_null(op_log_writer_append(writer, nothing, &model.recording->run));
+	}
+	cr_assert_null(op_log_ring_spill(writer));
+	op_array_for_each(file, &writer->log.files)
+		cr_assert(op_dir_leads_to(writer->folder.dir, op_log_name(name, file->number),
+					  file->fd));
+	model_deinit(&model);
+}
