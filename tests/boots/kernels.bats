@@ -39,11 +39,14 @@ one_sample_each() {
 }
 
 @test "the code that two boots leave in their sessions is the same" {
+	# Only hot code is kept, so the number of samples must not depend on the host.
 	for boot in 1 2; do
-		guest -- opcontrol --run --frequency=4000 -- stress-ng --temp-path /dev/shm --timeout 2 --fork 1 --dir 1 --sock 1
+		guest --icount 2 --counters amd --append sysctl.kernel.perf_cpu_time_max_percent=0 -- \
+			opcontrol --run --frequency=4000 -- stress-ng --temp-path /dev/shm --timeout 1 --fork 1 --dir 1 --sock 1
 		opannotate --assembly --objdump-params=--show-raw-insn image:vmlinux | sed -n 's/^[^:]*: *\([0-9a-f]*:\t\)/\1/p' | sort >$boot.txt
 	done
 	join -t $'\t' 1.txt 2.txt >both
+	echo "# $(wc -l <both) instructions are in both" >&3
 	[ "$(wc -l <both)" -gt 3000 ]
 	grep -q '# <[a-z_]*>' both
 	different=$(awk -F '\t' '$2 != $4 || $3 != $5' both)
