@@ -6,6 +6,10 @@
 
 view_names=(functions images callers samples stacks runs)
 
+# A killed recorder leaves some names to the files, which this machine may or may not have.
+# The root given here exists everywhere, and has no programs.
+without_files=--root=/dev
+
 query() {
 	sqlite3 -init /dev/null -bail -readonly "$@"
 }
@@ -104,7 +108,7 @@ print_folded() {
 	local events=("${@:2}") event stacks
 	[ $# -gt 1 ] || mapfile -t events < <(events_of "$1")
 	for event in "${events[@]}"; do
-		stacks=$(opreport --format=folded "$1" "event:$event") || return
+		stacks=$(opreport "$without_files" --format=folded "$1" "event:$event") || return
 		LC_ALL=C sort <<<"$stacks" | sed "s/^/$event /"
 	done
 }
@@ -114,7 +118,7 @@ print_folded() {
 # The kinds of warning that depend on what is shown are left out here, by name.
 print_json() {
 	local json
-	json=$(opreport --format=json "$@") || return
+	json=$(opreport "$without_files" --format=json "$@") || return
 	jq -cS '
 		def kind: [match("lost|incomplete|blind spot|function names|found|--separate").string][0] // .;
 		def kinds: map(select(test("own processes|blind spot") | not) | kind) | sort;
